@@ -1,0 +1,110 @@
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"time"
+)
+
+// A log is a folder of numbered segments, of which the last two are kept.
+const segmentSize = 1 << 20
+
+// LogEntry is one line of a log.
+type LogEntry struct {
+	// ID is set on reading. It is positive, never changes and grows along a log.
+	ID     int64             `json:"-"`
+	Time   time.Time         `json:"time"`
+	Text   string            `json:"text"`
+	Labels map[string]string `json:"labels,omitempty"`
+}
+
+// AppendLog adds entries to the named log, which keeps its newest one to two megabytes.
+func (s *Store) AppendLog(name string, entries ...LogEntry) error {
+	// The leading newline ends any line that a killed process left unfinished.
+	lines := bytes.NewBufferString("\n")
+	for _, e := range entries {
+		if err := json.NewEncoder(lines).Encode(e); err != nil {
+			return err
+		}
+	}
+	dir := s.path("logs", shortHash(name))
+	return s.locked(func() error {
+		path, err := openSegment(dir)
+		if err != nil {
+			return err
+		}
+		f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, fileMode)
+		if err != nil {
+			return err
+		}
+		_, err = lines.WriteTo(f)
+		return errors.Join(err, f.Close())
+	})
+}
+
+// ReadLog returns the named log in the order written, or nil if nothing ever was.
+func (s *Store) ReadLog(name string) ([]LogEntry, error) {
+	dir := s.path("logs", shortHash(name))
+	var numbers []int
+	var contents [][]byte
+	err := s.locked(func() (err error) {
+		numbers, err = segments(dir)
+		for _, n := range numbers {
+			content, err := os.ReadFile(segmentPath(dir, n))
+			if err != nil {
+				return err
+			}
+			contents = append(contents, content)
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	var entries []LogEntry
+	for i, content := range contents {
+		id := int64(numbers[i]) << 32
+		for line := range bytes.Lines(content) {
+			id++
+			if e := (LogEntry{ID: id}); json.Unmarshal(line, &e) == nil {
+				entries = append(entries, e)
+			}
+		}
+	}
+	return entries, nil
+}
+
+// openSegment returns the path of the segment that takes new entries, dropping old ones for it.
+func openSegment(dir string) (string, error) {
+	numbers, err := segments(dir)
+	if err != nil {
+		return "", err
+	}
+	if len(numbers) == 0 {
+		return segmentPath(dir, 0), os.MkdirAll(dir, dirMode)
+	}
+	last := numbers[len(numbers)-1]
+	if info, err := os.Stat(segmentPath(dir, last)); err != nil || info.Size() < segmentSize {
+		return segmentPath(dir, last), err
+	}
+	return segmentPath(dir, last+1), ignoreMissing(os.Remove(segmentPath(dir, last-1)))
+}
+
+func segments(dir string) ([]int, error) {
+	entries, err := os.ReadDir(dir)
+	var numbers []int
+	for _, e := range entries {
+		if n, err := strconv.Atoi(e.Name()); err == nil {
+			numbers = append(numbers, n)
+		}
+	}
+	slices.Sort(numbers)
+	return numbers, ignoreMissing(err)
+}
+
+func segmentPath(dir string, n int) string { return filepath.Join(dir, strconv.Itoa(n)) }

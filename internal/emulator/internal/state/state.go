@@ -1,0 +1,126 @@
+// Package state keeps the local cloud on disk, where several processes share it.
+//
+// It holds JSON documents by key, the blobs that those documents refer to, logs and the project's
+// secret. A transaction takes effect whole or not at all, even when its process is killed. Nothing
+// is synced, so a power cut can lose it.
+package state
+
+import (
+	"cmp"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	dirMode  = 0o700
+	fileMode = 0o600
+
+	// abandonedAfter is far longer than any upload over loopback takes.
+	abandonedAfter = time.Hour
+)
+
+// Store is one process's handle on the shared state. It is safe for concurrent use and holds no
+// file open between calls.
+type Store struct {
+	dir    string
+	secret string
+
+	mu   sync.Mutex // the file lock does not exclude this process's own goroutines
+	lock *flock.Flock
+}
+
+// Open returns the state kept in dir, which it creates if need be.
+func Open(dir string) (*Store, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{dir: dir, lock: flock.New(filepath.Join(dir, "lock"), flock.SetPermissions(fileMode))}
+	if err := os.MkdirAll(s.path("tmp"), dirMode); err != nil {
+		return nil, err
+	}
+	s.removeAbandonedUploads()
+	return s, s.locked(s.loadSecret)
+}
+
+// Dir returns the absolute path of the state's folder.
+func (s *Store) Dir() string { return s.dir }
+
+// Secret returns the random text that callers must present. Every process sees the same one.
+func (s *Store) Secret() string { return s.secret }
+
+func (s *Store) loadSecret() error {
+	secret, err := os.ReadFile(s.path("secret"))
+	if len(secret) > 0 {
+		s.secret = string(secret)
+		return nil
+	}
+	if err := ignoreMissing(err); err != nil {
+		return err
+	}
+	s.secret = rand.Text()
+	return s.replace(s.path("secret"), []byte(s.secret))
+}
+
+func (s *Store) removeAbandonedUploads() {
+	entries, _ := os.ReadDir(s.path("tmp"))
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > abandonedAfter {
+			_ = os.Remove(s.path("tmp", e.Name())) // the next Open tries again
+		}
+	}
+}
+
+// locked runs fn while no other goroutine or process uses the state.
+func (s *Store) locked(fn func() error) (err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	// People delete the folder to start afresh, and do so while a session runs.
+	if err := os.MkdirAll(s.path("tmp"), dirMode); err != nil {
+		return err
+	}
+	if err := s.lock.Lock(); err != nil {
+		return fmt.Errorf("lock %s: %w", s.dir, err)
+	}
+	defer func() { err = cmp.Or(err, s.lock.Unlock()) }()
+	return fn()
+}
+
+// replace swaps a file's content in one step. The caller holds the lock.
+func (s *Store) replace(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), dirMode); err != nil {
+		return err
+	}
+	next := s.path("tmp", "next")
+	if err := os.WriteFile(next, data, fileMode); err != nil {
+		return err
+	}
+	// Renaming over a file makes ext4 flush it first. The journal covers the gap.
+	if err := ignoreMissing(os.Remove(path)); err != nil {
+		return err
+	}
+	return os.Rename(next, path)
+}
+
+func (s *Store) path(elem ...string) string {
+	return filepath.Join(s.dir, filepath.Join(elem...))
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+func (s *Store) damaged(path string, err error) error {
+	return fmt.Errorf("%s is damaged (%w); delete %s to start the local cloud afresh", path, err, s.dir)
+}

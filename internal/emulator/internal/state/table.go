@@ -1,0 +1,158 @@
+package state
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/hex"
+	"encoding/json"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Table names a set of documents of type T, which are stored as JSON under keys of any text.
+// Each document is a file, so reading or writing one costs the same however many there are.
+type Table[T any] struct{ dir string }
+
+// BlobHolder is implemented by documents that refer to blobs. A blob lasts exactly as long as some
+// stored document lists its hash.
+type BlobHolder interface {
+	// Blobs returns the hashes, in any order. Repeats and empty strings are ignored.
+	Blobs() []string
+}
+
+// NewTable returns the table of that name, which must be fit to name a folder.
+func NewTable[T any](name string) Table[T] {
+	return Table[T]{dir: filepath.Join("tables", name)}
+}
+
+// In returns a separate table for one scope, such as a region or a bucket.
+func (t Table[T]) In(scope string) Table[T] {
+	return Table[T]{dir: t.dir + "-" + shortHash(scope)}
+}
+
+// Get returns a copy of the document, or nil if there is none.
+func (t Table[T]) Get(tx *Tx, key string) (*T, error) {
+	doc, err := tx.read(t.file(key))
+	if doc == nil {
+		return nil, err
+	}
+	value := new(T)
+	if err := json.Unmarshal(doc.Value, value); err != nil {
+		return nil, tx.store.damaged(tx.store.path(t.file(key)), err)
+	}
+	return value, nil
+}
+
+// Put creates or replaces a document.
+func (t Table[T]) Put(tx *Tx, key string, value *T) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	doc := &document{Key: key, Value: data}
+	if holder, ok := any(value).(BlobHolder); ok {
+		sorted := slices.Compact(slices.Sorted(slices.Values(holder.Blobs())))
+		doc.Blobs = slices.DeleteFunc(sorted, func(hash string) bool { return hash == "" })
+	}
+	return tx.write(t.file(key), doc)
+}
+
+// Delete removes a document, if there is one.
+func (t Table[T]) Delete(tx *Tx, key string) error {
+	return tx.write(t.file(key), nil)
+}
+
+// Keys returns the keys that start with prefix, in byte order.
+func (t Table[T]) Keys(tx *Tx, prefix string) ([]string, error) {
+	entries, err := os.ReadDir(tx.store.path(t.dir))
+	if err := ignoreMissing(err); err != nil {
+		return nil, err
+	}
+	var keys []string
+	for _, e := range entries {
+		file := filepath.Join(t.dir, e.Name())
+		if tx.indexOf(file) >= 0 {
+			continue
+		}
+		if name, ok := strings.CutPrefix(e.Name(), spelled); ok {
+			if key, err := keyEncoding.DecodeString(name); err == nil {
+				keys = append(keys, string(key))
+			}
+		} else if strings.HasPrefix(e.Name(), hashed) {
+			doc, err := tx.read(file)
+			if err != nil {
+				return nil, err
+			}
+			keys = append(keys, doc.Key)
+		}
+	}
+	for _, c := range tx.changes {
+		if c.Doc != nil && filepath.Dir(c.File) == t.dir {
+			keys = append(keys, c.Doc.Key)
+		}
+	}
+	keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, prefix) })
+	slices.Sort(keys)
+	return keys, nil
+}
+
+// A file's name spells out its key, so that listing reads no file, unless the key is too long.
+const (
+	spelled       = "k"
+	hashed        = "h"
+	maxSpelledKey = 150 // 240 characters once encoded
+)
+
+// keyEncoding is safe on file systems that ignore case.
+var keyEncoding = base32.HexEncoding.WithPadding(base32.NoPadding)
+
+func (t Table[T]) file(key string) string {
+	if len(key) > maxSpelledKey {
+		return filepath.Join(t.dir, hashed+shortHash(key))
+	}
+	return filepath.Join(t.dir, spelled+keyEncoding.EncodeToString([]byte(key)))
+}
+
+func shortHash(text string) string {
+	sum := sha256.Sum256([]byte(text))
+	return hex.EncodeToString(sum[:12])
+}
+
+// document is the content of one file in a table.
+type document struct {
+	Key   string          `json:"key"`
+	Blobs []string        `json:"blobs,omitempty"` // sorted
+	Value json.RawMessage `json:"value"`
+}
+
+func (d *document) blobs() []string {
+	if d == nil {
+		return nil
+	}
+	return d.Blobs
+}
+
+func (s *Store) readDocument(file string) (*document, error) {
+	data, err := os.ReadFile(s.path(file))
+	if err != nil {
+		return nil, ignoreMissing(err)
+	}
+	doc := new(document)
+	if err := json.Unmarshal(data, doc); err != nil {
+		return nil, s.damaged(s.path(file), err)
+	}
+	return doc, nil
+}
+
+func (s *Store) writeDocument(file string, doc *document) error {
+	if doc == nil {
+		return ignoreMissing(os.Remove(s.path(file)))
+	}
+	data, err := json.Marshal(doc)
+	if err != nil {
+		return err
+	}
+	return s.replace(s.path(file), data)
+}

@@ -1,0 +1,125 @@
+package state
+
+import (
+	"encoding/json"
+	"os"
+	"slices"
+)
+
+// Tx is a transaction. It is valid only inside the function given to [Store.Do].
+type Tx struct {
+	store   *Store
+	changes []change
+	uploads []*Upload
+}
+
+// change replaces one document, or deletes it when Doc is nil.
+type change struct {
+	File    string    `json:"file"` // relative to the store
+	Doc     *document `json:"doc"`
+	Dropped []string  `json:"dropped"` // blobs that it referred to before, and no longer does
+}
+
+// Do runs fn with the state to itself, and applies its writes if it returns nil. Reads inside fn
+// see its own writes. Every process waits meanwhile, so fn must not block, nor call the store again.
+func (s *Store) Do(fn func(*Tx) error) error {
+	return s.locked(func() error {
+		if err := s.finishInterrupted(); err != nil {
+			return err
+		}
+		tx := &Tx{store: s}
+		if err := fn(tx); err != nil {
+			return err
+		}
+		return tx.commit()
+	})
+}
+
+func (tx *Tx) read(file string) (*document, error) {
+	if i := tx.indexOf(file); i >= 0 {
+		return tx.changes[i].Doc, nil
+	}
+	return tx.store.readDocument(file)
+}
+
+func (tx *Tx) write(file string, doc *document) error {
+	stored, err := tx.store.readDocument(file)
+	if err != nil {
+		return err
+	}
+	c := change{File: file, Doc: doc}
+	for _, hash := range stored.blobs() {
+		if _, kept := slices.BinarySearch(doc.blobs(), hash); !kept {
+			c.Dropped = append(c.Dropped, hash)
+		}
+	}
+	if i := tx.indexOf(file); i >= 0 {
+		tx.changes[i] = c
+	} else {
+		tx.changes = append(tx.changes, c)
+	}
+	return nil
+}
+
+func (tx *Tx) indexOf(file string) int {
+	return slices.IndexFunc(tx.changes, func(c change) bool { return c.File == file })
+}
+
+// commit writes the changes to a journal first, so that the next process can finish the job.
+func (tx *Tx) commit() error {
+	if len(tx.changes) == 0 {
+		return nil
+	}
+	s := tx.store
+	for _, up := range tx.uploads {
+		wanted := func(c change) bool { return slices.Contains(c.Doc.blobs(), up.Hash) }
+		if slices.ContainsFunc(tx.changes, wanted) {
+			if err := s.admit(up); err != nil {
+				return err
+			}
+		}
+	}
+	journal, err := json.Marshal(tx.changes)
+	if err != nil {
+		return err
+	}
+	if err := s.replace(s.path("journal"), journal); err != nil {
+		return err
+	}
+	return s.apply(tx.changes)
+}
+
+func (s *Store) finishInterrupted() error {
+	journal, err := os.ReadFile(s.path("journal"))
+	if err != nil {
+		return ignoreMissing(err)
+	}
+	var changes []change
+	if err := json.Unmarshal(journal, &changes); err != nil {
+		return s.damaged(s.path("journal"), err)
+	}
+	return s.apply(changes)
+}
+
+// apply carries out a journal, and is safe to repeat. All references are added before any is
+// dropped, since a blob may pass from one document to another.
+func (s *Store) apply(changes []change) error {
+	for _, c := range changes {
+		if err := s.writeDocument(c.File, c.Doc); err != nil {
+			return err
+		}
+		for _, hash := range c.Doc.blobs() {
+			if err := s.refer(c.File, hash); err != nil {
+				return err
+			}
+		}
+	}
+	for _, c := range changes {
+		for _, hash := range c.Dropped {
+			if err := s.release(c.File, hash); err != nil {
+				return err
+			}
+		}
+	}
+	return os.Remove(s.path("journal"))
+}
