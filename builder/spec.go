@@ -1,0 +1,89 @@
+package builder
+
+import "time"
+
+// Spec says what goes into one function's package. Paths on disk are absolute.
+// Functions whose specs are equal share one build.
+type Spec struct {
+	// Src is a folder, or a ready .zip or .jar.
+	Src string
+	// Project is the folder of fnwatch.yaml.
+	Project string
+	// Config is the config file in use, which is left out whatever its name.
+	Config string
+	// Workspace bounds where links may lead: the git root, else Project.
+	Workspace string
+
+	Include    []Include
+	Inputs     []string // watched and rebuilt on, but not shipped
+	Exclude    []string // gitignore patterns
+	Executable []string // gitignore patterns
+
+	Platform Platform
+	// Recipe is nil for a source that ships as it is.
+	Recipe Recipe
+	// DependencyLayer splits installed dependencies off into [Artifact.Layer].
+	DependencyLayer bool
+}
+
+// Include ships a file or folder from outside Src.
+type Include struct {
+	From string // on disk
+	To   string // in the zip, slash-separated; "." is the root
+}
+
+// Cloud names a provider.
+type Cloud string
+
+// The clouds, as the config and JSON spell them.
+const (
+	AWS Cloud = "aws"
+	GCP Cloud = "gcp"
+)
+
+// Platform is where a package will run. A field is empty if the config omits it.
+type Platform struct {
+	Cloud        Cloud
+	Runtime      string
+	Handler      string
+	Architecture string // x86_64 or arm64
+}
+
+// Recipe turns source into the files that ship: [Node], [Python], [Go] or [Command].
+type Recipe interface{ recipe() }
+
+// Node bundles JavaScript or TypeScript with esbuild.
+type Node struct {
+	Entry     string // absolute; by default it follows from the handler
+	Format    string // cjs or esm
+	Target    string // such as node22; by default it follows from the runtime
+	Minify    bool
+	Sourcemap bool
+	External  []string // packages shipped beside the bundle
+}
+
+// Python ships the source with its dependencies installed for the platform.
+type Python struct {
+	Requirements string // absolute; by default requirements.txt or pyproject.toml in Src
+}
+
+// Go compiles a static binary for Lambda, and ships source for Google.
+type Go struct {
+	Main    []string // a package or files, relative to Src; by default "."
+	Binary  string   // by default bootstrap
+	Tags    []string
+	LDFlags string
+}
+
+// Command runs a shell command in Src and ships what it writes.
+type Command struct {
+	Command string
+	Output  string        // absolute: a folder, zip or jar
+	Prefix  string        // Output's place in the zip
+	Timeout time.Duration // zero means the default
+}
+
+func (Node) recipe()    {}
+func (Python) recipe()  {}
+func (Go) recipe()      {}
+func (Command) recipe() {}

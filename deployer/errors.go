@@ -1,0 +1,37 @@
+package deployer
+
+import (
+	"errors"
+	"fmt"
+)
+
+// The kinds of failure that callers treat differently. Any other is permanent:
+// trying again without a change will not help.
+var (
+	// ErrChanged means that someone else wrote first, or is writing: read again.
+	ErrChanged = errors.New("the function changed meanwhile")
+	// ErrTransient means throttling, a server fault or no network. A write that
+	// fails so may still have been applied.
+	ErrTransient = errors.New("the cloud is unavailable")
+	// ErrCredentials means that they are missing or have expired.
+	ErrCredentials = errors.New("no valid credentials")
+	// ErrAccount means that the credentials belong to the wrong account.
+	ErrAccount = errors.New("wrong account")
+	// ErrNoDownload means that the deployed package cannot be had.
+	ErrNoDownload = errors.New("the package cannot be downloaded")
+)
+
+// Errorf returns an error that matches kind and reads as the format says.
+func Errorf(kind error, format string, args ...any) error {
+	return &kindError{kind: kind, text: fmt.Sprintf(format, args...)}
+}
+
+// kindError drops the cause's chain on purpose: SDK errors hold request URLs
+// and unmasked messages.
+type kindError struct {
+	kind error
+	text string
+}
+
+func (e *kindError) Error() string { return e.text }
+func (e *kindError) Unwrap() error { return e.kind }

@@ -1,0 +1,98 @@
+// Package signed follows the signed URLs that a cloud hands out.
+package signed
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+
+	"github.com/fnwatch/fnwatch/deployer"
+)
+
+// maxDownload is above any package that either cloud accepts.
+const maxDownload = 1 << 30
+
+// ErrOtherHost is the refusal to leave a custom endpoint.
+var ErrOtherHost = errors.New("its address is on another host than the custom endpoint")
+
+// Client sends requests that carry no credentials but their own signature.
+type Client struct {
+	// Endpoint is the custom endpoint in use, if any. URLs on other hosts are
+	// then refused, so that a mock cannot send fnwatch to the real cloud.
+	Endpoint string
+}
+
+// Do sends req. Its errors do not hold the URL.
+func (c Client) Do(req *http.Request) (*http.Response, error) {
+	if err := c.check(req.URL); err != nil {
+		return nil, err
+	}
+	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	resp, err := client.Do(req)
+	if urlErr, ok := errors.AsType[*url.Error](err); ok {
+		return nil, interrupted(req.Context(), urlErr.Err)
+	}
+	return resp, err
+}
+
+// Download copies the content at address to w.
+func (c Client) Download(ctx context.Context, address string, w io.Writer) error {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
+	if err != nil || req.URL.Host == "" {
+		return deployer.Errorf(deployer.ErrNoDownload, "the cloud gave no address for it")
+	}
+	resp, err := c.Do(req)
+	if errors.Is(err, ErrOtherHost) {
+		return deployer.Errorf(deployer.ErrNoDownload, "%v", err)
+	} else if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	if resp.StatusCode != http.StatusOK {
+		kind := deployer.ErrNoDownload
+		if resp.StatusCode >= http.StatusInternalServerError || resp.StatusCode == http.StatusTooManyRequests {
+			kind = deployer.ErrTransient
+		}
+		return deployer.Errorf(kind, "the download answered %s", resp.Status)
+	}
+	n, err := io.Copy(w, io.LimitReader(networkReader{ctx, resp.Body}, maxDownload))
+	if n == maxDownload {
+		return fmt.Errorf("the deployed package is over %d MiB", maxDownload>>20)
+	}
+	return err
+}
+
+func (c Client) check(u *url.URL) error {
+	if c.Endpoint == "" {
+		return nil
+	}
+	if endpoint, err := url.Parse(c.Endpoint); err != nil || endpoint.Hostname() != u.Hostname() {
+		return ErrOtherHost
+	}
+	return nil
+}
+
+// networkReader tells a broken connection, which is worth retrying, from a
+// failure of the writer that it is copied to.
+type networkReader struct {
+	ctx  context.Context
+	body io.Reader
+}
+
+func (r networkReader) Read(p []byte) (int, error) {
+	n, err := r.body.Read(p)
+	if err != nil && err != io.EOF {
+		err = interrupted(r.ctx, err)
+	}
+	return n, err
+}
+
+func interrupted(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	return deployer.Errorf(deployer.ErrTransient, "the transfer broke off: %v", err)
+}

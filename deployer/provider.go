@@ -1,0 +1,137 @@
+// Package deployer holds the contract that each cloud fulfils, and the pure
+// functions that decide what to ask of it: [Plan], [Rollback] and [Prune].
+package deployer
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"github.com/fnwatch/fnwatch/builder"
+)
+
+// Provider is one cloud, reached with one set of credentials. It is safe for
+// concurrent use, keeps its own calls inside the cloud's quotas, and retries
+// what is throttled or transient. Its errors, and those of its functions, match
+// one of this package's Err values where one applies, and never hold an
+// environment value or a signed URL.
+type Provider interface {
+	// Open finds out where spec lives, whether or not it exists there yet. It
+	// is called before every piece of work, so it must be cheap after the first
+	// time, and must pick up credentials that were renewed since the last.
+	Open(ctx context.Context, spec Spec) (Function, error)
+}
+
+// Function is one function as a [Spec] wants it. It is not safe for concurrent
+// use. It may also be a [Releaser], [Publisher], [Pruner], [Layered] or [Invoker].
+type Function interface {
+	// Target identifies the function.
+	Target() Target
+
+	// Observe reads the function once, without waiting for it to be idle. A
+	// missing function is no error.
+	Observe(ctx context.Context) (Observed, error)
+
+	// Download writes the zip that code describes to w. It fails with
+	// ErrNoDownload if the cloud will not hand it over, and with ErrChanged if
+	// it is no longer there.
+	Download(ctx context.Context, code Code, w io.Writer) error
+
+	// Deploy creates the function or updates it in place, waits until the
+	// cloud has finished, and returns what it then observes. It fails with
+	// ErrChanged, rather than overwrite anything, if the function is no longer
+	// at d.Base. Cancelling ctx leaves the cloud's operation running.
+	Deploy(ctx context.Context, d Deployment) (Observed, error)
+}
+
+// Target is a function's full address.
+type Target struct {
+	Cloud    builder.Cloud
+	Endpoint string // empty for the real cloud
+	Account  string // or project
+	Region   string
+	Name     string
+}
+
+// Observed is a function's state at one moment.
+type Observed struct {
+	Exists bool
+	// ID is the ARN or resource name, never with a version.
+	ID  string
+	URL string
+	// Version is the version that holds the deployed code: [Latest] on Lambda.
+	Version  string
+	Modified time.Time
+	// Revision is opaque, and changes with every write to the function.
+	Revision string
+	Code     Code
+
+	Runtime, Handler string
+	// Differences lists the declared settings that do not hold. It is empty for
+	// a missing function.
+	Differences []Difference
+
+	// Busy says what the function is in the middle of, if anything.
+	Busy string
+	// Failure is why the last deploy failed, if it did. The code must then be
+	// sent again, whatever its digest.
+	Failure string
+	// Unfinished says what an interrupted deploy left for an empty [Deployment]
+	// to complete, if anything.
+	Unfinished string
+	// Warnings are facts that the user should hear whether or not anything is
+	// pushed, such as a revision that gets no traffic.
+	Warnings []string
+}
+
+// Code describes a deployed package without reading it.
+type Code struct {
+	// Version is empty for the function's present code.
+	Version string
+	// Fingerprint is opaque. Two equal fingerprints of one target are the same
+	// bytes, so nothing that another tool may leave behind, such as a label, can
+	// be one. It is empty if the cloud gives no such proof.
+	Fingerprint string
+	// ZipSHA256 is the zip's hash in base64, if the cloud reports it.
+	ZipSHA256 string
+	// Layer identifies the attached dependency layer, if there is one.
+	Layer string
+}
+
+// Difference is a declared setting that the cloud does not hold. Environment
+// values are masked in it.
+type Difference struct {
+	Key      string // as in the config: "memory", "env.TABLE"
+	From, To string
+	// NeedsCode marks a setting that changes only with an upload, as Lambda's
+	// architecture does.
+	NeedsCode bool
+}
+
+// Deployment is one change to a function.
+type Deployment struct {
+	// Base is the state that the change was planned against, from the latest
+	// Observe. If it does not exist, the function is created.
+	Base Observed
+	// Artifact is the package that the function should hold. It is always set,
+	// for a cloud that rebuilds on every change to use as it needs.
+	Artifact *builder.Artifact
+	// Code and Settings say which of the two differ.
+	Code, Settings bool
+	// Progress is never nil.
+	Progress func(Progress)
+}
+
+// Progress reports how far a deploy has come.
+type Progress struct {
+	Stage       string // a word or two: "upload", "build", "update"
+	Done, Total int64  // bytes, while uploading
+}
+
+// Layered is a [Function] that can hold its dependencies in a layer.
+type Layered interface {
+	// LayerDigest returns the digest that [Code.Layer] was published with.
+	LayerDigest(ctx context.Context, layer string) (string, error)
+	// DownloadLayer is as [Function.Download], for [Code.Layer].
+	DownloadLayer(ctx context.Context, layer string, w io.Writer) error
+}

@@ -1,0 +1,117 @@
+package deployer
+
+import "time"
+
+// Spec is what the config asks of one function in the cloud.
+type Spec struct {
+	// Name is empty when Stack and LogicalID name the function instead.
+	Name             string
+	Stack, LogicalID string
+	// Region and Bucket are empty when the config leaves them to the provider.
+	Region, Bucket string
+	// CodeOnly forbids creating the function and changing its settings.
+	CodeOnly bool
+	Settings Settings
+	Release  Release
+}
+
+// Release says what follows a deploy.
+type Release struct {
+	Publish bool     // true whenever Aliases is not empty
+	Aliases []string // moved to each new version
+	Keep    int      // versions left after a release; zero keeps all
+	OnSave  bool     // whether dev releases too
+}
+
+// Settings are a function's declared settings. Throughout, nil means undeclared:
+// neither compared nor sent. An empty value that is not nil clears the setting.
+type Settings struct {
+	Runtime     *string
+	Handler     *string
+	Description *string
+	Memory      *Size
+	Timeout     *time.Duration
+	Env         Env
+	AWS         AWSSettings
+	GCP         GCPSettings
+}
+
+// Env holds the variables that the config owns. A nil value removes one; those
+// that it does not list are left alone.
+type Env map[string]*string
+
+// Size is an amount of memory or storage.
+type Size struct {
+	// Megabytes is in the provider's own megabyte, unless Binary.
+	Megabytes int64
+	// Binary is set when the config said Mi or Gi.
+	Binary bool
+}
+
+// AWSSettings are the settings that only Lambda has.
+type AWSSettings struct {
+	Architecture     *string // x86_64 or arm64
+	Role             *string
+	Layers           *[]string
+	VPC              *VPC
+	DeadLetter       *string
+	Tracing          *Tracing
+	EphemeralStorage *Size
+	FileSystem       *FileSystem
+}
+
+// VPC places a function in a network. The zero value takes it out.
+type VPC struct {
+	Subnets        []string
+	SecurityGroups []string
+}
+
+// Tracing is Lambda's X-Ray mode.
+type Tracing string
+
+// The tracing modes, as the config spells them.
+const (
+	TracingActive      Tracing = "active"
+	TracingPassThrough Tracing = "pass_through"
+)
+
+// FileSystem mounts an access point. The zero value unmounts it.
+type FileSystem struct {
+	ARN   string
+	Mount string
+}
+
+// GCPSettings are the settings that only Cloud Functions has.
+type GCPSettings struct {
+	Generation int      // for creating; zero means 2
+	Trigger    *Trigger // for creating; nil means HTTP
+	Public     bool     // for creating
+	Object     string   // a fixed name for the source in the bucket
+
+	ServiceAccount *string
+	MinInstances   *int64
+	MaxInstances   *int64
+	Concurrency    *int64
+	CPU            *string
+	Ingress        *Ingress
+	BuildEnv       Env
+	// Secrets maps a variable to "secret:version", and is owned key by key like Env.
+	Secrets Env
+}
+
+// Trigger is what calls a Google function. The zero value is HTTP.
+type Trigger struct {
+	Topic  string
+	Bucket string
+	Retry  bool
+}
+
+// Ingress says which traffic may reach a Google function.
+type Ingress string
+
+// The ingress settings, as the config spells them.
+const (
+	IngressAll             Ingress = "all"
+	IngressInternal        Ingress = "internal_only"
+	IngressInternalAndGCLB Ingress = "internal_and_gclb"
+)

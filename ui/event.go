@@ -1,0 +1,100 @@
+package ui
+
+import (
+	"context"
+	"time"
+)
+
+// Event is something that happened while a command ran. Exactly one of the
+// fields that follow Time is set.
+type Event struct {
+	Time time.Time
+
+	// Session comes whenever one of its fields changes.
+	Session *Session
+	// Ready comes once in dev, when the first pass is over and the watches stand.
+	Ready bool
+	// Progress comes as a function enters a stage, and while it uploads.
+	Progress *Progress
+	// Result comes whenever a function settles.
+	Result *Result
+	// Refresh is a function's state, with versions and aliases, as a look at the
+	// cloud found it. Nothing was pushed.
+	Refresh  *Result
+	Notice   *Notice
+	Response *Response
+	Log      *Log
+}
+
+// Session is what a command is connected to.
+type Session struct {
+	Stage string
+	Local bool
+	// Places are the accounts and regions in use so far.
+	Places []Place
+	// Functions are the config keys, sorted. They and the rest are set only by
+	// dev and status --watch.
+	Functions []string
+	// Watch is "events" or "polling".
+	Watch string
+	// Deploys is whether saves are pushed: true in dev, unless Paused.
+	Deploys bool
+	Paused  bool
+	// Problem is a standing fault that is no one function's, such as a broken
+	// config or a wait for git. It is empty again once that is over.
+	Problem string
+}
+
+// Place is a region of an account or project.
+type Place struct {
+	Provider string
+	Account  string
+	Region   string
+}
+
+// Progress is the stage that a function's work has reached. The stage lasts until
+// the next one, or until the function's next Result or Refresh.
+type Progress struct {
+	Function string
+	// Stage is a word or two: "build", "compare", "upload", "publish".
+	Stage string
+	// Files are the saves that set the work off, on its first stage.
+	Files       []string
+	Done, Total int64 // bytes, while uploading
+}
+
+// Notice is a message that is not a result.
+type Notice struct {
+	Function string // empty if it concerns none in particular
+	Level    Level
+	Message  string
+}
+
+// Log is one entry of a function's log. The Event has its time.
+type Log struct {
+	Function string
+	Version  string
+	Message  string
+}
+
+// Actions are what the panel's keys do. Each but Pause may take long. What they
+// change arrives as events; an error is one that no event reports.
+type Actions interface {
+	// Pause stops or resumes pushing on save.
+	Pause(paused bool)
+	// Push deploys a function as a save would; force goes over drift.
+	Push(ctx context.Context, function string, force bool) error
+	// Publish deploys a function, publishes a version and moves its aliases.
+	Publish(ctx context.Context, function string) error
+	// SetAlias sends percent of an alias's traffic to a version; 100 moves it.
+	SetAlias(ctx context.Context, function, alias, version string, percent float64) error
+	// Rollback rolls alias back or, if it is empty, does as the command does.
+	Rollback(ctx context.Context, function, alias string) error
+	// Invoke calls a function with its invoke: event, or else with {}.
+	Invoke(ctx context.Context, function string) error
+	// Diff returns what a push would do, with a patch.
+	Diff(ctx context.Context, function string) (Result, error)
+	// Logs sends a function's recent and future log entries as events, each
+	// once, until ctx ends. A later call starts again with the recent ones.
+	Logs(ctx context.Context, function string) error
+}
