@@ -28,53 +28,54 @@ type Event struct {
 
 // Session is what a command is connected to.
 type Session struct {
-	Stage string
-	Local bool
+	Stage string `json:"stage,omitempty"`
+	Local bool   `json:"local"`
 	// Places are the accounts and regions in use so far.
-	Places []Place
+	Places []Place `json:"places,omitempty"`
 	// Functions are the config keys, sorted. They and the rest are set only by
 	// dev and status --watch.
-	Functions []string
+	Functions []string `json:"functions,omitempty"`
 	// Watch is "events" or "polling".
-	Watch string
+	Watch string `json:"watch,omitempty"`
 	// Deploys is whether saves are pushed: true in dev, unless Paused.
-	Deploys bool
-	Paused  bool
+	Deploys bool `json:"deploys"`
+	Paused  bool `json:"paused"`
 	// Problem is a standing fault that is no one function's, such as a broken
 	// config or a wait for git. It is empty again once that is over.
-	Problem string
+	Problem string `json:"problem,omitempty"`
 }
 
 // Place is a region of an account or project.
 type Place struct {
-	Provider string
-	Account  string
-	Region   string
+	Provider string `json:"provider"`
+	Account  string `json:"account"`
+	Region   string `json:"region"`
 }
 
 // Progress is the stage that a function's work has reached. The stage lasts until
 // the next one, or until the function's next Result or Refresh.
 type Progress struct {
-	Function string
+	Function string `json:"function"`
 	// Stage is a word or two: "build", "compare", "upload", "publish".
-	Stage string
+	Stage string `json:"stage"`
 	// Files are the saves that set the work off, on its first stage.
-	Files       []string
-	Done, Total int64 // bytes, while uploading
+	Files []string `json:"files,omitempty"`
+	Done  int64    `json:"done,omitempty"` // bytes, while uploading
+	Total int64    `json:"total,omitempty"`
 }
 
 // Notice is a message that is not a result.
 type Notice struct {
-	Function string // empty if it concerns none in particular
-	Level    Level
-	Message  string
+	Function string `json:"function,omitempty"` // empty if it concerns none in particular
+	Level    Level  `json:"level"`
+	Message  string `json:"message"`
 }
 
 // Log is one entry of a function's log. The Event has its time.
 type Log struct {
-	Function string
-	Version  string
-	Message  string
+	Function string `json:"function"`
+	Version  string `json:"version,omitempty"`
+	Message  string `json:"message"`
 }
 
 // Actions are what the panel's keys do. Each but Pause may take long. What they

@@ -1,0 +1,356 @@
+package ui
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/fnwatch/fnwatch/ui/internal/text"
+)
+
+// This file holds the wording that the printer and the panel share. All that it
+// returns is safe to show, and may be styled.
+
+const (
+	dot = " · "
+
+	// shortList is how many items of a list fit in a glance.
+	shortList = 10
+	wholeList = math.MaxInt
+
+	dateAndTime = "2006-01-02 15:04"
+)
+
+func (o Outcome) style() text.Style {
+	switch o {
+	case Created, Updated, Built:
+		return text.Green
+	case Drifted:
+		return text.Magenta
+	case Failed:
+		return text.Red
+	case Pending:
+		return text.Yellow
+	}
+	return text.Plain
+}
+
+// state names where an outcome leaves a function.
+func (o Outcome) state() string {
+	if o == Created || o == Updated || o == Unchanged {
+		return "in sync"
+	}
+	return string(o)
+}
+
+func (l Level) style() text.Style {
+	switch l {
+	case Warning:
+		return text.Yellow
+	case Error:
+		return text.Red
+	}
+	return text.Plain
+}
+
+func shortDigest(digest string) string {
+	return text.Line(digest[:min(len(digest), 8)])
+}
+
+func milliseconds(n int64) string {
+	return text.Duration(time.Duration(n) * time.Millisecond)
+}
+
+func percent(share float64) string {
+	return strconv.FormatFloat(math.Round(share*100)/100, 'f', -1, 64) + "%"
+}
+
+// labelled is value after its label, or nothing if there is no value.
+func labelled(label, value string) string {
+	if value == "" {
+		return ""
+	}
+	return label + " " + text.Line(value)
+}
+
+// bracketed is s in brackets, or nothing if there is no s.
+func bracketed(s string) string {
+	if s == "" {
+		return ""
+	}
+	return "(" + s + ")"
+}
+
+// blockLines splits a message into lines.
+func blockLines(message string) []string {
+	if message == "" {
+		return nil
+	}
+	return strings.Split(text.Block(message), "\n")
+}
+
+// cut keeps the first limit items and counts the rest.
+func cut(items []string, limit int) []string {
+	if len(items) <= limit {
+		return items
+	}
+	return append(items[:limit:limit], fmt.Sprintf("and %d more", len(items)-limit))
+}
+
+// listed names the first limit items on one line.
+func listed(items []string, limit int) string {
+	return text.Line(strings.Join(cut(items, limit), ", "))
+}
+
+func (s Session) stage() string {
+	if s.Local {
+		return text.Join(dot, labelled("stage", s.Stage), "local cloud")
+	}
+	return labelled("stage", s.Stage)
+}
+
+func (p Place) words() string {
+	return text.Line(text.Join(" ", p.Provider, p.Account, p.Region))
+}
+
+// mode says what becomes of a save.
+func (s Session) mode() string {
+	switch {
+	case s.Paused:
+		return "paused"
+	case s.Watch == "":
+		return ""
+	case !s.Deploys:
+		return "not pushing " + bracketed(text.Line(s.Watch))
+	}
+	return "watching " + bracketed(text.Line(s.Watch))
+}
+
+// transfer is how far an upload has come, or nothing outside one.
+func (p Progress) transfer() string {
+	if p.Total <= 0 {
+		return ""
+	}
+	return text.Bar(p.Done, p.Total, 16) + " " + text.Bytes(p.Done) + " of " + text.Bytes(p.Total)
+}
+
+// route says where an alias sends traffic: "7", or "7 (90%), 8 (10%)".
+func (a Alias) route() string {
+	parts := make([]string, len(a.Targets))
+	for i, target := range a.Targets {
+		parts[i] = text.Line(target.Version)
+		if target.Percent != 100 {
+			parts[i] += " " + bracketed(percent(target.Percent))
+		}
+	}
+	return strings.Join(parts, ", ")
+}
+
+func (a Alias) serves(version string) bool {
+	return slices.ContainsFunc(a.Targets, func(t Target) bool { return t.Version == version })
+}
+
+func (a Alias) words(name string) string {
+	words := text.Line(name) + " → " + a.route()
+	if a.Behind {
+		words += " " + text.Yellow.Paint("(behind)")
+	}
+	return words
+}
+
+// aliasNames lists the aliases that move, then the tags.
+func (r Result) aliasNames() []string {
+	var names, tags []string
+	for _, name := range slices.Sorted(maps.Keys(r.Aliases)) {
+		if r.Aliases[name].Tag {
+			tags = append(tags, name)
+		} else {
+			names = append(names, name)
+		}
+	}
+	return append(names, tags...)
+}
+
+// routes says where the aliases point. Tags pile up, so only those of the
+// result's own version are among them.
+func (r Result) routes() []string {
+	var routes []string
+	for _, name := range r.aliasNames() {
+		if alias := r.Aliases[name]; !alias.Tag || alias.serves(r.Version) {
+			routes = append(routes, alias.words(name))
+		}
+	}
+	return routes
+}
+
+// aliasLines is a table of every alias and tag.
+func (r Result) aliasLines() []string {
+	var rows [][]string
+	for _, name := range r.aliasNames() {
+		alias, note := r.Aliases[name], ""
+		if alias.Tag {
+			note = text.Faint.Paint("tag")
+		}
+		rows = append(rows, []string{alias.words(name), note, text.Line(alias.URL)})
+	}
+	return text.Columns(rows)
+}
+
+// versionLines is a table of the versions, each with the aliases that it serves.
+func (r Result) versionLines() []string {
+	served := map[string][]string{}
+	for _, name := range r.aliasNames() {
+		for _, target := range r.Aliases[name].Targets {
+			share := name
+			if target.Percent != 100 {
+				share += " " + percent(target.Percent)
+			}
+			served[target.Version] = append(served[target.Version], share)
+		}
+	}
+	rows := make([][]string, len(r.Versions))
+	for i, v := range r.Versions {
+		created := ""
+		if !v.Created.IsZero() {
+			created = text.Faint.Paint(v.Created.Local().Format(dateAndTime))
+		}
+		rows[i] = []string{text.Line(v.Version), shortDigest(v.Digest), created, text.Cyan.Paint(listed(served[v.Version], wholeList))}
+	}
+	return text.Columns(rows)
+}
+
+// deployedLabel is the cloud's name for the code that a push replaces.
+func (r Result) deployedLabel() string {
+	if r.Provider == "aws" {
+		return "$LATEST"
+	}
+	return "deployed"
+}
+
+// verdict is word, for the outcome, followed by what changes: "updated (code, version)".
+func (r Result) verdict(word string) string {
+	changes := make([]string, len(r.Changes))
+	for i, change := range r.Changes {
+		changes[i] = string(change)
+	}
+	return text.Join(" ", r.Outcome.style().Paint(word), bracketed(listed(changes, wholeList)))
+}
+
+// headline is a result on one line, with the release that it leaves.
+func (r Result) headline(word string) string {
+	return text.Join(dot, r.verdict(word), labelled("version", r.Version), strings.Join(r.routes(), dot))
+}
+
+// differences lists the settings that differ, and at most limit of the files.
+func (r Result) differences(limit int) []string {
+	var lines []string
+	if r.Files != nil {
+		lines = r.Files.lines(limit)
+	}
+	value := func(v string) string { return cmp.Or(text.Line(v), "(none)") }
+	for _, s := range r.Settings {
+		lines = append(lines, text.Line(s.Key)+": "+value(s.From)+" → "+value(s.To))
+	}
+	return lines
+}
+
+func (f Files) lines(limit int) []string {
+	notes := make(map[string]string, len(f.LineEndings))
+	for _, path := range f.LineEndings {
+		notes[path] = text.Faint.Paint(" (only line endings differ)")
+	}
+	var lines []string
+	add := func(sign string, paths []string) {
+		for _, path := range paths {
+			lines = append(lines, sign+" "+text.Line(path)+notes[path])
+		}
+	}
+	add(text.Green.Paint("+"), f.Added)
+	add(text.Yellow.Paint("~"), f.Changed)
+	add(text.Red.Paint("-"), f.Removed)
+	return cut(lines, limit)
+}
+
+// patchStyle is the look of a line of a unified diff.
+func patchStyle(line string) text.Style {
+	switch {
+	case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "):
+		return text.Bold
+	case strings.HasPrefix(line, "@@"):
+		return text.Cyan
+	case strings.HasPrefix(line, "+"):
+		return text.Green
+	case strings.HasPrefix(line, "-"):
+		return text.Red
+	}
+	return text.Plain
+}
+
+// patchLines is the patch, in which a carriage return may be the whole change.
+func (r Result) patchLines() []string {
+	var lines []string
+	for line := range strings.Lines(text.Exact(r.Patch)) {
+		lines = append(lines, patchStyle(line).Paint(strings.TrimSuffix(line, "\n")))
+	}
+	return lines
+}
+
+// prunedLines says what pruning deleted or would delete, and what it spared.
+func (r Result) prunedLines(limit int) []string {
+	if r.Pruned == nil {
+		return nil
+	}
+	verb := "deleted"
+	if r.Outcome == Pending {
+		verb = "would delete"
+	}
+	var lines []string
+	add := func(kind string, names []string) {
+		if len(names) > 0 {
+			lines = append(lines, verb+" "+kind+": "+listed(names, limit))
+		}
+	}
+	add("tags", r.Pruned.Tags)
+	add("versions", r.Pruned.Versions)
+	add("archives", r.Pruned.Archives)
+	for _, spared := range r.Pruned.Spared {
+		lines = append(lines, text.Line("kept version "+spared.Version+": "+spared.Reason))
+	}
+	return lines
+}
+
+// over returns r with the release of an earlier result wherever r is silent on it.
+func (r Result) over(earlier Result) Result {
+	if r.Versions == nil {
+		r.Versions = earlier.Versions
+	}
+	if r.Aliases == nil {
+		r.Aliases = earlier.Aliases
+	}
+	r.LastPush = cmp.Or(r.LastPush, earlier.LastPush)
+	return r
+}
+
+// standing is equal for two results that find a function in the same state.
+func (r Result) standing() string {
+	r.Version = "" // so that tags, which never move, are left out
+	deployed := r.DeployedDigest
+	if r.Outcome == Created || r.Outcome == Updated || r.Outcome == Unchanged {
+		deployed = r.Digest
+	}
+	return strings.Join(append(r.routes(), r.Outcome.state(), deployed, r.Error), "\n")
+}
+
+// headline says how an invocation went.
+func (r Response) headline() string {
+	outcome := text.Green.Paint("answered")
+	if r.Error != "" {
+		outcome = text.Red.Paint(labelled("raised", r.Error))
+	}
+	return text.Join(dot, outcome, labelled("version", r.Version), milliseconds(r.Milliseconds))
+}
