@@ -1,0 +1,127 @@
+package config
+
+import (
+	"fmt"
+	"regexp"
+
+	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+)
+
+// A naming is a cloud's rule for one kind of name.
+type naming struct {
+	syntax *regexp.Regexp
+	rule   string
+}
+
+var functionNames = map[builder.Cloud]naming{
+	builder.AWS: {regexp.MustCompile(`^[\w-]{1,64}$`), `up to 64 letters, digits, "-" and "_"`},
+	builder.GCP: {regexp.MustCompile(`^[A-Za-z][\w-]{0,62}$`), `up to 63 letters, digits, "-" and "_", starting with a letter`},
+}
+
+var aliasNames = map[builder.Cloud]naming{
+	builder.AWS: {regexp.MustCompile(`^\d*[A-Za-z_-][\w-]*$`), `up to 128 letters, digits, "-" and "_", and not digits alone`},
+	builder.GCP: {regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`), `lower-case letters, digits and inner "-", starting with a letter`},
+}
+
+const maxAliasLength = 128
+
+// check reports what is wrong between keys, or for the function's cloud. Ranges
+// such as the most memory are left to the cloud, which moves them.
+func (e *entry) check() {
+	if e.Src == "" {
+		e.fail("src is not filled in; set it to the folder that holds the function's code, or to a .zip or .jar", "src")
+	}
+	if _, empty := e.Include[""]; empty {
+		e.fail("include has an empty source; name a file or folder", "include")
+	}
+	e.checkTarget()
+	e.checkRecipe()
+	e.checkRelease()
+	e.checkEnv()
+	if e.cloud == builder.AWS {
+		e.checkLambda()
+	} else {
+		e.checkGoogle()
+	}
+}
+
+func (e *entry) checkTarget() {
+	names := functionNames[e.cloud]
+	switch {
+	case !e.inStack() && names.syntax.MatchString(e.name()):
+	case !e.inStack() && e.Name == nil:
+		e.fail(`the key is not a valid name in the cloud; add "name:" with `+names.rule, "name")
+	case !e.inStack():
+		e.fail("name must be "+names.rule, "name")
+	case e.Name != nil:
+		e.fail("name cannot stand beside stack and logical_id; keep one way of naming the function", "name")
+	case e.Stack == "":
+		e.fail(`logical_id needs "stack:", the CloudFormation stack's name`, "stack")
+	case e.LogicalID == "":
+		e.fail(`stack needs "logical_id:", the function's id in the template`, "logical_id")
+	case e.CodeOnly != nil && !*e.CodeOnly:
+		e.fail("code_only cannot be false for a function that a stack owns; remove it", "code_only")
+	}
+}
+
+func (e *entry) checkRecipe() {
+	build, kind := e.node.Get("build"), e.Build.kind()
+	if e.blamed[build.Get("type")] {
+		return
+	}
+	for _, p := range build.Entries() {
+		switch owner := recipeType(layoutOf[recipe]().fields[p.Key.Text].Tag.Get("recipe")); {
+		case owner == "", owner == kind, p.Value.Is(yamlfile.Null):
+		case kind == "":
+			e.failAt(p.Key, fmt.Sprintf(`%s needs "type: %s" beside it`, p.Key.Text, owner))
+		default:
+			e.failAt(p.Key, fmt.Sprintf("%s is an option of the %s recipe, not of %s; remove it", p.Key.Text, owner, kind))
+		}
+	}
+	if kind == commandRecipe && e.Build.Command == "" {
+		e.fail("the command recipe needs a command; write build: {command: …, output: …}", "build")
+	}
+}
+
+func (e *entry) checkRelease() {
+	names, seen := aliasNames[e.cloud], map[string]bool{}
+	for _, alias := range e.Release.Aliases {
+		if !names.syntax.MatchString(alias) || len(alias) > maxAliasLength {
+			e.fail("an alias's name must be "+names.rule, "release", "aliases")
+		} else if seen[alias] {
+			e.fail("an alias is listed twice; remove one", "release", "aliases")
+		}
+		seen[alias] = true
+	}
+	if len(seen) > 0 && e.Release.Publish != nil && !*e.Release.Publish {
+		e.fail(`aliases point at versions, so publish cannot be false; remove it, or set "aliases: []"`, "release", "publish")
+	}
+	if len(seen) > 0 && e.Generation == "1" {
+		e.fail(`generation 1 has no aliases; set "aliases: []", or use generation 2`, "release", "aliases")
+	}
+}
+
+func (e *entry) checkLambda() {
+	if e.DependencyLayer && e.codeOnly() {
+		e.fail("dependency_layer changes the function's layers, which code_only and stack forbid; remove one", "dependency_layer")
+	}
+	if v := e.VPC; v != nil && (len(v.Subnets) == 0) != (len(v.SecurityGroups) == 0) {
+		e.fail("vpc needs both subnets and security_groups, or {} to leave the network", "vpc")
+	}
+	if f := e.FileSystem; f != nil && (f.ARN == "") != (f.Mount == "") {
+		e.fail("file_system needs both arn and mount, or {} to unmount it", "file_system")
+	}
+}
+
+func (e *entry) checkGoogle() {
+	switch t := valueOf(e.Trigger); {
+	case t.Topic != "" && t.Bucket != "":
+		e.fail("trigger takes a topic or a bucket, not both", "trigger")
+	case t.Topic == "" && t.Bucket == "" && (t.Retry || e.node.Get("trigger", "topic") != nil || e.node.Get("trigger", "bucket") != nil):
+		e.fail(`trigger names no topic or bucket; name one, or write "trigger: http"`, "trigger")
+	}
+	if most := valueOf(e.MaxInstances); most > 0 && valueOf(e.MinInstances) > most {
+		e.fail("min_instances is more than max_instances", "min_instances")
+	}
+}

@@ -1,0 +1,218 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+)
+
+// keySyntax keeps a key usable as an argument and a file name, and apart from a glob.
+var keySyntax = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. @+-]{0,127}$`)
+
+// foreignKeys holds, for each cloud, the keys that only the other has.
+var foreignKeys = map[builder.Cloud]layout{
+	builder.AWS: layoutOf[gcpKeys](),
+	builder.GCP: layoutOf[awsKeys](),
+}
+
+// entry is one function on its way from the file to a [Function].
+type entry struct {
+	function
+	*problems
+	key   *yamlfile.Node
+	node  *yamlfile.Node // with its defaults
+	cloud builder.Cloud
+}
+
+// fail reports a problem with the value at keys or, if there is none, with the function.
+func (e *entry) fail(message string, keys ...string) {
+	e.failAt(cmp.Or(e.node.Get(keys...), e.key), message)
+}
+
+func (e *entry) failAt(at *yamlfile.Node, message string) {
+	e.add(at, "%s: %s", e.key.Text, message)
+}
+
+func (l *loader) function(p yamlfile.Pair, cloud builder.Cloud, defaults *yamlfile.Node) Function {
+	if !keySyntax.MatchString(p.Key.Text) {
+		l.add(p.Key, `%s cannot be a function's key; use letters, digits, "-", "_" and ".", and put its name in the cloud under "name:"`, yamlfile.Quote(p.Key.Text))
+		return Function{}
+	}
+	e := &entry{problems: l.problems, key: p.Key, cloud: cloud}
+	foreign := foreignKeys[cloud]
+	for _, own := range p.Value.Entries() {
+		if foreign.has(own.Key.Text) {
+			e.failAt(own.Key, fmt.Sprintf(`%s is for the other cloud, and this function's provider is %s; remove it, or set "provider:"`, own.Key.Text, cloud))
+		}
+	}
+	e.node = overlayFunction(defaults, p.Value.Without(foreign.has))
+	e.function = decodeAs[function](l.decoder, e.node, p.Key.Text)
+	e.check()
+
+	region, bucket := l.sections.AWS.Region, l.sections.AWS.Bucket
+	if cloud == builder.GCP {
+		region, bucket = l.sections.GCP.Region, l.sections.GCP.Bucket
+	}
+	return Function{
+		Key:    p.Key.Text,
+		Cloud:  cloud,
+		Invoke: e.Invoke.from(l.config.Dir),
+		Build:  e.buildSpec(l.config),
+		Deploy: deployer.Spec{
+			Name:      e.name(),
+			Stack:     e.Stack,
+			LogicalID: e.LogicalID,
+			Region:    string(cmp.Or(e.Region, region)),
+			Bucket:    string(cmp.Or(e.Bucket, bucket)),
+			CodeOnly:  e.codeOnly(),
+			Settings:  e.settings(),
+			Release:   e.release(),
+		},
+	}
+}
+
+func (e *entry) inStack() bool {
+	return !e.node.Get("stack").Is(yamlfile.Null) || !e.node.Get("logical_id").Is(yamlfile.Null)
+}
+
+func (e *entry) codeOnly() bool { return e.inStack() || valueOf(e.CodeOnly) }
+
+func (e *entry) name() string {
+	switch {
+	case e.inStack():
+		return ""
+	case e.Name != nil:
+		return *e.Name
+	}
+	return e.key.Text
+}
+
+func (e *entry) buildSpec(c *Config) builder.Spec {
+	spec := builder.Spec{
+		Src:        e.Src.from(c.Dir),
+		Project:    c.Dir,
+		Config:     c.Path,
+		Workspace:  c.Workspace,
+		Exclude:    spell(e.Exclude...),
+		Executable: spell(e.Executable...),
+		Platform: builder.Platform{
+			Cloud:        e.cloud,
+			Runtime:      string(valueOf(e.Runtime)),
+			Handler:      string(valueOf(e.Handler)),
+			Architecture: string(valueOf(e.Architecture)),
+		},
+		Recipe:          e.Build.resolve(e.Src.from(c.Dir)),
+		DependencyLayer: e.DependencyLayer,
+	}
+	for _, source := range slices.Sorted(maps.Keys(e.Include)) {
+		// A null place withdraws what the defaults include.
+		if place := e.Include[source]; place != "" {
+			spec.Include = append(spec.Include, builder.Include{From: source.from(c.Dir), To: string(place)})
+		}
+	}
+	for _, input := range e.Inputs {
+		spec.Inputs = append(spec.Inputs, input.from(c.Dir))
+	}
+	return spec
+}
+
+// kind returns the recipe's type, stated or implied, or "" if it has none.
+func (r *recipe) kind() recipeType {
+	if r.Type == "" && r.Command != "" {
+		return commandRecipe
+	}
+	return r.Type
+}
+
+func (r *recipe) resolve(src string) builder.Recipe {
+	switch r.kind() {
+	case nodeRecipe:
+		return builder.Node{
+			Entry: r.Entry.from(src), Format: string(r.Format), Target: string(r.Target),
+			Minify: r.Minify, Sourcemap: r.Sourcemap, External: r.External,
+		}
+	case pythonRecipe:
+		return builder.Python{Requirements: r.Requirements.from(src)}
+	case goRecipe:
+		return builder.Go{Main: spell(r.Main...), Binary: string(r.Binary), Tags: r.Tags, LDFlags: r.LDFlags}
+	case commandRecipe:
+		return builder.Command{
+			Command: string(r.Command), Output: r.Output.from(src),
+			Prefix: string(r.Prefix), Timeout: time.Duration(r.Timeout),
+		}
+	}
+	return nil
+}
+
+func (e *entry) settings() deployer.Settings {
+	generation, _ := strconv.Atoi(string(e.Generation)) // zero if omitted
+	return deployer.Settings{
+		Runtime:     (*string)(e.Runtime),
+		Handler:     (*string)(e.Handler),
+		Description: e.Description,
+		Memory:      (*deployer.Size)(e.Memory),
+		Timeout:     (*time.Duration)(e.Timeout),
+		Env:         e.Env,
+		AWS: deployer.AWSSettings{
+			Architecture:     (*string)(e.Architecture),
+			Role:             e.Role,
+			Layers:           e.Layers,
+			VPC:              (*deployer.VPC)(e.VPC),
+			DeadLetter:       e.DeadLetter,
+			Tracing:          e.Tracing,
+			EphemeralStorage: (*deployer.Size)(e.EphemeralStorage),
+			FileSystem:       (*deployer.FileSystem)(e.FileSystem),
+		},
+		GCP: deployer.GCPSettings{
+			Generation:     generation,
+			Trigger:        (*deployer.Trigger)(e.Trigger),
+			Public:         e.Public,
+			Object:         e.Object,
+			ServiceAccount: e.ServiceAccount,
+			MinInstances:   e.MinInstances,
+			MaxInstances:   e.MaxInstances,
+			Concurrency:    e.Concurrency,
+			CPU:            e.CPU,
+			Ingress:        e.Ingress,
+			BuildEnv:       e.BuildEnv,
+			Secrets:        e.Secrets,
+		},
+	}
+}
+
+func (e *entry) release() deployer.Release {
+	return deployer.Release{
+		Publish: valueOf(e.Release.Publish) || len(e.Release.Aliases) > 0,
+		Aliases: e.Release.Aliases,
+		Keep:    int(e.Release.Keep),
+		OnSave:  e.Release.OnSave,
+	}
+}
+
+// from makes p absolute, starting at dir. An empty path stays empty.
+func (p filePath) from(dir string) string {
+	switch native := filepath.FromSlash(string(p)); {
+	case p == "":
+		return ""
+	case filepath.IsAbs(native):
+		return filepath.Clean(native)
+	default:
+		return filepath.Join(dir, native)
+	}
+}
+
+func valueOf[T any](p *T) (value T) {
+	if p != nil {
+		value = *p
+	}
+	return value
+}
