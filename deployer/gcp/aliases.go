@@ -1,0 +1,124 @@
+package gcp
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path"
+	"regexp"
+	"slices"
+
+	"github.com/fnwatch/fnwatch/deployer"
+)
+
+// maxTagAndService is what is left of a host name's label for TAG---SERVICE.
+const maxTagAndService = 46
+
+var tagName = regexp.MustCompile(`^[a-z][a-z0-9-]+[a-z0-9]$`)
+
+func (f *function) CheckAlias(name string) error {
+	service := path.Base(f.service())
+	switch {
+	case f.generation() == 1:
+		return fmt.Errorf("%s is a generation 1 function, and generation 1 has no aliases; use generation 2 for them", f.target.Name)
+	case name == trafficAlias:
+		return nil
+	case name == "latest":
+		return errors.New(`"latest" cannot be an alias, since it stands for the newest revision; choose another name`)
+	case !tagName.MatchString(name):
+		return fmt.Errorf("%q cannot be a Cloud Run tag; use 3 or more lower-case letters, digits and hyphens, from a letter to a letter or digit", name)
+	case len(name)+len(service) > maxTagAndService:
+		return fmt.Errorf("%q is too long for a Cloud Run tag; together with %q it may have %d characters", name, service, maxTagAndService)
+	}
+	return nil
+}
+
+func (f *function) SetAlias(ctx context.Context, alias deployer.Alias) (err error) {
+	defer f.conceal(ctx, &err)
+	if err := f.CheckAlias(alias.Name); err != nil {
+		return err
+	}
+	if err := checkWeights(alias); err != nil {
+		return err
+	}
+	if err := f.checkReady(ctx, alias.Routes); err != nil {
+		return err
+	}
+	return f.editAliases(ctx, func(aliases []deployer.Alias) ([]deployer.Alias, error) {
+		i := indexAlias(aliases, alias.Name)
+		switch {
+		case i < 0 && alias.Revision == "":
+			return append(aliases, alias), nil
+		case i < 0, alias.Revision != aliases[i].Revision:
+			return nil, deployer.Errorf(deployer.ErrChanged, "something else moved the alias %s meanwhile", alias.Name)
+		}
+		aliases[i] = alias
+		return aliases, nil
+	})
+}
+
+func checkWeights(alias deployer.Alias) error {
+	if alias.Name != trafficAlias && len(alias.Routes) > 1 {
+		return fmt.Errorf("%s is a Cloud Run tag, which leads to one revision; put weights on the alias %s", alias.Name, trafficAlias)
+	}
+	var total float64
+	for _, route := range alias.Routes {
+		if route.Percent != math.Trunc(route.Percent) || route.Percent < 0 {
+			return fmt.Errorf("traffic on Cloud Run is split in whole percents, not %g", route.Percent)
+		}
+		total += route.Percent
+	}
+	if total != 100 {
+		return fmt.Errorf("the weights of %s add up to %g, not 100", alias.Name, total)
+	}
+	return nil
+}
+
+// checkReady comes first because Cloud Run stores a route to any revision, and
+// only then fails.
+func (f *function) checkReady(ctx context.Context, routes []deployer.Route) error {
+	s, err := f.observed()
+	if err != nil {
+		return err
+	}
+	versions, err := f.revisions(ctx, s)
+	if err != nil {
+		return err
+	}
+	for _, route := range routes {
+		switch i := slices.IndexFunc(versions, func(v deployer.Version) bool { return v.ID == route.Version }); {
+		case route.Version == deployer.Latest:
+		case i < 0:
+			return fmt.Errorf("%s has no revision %q; `fnwatch status` lists them", f.target.Name, route.Version)
+		case versions[i].Failed:
+			return fmt.Errorf("the revision %s is not ready to serve; choose another", route.Version)
+		}
+	}
+	return nil
+}
+
+func (f *function) RemoveAlias(ctx context.Context, name string) (err error) {
+	defer f.conceal(ctx, &err)
+	switch {
+	case f.generation() == 1:
+		return f.CheckAlias(name)
+	case name == trafficAlias:
+		return errors.New("traffic is the function's main URL, and cannot be removed; set it to latest to undo a pin")
+	}
+	return f.editAliases(ctx, func(aliases []deployer.Alias) ([]deployer.Alias, error) {
+		i := indexAlias(aliases, name)
+		if i < 0 {
+			return nil, f.noAlias(name)
+		}
+		return slices.Delete(aliases, i, i+1), nil
+	})
+}
+
+func indexAlias(aliases []deployer.Alias, name string) int {
+	return slices.IndexFunc(aliases, func(a deployer.Alias) bool { return a.Name == name })
+}
+
+func (f *function) noAlias(name string) error {
+	return fmt.Errorf("%s has no alias %q; `fnwatch status` lists them", f.target.Name, name)
+}

@@ -1,0 +1,112 @@
+package gcp
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"strconv"
+	"strings"
+
+	"cloud.google.com/go/storage"
+	"google.golang.org/api/iterator"
+
+	"github.com/fnwatch/fnwatch/deployer"
+)
+
+func (f *function) Archives(ctx context.Context) (_ []deployer.Archive, err error) {
+	defer f.conceal(ctx, &err)
+	s, err := f.observed()
+	if err != nil || f.spec.Bucket == "" {
+		return nil, err
+	}
+	var objects []*storage.ObjectAttrs
+	err = f.pace.retry(ctx, func() (err error) {
+		objects, err = f.listStored(ctx)
+		return err
+	})
+	if err != nil && !hasStatus(err, http.StatusNotFound) {
+		return nil, fmt.Errorf("cannot list gs://%s: %w", f.spec.Bucket, err)
+	}
+	slices.SortFunc(objects, func(a, b *storage.ObjectAttrs) int {
+		return cmp.Or(b.Created.Compare(a.Created), cmp.Compare(b.Generation, a.Generation))
+	})
+	var archives []deployer.Archive
+	for _, o := range objects {
+		digest := o.Metadata[digestMetadata]
+		named := o.Name == f.spec.Settings.GCP.Object || o.Bucket == s.source.bucket && o.Name == s.source.object
+		archives = append(archives, deployer.Archive{
+			ID:      source{bucket: f.spec.Bucket, object: o.Name, generation: o.Generation}.String(),
+			Digest:  digest,
+			Created: o.Created,
+			// A running deploy does not say which object it reads.
+			InUse: s.busy != "" || digest == labelledDigest(s.labels) || named && o.Deleted.IsZero(),
+		})
+	}
+	return archives, nil
+}
+
+// listStored lists every generation that fnwatch uploaded for this function, and
+// not for its namesake in another project or region.
+func (f *function) listStored(ctx context.Context) (stored []*storage.ObjectAttrs, err error) {
+	prefix := cmp.Or(f.spec.Settings.GCP.Object, objectPrefix(f.spec))
+	objects := f.clients.storage.Bucket(f.spec.Bucket).Objects(ctx, &storage.Query{Prefix: prefix, Versions: true})
+	for {
+		o, err := objects.Next()
+		if errors.Is(err, iterator.Done) {
+			return stored, nil
+		} else if err != nil {
+			return nil, err
+		}
+		if o.Metadata[functionMetadata] == f.id() && o.Name == Object(f.spec, o.Metadata[digestMetadata]) {
+			stored = append(stored, o)
+		}
+	}
+}
+
+// archive returns the one generation that a stands for.
+func (f *function) archive(a deployer.Archive) (*storage.ObjectHandle, error) {
+	name := Object(f.spec, a.Digest)
+	generation, err := strconv.ParseInt(strings.TrimPrefix(a.ID, "gs://"+f.spec.Bucket+"/"+name+"#"), 10, 64)
+	if err != nil || generation <= 0 {
+		return nil, fmt.Errorf("%s is not an archive of %s", a.ID, f.target.Name)
+	}
+	return f.clients.storage.Bucket(f.spec.Bucket).Object(name).Generation(generation), nil
+}
+
+func (f *function) DeleteArchive(ctx context.Context, a deployer.Archive) (err error) {
+	defer f.conceal(ctx, &err)
+	object, err := f.archive(a)
+	if err != nil {
+		return err
+	}
+	if err := f.pace.retry(ctx, func() error { return object.Delete(ctx) }); err != nil && !hasStatus(err, http.StatusNotFound) {
+		return fmt.Errorf("cannot delete %s: %w", a.ID, err)
+	}
+	return nil
+}
+
+func (f *function) DownloadArchive(ctx context.Context, a deployer.Archive, w io.Writer) (err error) {
+	defer f.conceal(ctx, &err)
+	object, err := f.archive(a)
+	if err != nil {
+		return err
+	}
+	var r *storage.Reader
+	err = f.pace.retry(ctx, func() (err error) {
+		r, err = object.NewReader(ctx)
+		return err
+	})
+	switch {
+	case hasStatus(err, http.StatusNotFound), hasStatus(err, http.StatusForbidden):
+		return deployer.Errorf(deployer.ErrNoDownload, "cannot download %s: %v", a.ID, err)
+	case err != nil:
+		return fmt.Errorf("cannot download %s: %w", a.ID, err)
+	}
+	defer r.Close()
+	_, err = io.Copy(w, r)
+	return classify(err)
+}

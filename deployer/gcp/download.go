@@ -1,0 +1,60 @@
+package gcp
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/fnwatch/fnwatch/deployer"
+)
+
+func (f *function) Download(ctx context.Context, code deployer.Code, w io.Writer) (err error) {
+	defer f.conceal(ctx, &err)
+	s, err := f.observed()
+	if err != nil {
+		return err
+	}
+	if code.Version != "" && (code.Version != s.version || !s.healthy()) {
+		return deployer.Errorf(deployer.ErrNoDownload, "Google hands over only a function's present source, not that of %s", code.Version)
+	}
+	if code.Fingerprint != "" && code.Fingerprint != s.fingerprint {
+		return f.changed()
+	}
+	err = f.download(ctx, s, w)
+	// The address leads to whatever is deployed now, so only a read afterwards shows what that was.
+	if _, changed := f.readUnchanged(ctx, s.revision); changed != nil {
+		return changed
+	}
+	return err
+}
+
+func (f *function) download(ctx context.Context, s *state, w io.Writer) error {
+	address, err := f.api(s.generation).downloadURL(ctx)
+	switch {
+	case hasStatus(err, http.StatusForbidden), hasStatus(err, http.StatusNotFound), hasStatus(err, http.StatusBadRequest):
+		return deployer.Errorf(deployer.ErrNoDownload, "Google will not hand over the source: %v", err)
+	case err != nil:
+		return err
+	case s.healthy() && f.offersOtherCopy(ctx, address, s.source):
+		return deployer.Errorf(deployer.ErrNoDownload, "Google offers the source of a deploy that did not take effect")
+	}
+	return f.clients.signed.Download(ctx, address, w)
+}
+
+// offersOtherCopy reports whether address is known to lead elsewhere than to the
+// copy that was built. Every attempt overwrites that object, failed ones too.
+func (f *function) offersOtherCopy(ctx context.Context, address string, built source) bool {
+	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil) // the signature does not cover HEAD
+	if err != nil || built.generation == 0 {
+		return false
+	}
+	req.Header.Set("Range", "bytes=0-0")
+	resp, err := f.clients.signed.Do(req)
+	if err != nil {
+		return false // the download will say why
+	}
+	resp.Body.Close()
+	offered := resp.Header.Get("X-Goog-Generation")
+	return offered != "" && offered != strconv.FormatInt(built.generation, 10)
+}

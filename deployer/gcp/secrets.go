@@ -1,0 +1,59 @@
+package gcp
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fnwatch/fnwatch/deployer"
+)
+
+// secret refers to a version in Secret Manager. It never holds the value.
+type secret struct{ project, name, version string }
+
+// parseSecret reads NAME, NAME:VERSION, or either with projects/P/secrets/ in front.
+func parseSecret(text, project string) secret {
+	name, version, _ := strings.Cut(strings.Replace(text, "/versions/", ":", 1), ":")
+	if owner, short, ok := strings.Cut(name, "/secrets/"); ok {
+		project, name = strings.TrimPrefix(owner, "projects/"), short
+	}
+	return secret{project, name, cmp.Or(version, "latest")}
+}
+
+func (s secret) String() string {
+	if s == (secret{}) {
+		return ""
+	}
+	return s.name + ":" + s.version
+}
+
+// equal allows for Google answering with a project's number when given its ID.
+func (s secret) equal(other secret) bool {
+	isNumber := func(project string) bool { return strings.Trim(project, "0123456789") == "" }
+	sameProject := s.project == other.project || isNumber(s.project) != isNumber(other.project)
+	return sameProject && s.name == other.name && s.version == other.version
+}
+
+func (c *comparison) applySecrets(want deployer.Env, project string) {
+	merged := map[string]secret{}
+	maps.Copy(merged, c.merged.secrets)
+	for _, key := range slices.Sorted(maps.Keys(want)) {
+		have := merged[key]
+		var goal secret
+		if text := want[key]; text != nil && *text != "" {
+			goal = parseSecret(*text, project)
+		}
+		if have.equal(goal) {
+			continue
+		}
+		c.differences.Add(secretsField.key+"."+key, have.String(), goal.String())
+		if merged[key] = goal; goal == (secret{}) {
+			delete(merged, key)
+		}
+	}
+	if !maps.Equal(merged, c.merged.secrets) {
+		c.merged.secrets = merged
+		c.fields = append(c.fields, secretsField)
+	}
+}
