@@ -21,17 +21,17 @@ var (
 	ErrNoDownload = errors.New("the package cannot be downloaded")
 )
 
-// Errorf returns an error that matches kind and reads as the format says.
-func Errorf(kind error, format string, args ...any) error {
-	return &kindError{kind: kind, text: fmt.Sprintf(format, args...)}
-}
-
-// kindError drops the cause's chain on purpose: SDK errors hold request URLs
-// and unmasked messages.
-type kindError struct {
+// Error is a failure of one of those kinds. It drops the cause's chain on
+// purpose: SDK errors hold request URLs and unmasked messages.
+type Error struct {
 	kind error
 	text string
 }
 
-func (e *kindError) Error() string { return e.text }
-func (e *kindError) Unwrap() error { return e.kind }
+// Errorf returns an error that matches kind and reads as the format says.
+func Errorf(kind error, format string, args ...any) error {
+	return &Error{kind: kind, text: fmt.Sprintf(format, args...)}
+}
+
+func (e *Error) Error() string { return e.text }
+func (e *Error) Unwrap() error { return e.kind }

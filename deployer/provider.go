@@ -1,5 +1,5 @@
 // Package deployer holds the contract that each cloud fulfils, and the pure
-// functions that decide what to ask of it: [Plan], [Rollback] and [Prune].
+// functions that decide what to ask of it: [Plan], [RollBack] and [Prune].
 package deployer
 
 import (
@@ -60,8 +60,10 @@ type Observed struct {
 	ID  string
 	URL string
 	// Version is the version that holds the deployed code: [Latest] on Lambda.
-	Version  string
-	Modified time.Time
+	Version string
+	// QualifiedID is ID with Version in it.
+	QualifiedID string
+	Modified    time.Time
 	// Revision is opaque, and changes with every write to the function.
 	Revision string
 	Code     Code

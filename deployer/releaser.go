@@ -31,9 +31,9 @@ type Releaser interface {
 // Publisher is a [Releaser] whose versions are made on request, rather than by
 // every deploy.
 type Publisher interface {
-	// Publish makes a version of the function as it is at base, and returns the
-	// version's ID. It fails with ErrChanged if the function has moved on.
-	Publish(ctx context.Context, base Observed, digest, commit string) (string, error)
+	// Publish makes a version of the function as it is at base, and waits until
+	// it can serve. It fails with ErrChanged if the function has moved on.
+	Publish(ctx context.Context, base Observed, digest, commit string) (Version, error)
 }
 
 // Releases are a function's versions and aliases.
@@ -45,6 +45,8 @@ type Releases struct {
 	Current string
 	// Notes is whether aliases can hold an [Alias.Note].
 	Notes bool
+	// Billed is whether each new version costs money, used or not.
+	Billed bool
 }
 
 // Version is an immutable snapshot of a function.

@@ -1,0 +1,265 @@
+package aws
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
+
+	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/deployer/internal/poll"
+)
+
+const (
+	// slowestPoll keeps the wait after an update short, at one read a second.
+	slowestPoll = time.Second
+	// settleTimeout is generous because a VPC change can take over five minutes.
+	settleTimeout = 20 * time.Minute
+	// propagation is how long a new role or function may stay unknown to Lambda.
+	// A role that is simply wrong gives the same error, so the wait is short.
+	propagation = 20 * time.Second
+)
+
+// propagating are Lambda's complaints about a role that IAM is still spreading.
+var propagating = []string{"cannot be assumed by Lambda", "does not have permissions", "throttled by EC2", "invalid for CreateGrant"}
+
+func (f *function) Deploy(ctx context.Context, d deployer.Deployment) (deployer.Observed, error) {
+	deploy := f.update
+	if !d.Base.Exists {
+		deploy = f.create
+	}
+	if err := deploy(ctx, d); err != nil {
+		return deployer.Observed{}, err
+	}
+	return f.observed(ctx)
+}
+
+func (f *function) create(ctx context.Context, d deployer.Deployment) error {
+	blank := &types.FunctionConfiguration{}
+	want, _ := f.changes(blank)
+	if want.Handler == nil && strings.HasPrefix(string(want.Runtime), "provided") {
+		want.Handler = new("bootstrap") // required, though a custom runtime need not read it
+	}
+	if err := f.checkCreate(want); err != nil {
+		return err
+	}
+	if err := f.checkEnvironment(blank, want.Environment); err != nil {
+		return err
+	}
+	layer, err := f.ensureLayer(ctx, d)
+	if err != nil {
+		return err
+	}
+	code, err := f.stage(ctx, d.Artifact.Code, f.objectKey(d.Artifact.Code.Digest(), false), d.Progress)
+	if err != nil {
+		return err
+	}
+	err = awaitRole(ctx, d, func() error {
+		_, err := f.clients.lambda.CreateFunction(ctx, &lambda.CreateFunctionInput{
+			FunctionName:  &f.target.Name,
+			Code:          &types.FunctionCode{ZipFile: code.zip, S3Bucket: code.bucket, S3Key: code.key},
+			Architectures: []types.Architecture{f.wantedArchitecture(blank)},
+			Layers:        withLayer(want.Layers, layer),
+			Runtime:       want.Runtime, Handler: want.Handler, Role: want.Role, Description: want.Description,
+			MemorySize: want.MemorySize, Timeout: want.Timeout, EphemeralStorage: want.EphemeralStorage,
+			Environment: want.Environment, VpcConfig: want.VpcConfig, FileSystemConfigs: want.FileSystemConfigs,
+			DeadLetterConfig: want.DeadLetterConfig, TracingConfig: want.TracingConfig,
+		}, code.reportProgress)
+		return err
+	})
+	code.release()
+	if err != nil {
+		return f.explain(ctx, "create "+f.target.Name, err)
+	}
+	d.Progress(deployer.Progress{Stage: "create"})
+	return f.settle(ctx, "", code.sha256)
+}
+
+func (f *function) checkCreate(want *lambda.UpdateFunctionConfigurationInput) error {
+	var missing []string
+	if want.Runtime == "" {
+		missing = append(missing, "runtime")
+	}
+	if want.Handler == nil {
+		missing = append(missing, "handler")
+	}
+	if want.Role == nil {
+		missing = append(missing, "role")
+	}
+	if len(missing) == 0 {
+		return nil
+	}
+	verb := "is"
+	if len(missing) > 1 {
+		verb = "are"
+	}
+	return fmt.Errorf(`%s %s needed to create %s in %s; add "%s:" to fnwatch.yaml, or create the function first`,
+		strings.Join(missing, " and "), verb, f.target.Name, f.target.Region, strings.Join(missing, `:" and "`))
+}
+
+// update attaches a dependency layer before the code that needs it, and detaches
+// one only after the code that needed it has gone.
+func (f *function) update(ctx context.Context, d deployer.Deployment) error {
+	if f.last == nil || aws.ToString(f.last.Configuration.RevisionId) != d.Base.Revision {
+		return deployer.ErrChanged
+	}
+	before := f.last.Configuration
+	if before.State == types.StateFailed {
+		return fmt.Errorf("its creation failed (%s), and Lambda accepts no update after that; delete the function yourself, and push again", f.failure(before))
+	}
+	if d.Code {
+		// Before the first write, so that a package that cannot be sent changes nothing.
+		if _, err := f.zipOf(ctx, d.Artifact.Code); err != nil {
+			return err
+		}
+	}
+	if err := f.updateSettings(ctx, d); err != nil {
+		return err
+	}
+	if d.Code {
+		if err := f.updateCode(ctx, d); err != nil {
+			return err
+		}
+	}
+	if attached, others := f.splitLayers(f.last.Configuration); attached != "" && d.Artifact.Layer == nil {
+		if err := f.configure(ctx, d, &lambda.UpdateFunctionConfigurationInput{Layers: append([]string{}, others...)}); err != nil {
+			return err
+		}
+	}
+	if before.CapacityProviderConfig != nil {
+		d.Progress(deployer.Progress{Stage: "publish"})
+		_, err := f.publish(ctx, &lambda.PublishVersionInput{PublishTo: types.FunctionVersionLatestPublishedLatestPublished})
+		return err
+	}
+	return nil
+}
+
+func (f *function) updateSettings(ctx context.Context, d deployer.Deployment) error {
+	c, update := f.last.Configuration, &lambda.UpdateFunctionConfigurationInput{}
+	var changed bool
+	if d.Settings {
+		var differences []deployer.Difference
+		update, differences = f.changes(c)
+		if err := f.checkEnvironment(c, update.Environment); err != nil {
+			return err
+		}
+		for _, difference := range differences {
+			changed = changed || !difference.NeedsCode
+		}
+	}
+
+	attached, others := f.splitLayers(c)
+	layer := attached
+	if d.Code && d.Artifact.Layer != nil {
+		var err error
+		if layer, err = f.ensureLayer(ctx, d); err != nil {
+			return err
+		}
+	}
+	if update.Layers != nil {
+		update.Layers = withLayer(update.Layers, layer)
+	} else if layer != attached {
+		update.Layers, changed = withLayer(others, layer), true
+	}
+	if !changed {
+		return nil
+	}
+	return f.configure(ctx, d, update)
+}
+
+func (f *function) configure(ctx context.Context, d deployer.Deployment, update *lambda.UpdateFunctionConfigurationInput) error {
+	d.Progress(deployer.Progress{Stage: "settings"})
+	before := f.last.Configuration
+	update.FunctionName, update.RevisionId = &f.target.Name, before.RevisionId
+	err := awaitRole(ctx, d, func() error {
+		_, err := f.clients.lambda.UpdateFunctionConfiguration(ctx, update)
+		return err
+	})
+	if err != nil {
+		return f.explain(ctx, "update the settings", err)
+	}
+	return f.settle(ctx, aws.ToString(before.RevisionId), aws.ToString(before.CodeSha256))
+}
+
+func (f *function) updateCode(ctx context.Context, d deployer.Deployment) error {
+	before := f.last.Configuration
+	zip, err := f.zipOf(ctx, d.Artifact.Code)
+	if err != nil {
+		return err
+	}
+	wanted := f.wantedArchitecture(before)
+	if zip.SHA256 == aws.ToString(before.CodeSha256) && wanted == architecture(before) && d.Base.Failure == "" {
+		return nil // only the layer changed
+	}
+	code, err := f.stage(ctx, d.Artifact.Code, f.objectKey(d.Artifact.Code.Digest(), false), d.Progress)
+	if err != nil {
+		return err
+	}
+	_, err = f.clients.lambda.UpdateFunctionCode(ctx, &lambda.UpdateFunctionCodeInput{
+		FunctionName: &f.target.Name, RevisionId: before.RevisionId,
+		ZipFile: code.zip, S3Bucket: code.bucket, S3Key: code.key,
+		// Whether leaving these two out keeps them is undocumented.
+		Architectures:   []types.Architecture{wanted},
+		SourceKMSKeyArn: f.last.Code.SourceKMSKeyArn,
+	}, code.reportProgress)
+	code.release()
+	if err != nil {
+		return f.explain(ctx, "update the code", err)
+	}
+	d.Progress(deployer.Progress{Stage: "update"})
+	return f.settle(ctx, aws.ToString(before.RevisionId), code.sha256)
+}
+
+func (f *function) wantedArchitecture(c *types.FunctionConfiguration) types.Architecture {
+	if declared := f.spec.Settings.AWS.Architecture; declared != nil {
+		return types.Architecture(*declared)
+	}
+	return architecture(c)
+}
+
+// settle waits out the write that left oldRevision, and checks that the function
+// then holds the zip that it should. The revision changes again as an update
+// ends, so only this last reading can guard the next write.
+func (f *function) settle(ctx context.Context, oldRevision, sha256 string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, settleTimeout, deployer.Errorf(deployer.ErrTransient, "Lambda is still updating after %v", settleTimeout))
+	defer cancel()
+	start := time.Now()
+	err := poll.Until(ctx, slowestPoll, func() (bool, error) {
+		if err := f.read(ctx); err != nil {
+			return false, err
+		}
+		stale := f.last == nil || oldRevision != "" && aws.ToString(f.last.Configuration.RevisionId) == oldRevision
+		if stale && time.Since(start) > propagation {
+			return false, deployer.ErrChanged
+		}
+		return !stale && busy(f.last.Configuration) == "", nil
+	})
+	if err != nil {
+		return err
+	}
+	if reason := f.failure(f.last.Configuration); reason != "" {
+		return errors.New("the deploy was accepted, and then failed: " + reason)
+	}
+	if aws.ToString(f.last.Configuration.CodeSha256) != sha256 {
+		return deployer.ErrChanged
+	}
+	return nil
+}
+
+// awaitRole repeats call while the function's role may be too new for Lambda.
+func awaitRole(ctx context.Context, d deployer.Deployment, call func() error) error {
+	start := time.Now()
+	return poll.Until(ctx, 2*time.Second, func() (bool, error) {
+		err := call()
+		if err != nil && containsAny(err.Error(), propagating) && time.Since(start) < propagation {
+			d.Progress(deployer.Progress{Stage: "await role"})
+			return false, nil
+		}
+		return true, err
+	})
+}

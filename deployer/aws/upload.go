@@ -1,0 +1,149 @@
+package aws
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/base64"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"time"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/s3"
+
+	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/deployer"
+)
+
+// maxInlineZip is the size from which Lambda takes a zip only through S3.
+const maxInlineZip = 50 << 20
+
+// hashMetadata marks the objects that fnwatch stored, with the zip's hash.
+const hashMetadata = "fnwatch-sha256"
+
+// staged is a zip as a Lambda call takes it: in memory, or in a bucket.
+type staged struct {
+	sha256      string
+	zip         []byte
+	bucket, key *string
+	// reportProgress is the option for the call that sends it.
+	reportProgress func(*lambda.Options)
+	// release must follow that call.
+	release func()
+}
+
+// Object returns the bucket key under which a function's zip is stored.
+func Object(name, digest string) string { return "fnwatch/" + name + "/" + digest + ".zip" }
+
+func (f *function) objectKey(digest string, layer bool) string {
+	if layer {
+		digest = "layer-" + digest
+	}
+	return Object(f.target.Name, digest)
+}
+
+// zipOf returns a's zip, if there is a way to send it.
+func (f *function) zipOf(ctx context.Context, a *builder.Archive) (builder.Zip, error) {
+	zip, err := a.Zip(ctx)
+	if err == nil && zip.Size >= maxInlineZip && f.spec.Bucket == "" {
+		err = fmt.Errorf(`the zip is %d MiB, and Lambda takes %d or more only through S3; add "bucket:" with a bucket in %s to fnwatch.yaml`, zip.Size>>20, maxInlineZip>>20, f.target.Region)
+	}
+	return zip, err
+}
+
+func (f *function) stage(ctx context.Context, a *builder.Archive, key string, progress func(deployer.Progress)) (*staged, error) {
+	zip, err := f.zipOf(ctx, a)
+	if err != nil {
+		return nil, err
+	}
+	s := &staged{sha256: zip.SHA256, reportProgress: func(*lambda.Options) {}, release: func() {}}
+	if zip.Size >= maxInlineZip {
+		s.bucket, s.key = &f.spec.Bucket, &key
+		return s, f.putObject(ctx, zip, key, progress)
+	}
+
+	if err := f.provider.inline.Acquire(ctx, zip.Size); err != nil {
+		return nil, err
+	}
+	s.release = func() {
+		s.zip = nil
+		f.provider.inline.Release(zip.Size)
+	}
+	if s.zip, err = readZip(zip); err != nil {
+		s.release()
+		return nil, err
+	}
+	s.reportProgress = func(o *lambda.Options) { o.HTTPClient = meteredClient{o.HTTPClient, zip.Size, progress} }
+	progress(deployer.Progress{Stage: "upload", Total: zip.Size})
+	return s, nil
+}
+
+// readZip checks the bytes that will be sent, as Lambda takes no checksum.
+func readZip(zip builder.Zip) ([]byte, error) {
+	data, err := os.ReadFile(zip.Path)
+	if err != nil {
+		return nil, err
+	}
+	if sum := sha256.Sum256(data); base64.StdEncoding.EncodeToString(sum[:]) != zip.SHA256 {
+		return nil, fmt.Errorf("%s changed after it was built; delete it and push again", zip.Path)
+	}
+	return data, nil
+}
+
+func (f *function) putObject(ctx context.Context, zip builder.Zip, key string, progress func(deployer.Progress)) error {
+	client := f.clients.s3()
+	// Without s3:ListBucket a missing object reads as forbidden, so any error means "upload".
+	if head, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &f.spec.Bucket, Key: &key}); err == nil && head.Metadata[hashMetadata] == zip.SHA256 {
+		return nil
+	}
+	file, err := os.Open(zip.Path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	progress(deployer.Progress{Stage: "upload", Total: zip.Size})
+	_, err = client.PutObject(ctx, &s3.PutObjectInput{
+		Bucket: &f.spec.Bucket, Key: &key, Body: file,
+		ContentLength:  &zip.Size,
+		ContentType:    new("application/zip"),
+		ChecksumSHA256: &zip.SHA256,
+		Metadata:       map[string]string{hashMetadata: zip.SHA256},
+	}, func(o *s3.Options) { o.HTTPClient = meteredClient{o.HTTPClient, zip.Size, progress} })
+	return f.explain(ctx, "upload to the bucket "+f.spec.Bucket, err)
+}
+
+// meteredClient reports how much of a request's body has been sent, scaled to
+// the zip's size, since Lambda takes it in base64.
+type meteredClient struct {
+	aws.HTTPClient
+	size     int64
+	progress func(deployer.Progress)
+}
+
+func (c meteredClient) Do(req *http.Request) (*http.Response, error) {
+	if req.Body != nil && req.ContentLength > 0 {
+		req.Body = &meteredBody{ReadCloser: req.Body, client: c, length: req.ContentLength, reported: time.Now()}
+	}
+	return c.HTTPClient.Do(req)
+}
+
+type meteredBody struct {
+	io.ReadCloser
+	client       meteredClient
+	length, sent int64
+	reported     time.Time
+}
+
+func (b *meteredBody) Read(p []byte) (int, error) {
+	const interval = 100 * time.Millisecond
+	n, err := b.ReadCloser.Read(p)
+	b.sent += int64(n)
+	if n > 0 && time.Since(b.reported) >= interval {
+		b.reported = time.Now()
+		b.client.progress(deployer.Progress{Stage: "upload", Done: b.sent * b.client.size / b.length, Total: b.client.size})
+	}
+	return n, err
+}

@@ -1,0 +1,157 @@
+package aws
+
+import (
+	"context"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
+
+	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/deployer/internal/poll"
+)
+
+// maxDescription is Lambda's limit, in characters.
+const maxDescription = 256
+
+// A version's description ends in the function's own, which it would otherwise
+// have inherited. That also shows whether the description has changed since.
+var versionNote = regexp.MustCompile(`(?s)^fnwatch:1 digest=([0-9a-f]{64})(?: commit=(\S+))?(?: - .*)?$`)
+
+func describeVersion(digest, commit, description string) string {
+	note := digestNote(digest)
+	if commit != "" {
+		note += " commit=" + commit
+	}
+	if description != "" {
+		note += " - " + description
+	}
+	runes := []rune(note)
+	return string(runes[:min(len(runes), maxDescription)])
+}
+
+// holds reports whether version is a snapshot of latest.
+func holds(version, latest *types.FunctionConfiguration) bool {
+	described := aws.ToString(version.Description)
+	if m := versionNote.FindStringSubmatch(described); m != nil && described != describeVersion(m[1], m[2], aws.ToString(latest.Description)) {
+		return false
+	}
+	return sameSnapshot(version, latest)
+}
+
+func (f *function) Releases(ctx context.Context) (deployer.Releases, error) {
+	latest := f.last.Configuration
+	r := deployer.Releases{Notes: true, Billed: snapStart(latest)}
+	configs, err := f.versions(ctx)
+	if err != nil {
+		return r, err
+	}
+	for i := range configs {
+		r.Versions = append(r.Versions, f.version(&configs[i]))
+	}
+	if len(configs) > 0 && holds(&configs[0], latest) {
+		r.Current = r.Versions[0].ID
+		// Only a snapshot can fail after publishing, and lists do not carry states.
+		if snapStart(latest) {
+			out, err := f.get(ctx, r.Current)
+			if err != nil {
+				return r, err
+			}
+			r.Versions[0].Failed = out != nil && out.Configuration.State == types.StateFailed
+		}
+	}
+	r.Aliases, err = f.aliases(ctx)
+	return r, err
+}
+
+// versions lists the numbered versions, newest first.
+func (f *function) versions(ctx context.Context) ([]types.FunctionConfiguration, error) {
+	var configs []types.FunctionConfiguration
+	pages := lambda.NewListVersionsByFunctionPaginator(f.clients.lambda, &lambda.ListVersionsByFunctionInput{FunctionName: &f.target.Name})
+	for pages.HasMorePages() {
+		page, err := pages.NextPage(ctx)
+		if err != nil {
+			return nil, f.explain(ctx, "list the versions", err)
+		}
+		configs = append(configs, page.Versions...)
+	}
+	number := func(c types.FunctionConfiguration) int { return versionNumber(aws.ToString(c.Version)) }
+	configs = slices.DeleteFunc(configs, func(c types.FunctionConfiguration) bool { return number(c) == 0 })
+	slices.SortFunc(configs, func(a, b types.FunctionConfiguration) int { return number(b) - number(a) })
+	return configs, nil
+}
+
+// versionNumber is zero for anything but the plain digits of a published version.
+func versionNumber(version string) int {
+	n, err := strconv.Atoi(version)
+	if err != nil || n < 1 || strconv.Itoa(n) != version {
+		return 0
+	}
+	return n
+}
+
+func (f *function) version(c *types.FunctionConfiguration) deployer.Version {
+	id := aws.ToString(c.Version)
+	return deployer.Version{
+		ID:          id,
+		Number:      versionNumber(id),
+		QualifiedID: unqualified(aws.ToString(c.FunctionArn)) + ":" + id,
+		Created:     parseTime(c.LastModified),
+		Digest:      digestIn(c.Description),
+		Code:        f.code(c, id),
+	}
+}
+
+func (f *function) Publish(ctx context.Context, base deployer.Observed, digest, commit string) (deployer.Version, error) {
+	latest := f.last.Configuration
+	if aws.ToString(latest.RevisionId) != base.Revision {
+		return deployer.Version{}, deployer.ErrChanged
+	}
+	c, err := f.publish(ctx, &lambda.PublishVersionInput{Description: new(describeVersion(digest, commit, aws.ToString(latest.Description)))})
+	if err != nil {
+		return deployer.Version{}, err
+	}
+	return f.version(c), nil
+}
+
+// publish snapshots $LATEST as it was last read, and waits for the version.
+func (f *function) publish(ctx context.Context, in *lambda.PublishVersionInput) (*types.FunctionConfiguration, error) {
+	latest := f.last.Configuration
+	in.FunctionName, in.RevisionId, in.CodeSha256 = &f.target.Name, latest.RevisionId, latest.CodeSha256
+	out, err := f.clients.lambda.PublishVersion(ctx, in)
+	if err != nil {
+		return nil, f.explain(ctx, "publish a version", err)
+	}
+	version, err := f.awaitVersion(ctx, aws.ToString(out.Version))
+	if err == nil && in.PublishTo != "" {
+		// Publishing changed the revision, and a numbered version may be next.
+		err = f.settle(ctx, "", aws.ToString(latest.CodeSha256))
+	}
+	return version, err
+}
+
+// awaitVersion waits until a version can serve: a SnapStart one takes minutes.
+func (f *function) awaitVersion(ctx context.Context, id string) (*types.FunctionConfiguration, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, settleTimeout, deployer.Errorf(deployer.ErrTransient, "version %s is still not active after %v", id, settleTimeout))
+	defer cancel()
+	var c *types.FunctionConfiguration
+	err := poll.Until(ctx, slowestPoll, func() (bool, error) {
+		out, err := f.get(ctx, id)
+		if err != nil {
+			return false, err
+		} else if out == nil {
+			return false, deployer.Errorf(deployer.ErrChanged, "version %s is not there", id)
+		}
+		c = out.Configuration
+		return busy(c) == "", nil
+	})
+	if err == nil && c.State == types.StateFailed {
+		err = fmt.Errorf("version %s failed to start: %s", id, strings.TrimSpace(f.failure(c)))
+	}
+	return c, err
+}

@@ -1,0 +1,73 @@
+package store
+
+import "time"
+
+// Record is what a checkout remembers of one target. Its JSON form is the stored
+// format: fields may be added, and any other change needs a new schema version
+// and a migration.
+type Record struct {
+	// Baseline is what this checkout last pushed, or found equal to its own build.
+	Baseline Content `json:"baseline,omitzero"`
+	// Found marks a baseline that someone else deployed.
+	Found bool `json:"found,omitempty"`
+	// Attempts are the uploads begun since the baseline, oldest first.
+	Attempts []Content `json:"attempts,omitempty"`
+	// Displaced is the digest that a rollback or restore took out of service.
+	Displaced string `json:"displaced,omitempty"`
+
+	// Sightings spare downloading a package to learn its digest. Oldest first.
+	Sightings []Sighting `json:"sightings,omitempty"`
+	// History lists the packages served, ending with the baseline.
+	History []Content `json:"history,omitempty"`
+	// Overwritten is the last package replaced that someone else had deployed.
+	Overwritten Content `json:"overwritten,omitzero"`
+
+	Aliases  map[string]AliasHistory `json:"aliases,omitempty"`
+	LastPush Push                    `json:"last_push,omitzero"`
+}
+
+// Content is a package's digests.
+type Content struct {
+	Code  string `json:"code"`
+	Layer string `json:"layer,omitempty"`
+}
+
+// Sighting ties what the cloud says about a package to its content. Either of the
+// first two fields may be empty.
+type Sighting struct {
+	Fingerprint string  `json:"fingerprint,omitempty"`
+	ZipSHA256   string  `json:"zip_sha256,omitempty"`
+	Content     Content `json:"content"`
+}
+
+// AliasHistory records an alias's moves.
+type AliasHistory struct {
+	Newest  int      `json:"newest"`
+	Targets []string `json:"targets,omitempty"`
+	Tag     bool     `json:"tag,omitempty"`
+}
+
+// Push is when a push ended, and how long it took.
+type Push struct {
+	Time time.Time     `json:"time"`
+	Took time.Duration `json:"took_ns"`
+}
+
+// archives returns the digests whose saved zips r still has a use for.
+func (r Record) archives() map[string]bool {
+	needed := map[string]bool{}
+	add := func(contents ...Content) {
+		for _, c := range contents {
+			needed[c.Code], needed[c.Layer] = true, true
+		}
+	}
+	add(r.Baseline, r.Overwritten)
+	add(r.History...)
+	if n := len(r.Attempts); n > 0 {
+		add(r.Attempts[n-1])
+	}
+	if n := len(r.Sightings); n > 0 {
+		add(r.Sightings[n-1].Content)
+	}
+	return needed
+}

@@ -1,0 +1,215 @@
+// Package store keeps what a checkout remembers between runs: a [Record] for each
+// target in state.db, and beside it the zips that a rollback or restore needs.
+//
+// The database is opened for each transaction, since bbolt's file lock would
+// otherwise block every other command for as long as dev runs.
+package store
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"strconv"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/gofrs/flock"
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// schemaVersion is the format that this release writes.
+const schemaVersion = 1
+
+var (
+	metaBucket   = []byte("meta")
+	targetBucket = []byte("targets")
+	versionKey   = []byte("schema")
+)
+
+// ErrNewer is the refusal of a store that a later release wrote.
+var ErrNewer = errors.New("written by a newer fnwatch")
+
+var errDamaged = errors.New("damaged")
+
+// Key names a target.
+type Key struct {
+	Provider, Endpoint, Account, Region, Name string
+}
+
+func (k Key) bytes() []byte {
+	return fmt.Appendf(nil, "%s\x00%s\x00%s\x00%s\x00%s", k.Provider, k.Endpoint, k.Account, k.Region, k.Name)
+}
+
+// Store is safe for use by several goroutines and processes at once.
+type Store struct {
+	dir  string
+	warn func(string)
+	mu   sync.Mutex
+}
+
+// Open prepares dir, which it makes private and invisible to git, and checks that
+// this release can read what is there. If the database ever turns out damaged, it
+// is moved aside and warn is told.
+func Open(dir string, warn func(message string)) (*Store, error) {
+	s := &Store{dir: dir, warn: warn}
+	return s, s.transact(false, func(*bolt.Tx) error { return nil })
+}
+
+// Prepare creates dir if it is missing, private to its user and ignored by git.
+func Prepare(dir string) error {
+	ignore := filepath.Join(dir, ".gitignore")
+	if _, err := os.Stat(ignore); err == nil {
+		return nil
+	}
+	err := os.MkdirAll(dir, 0o700)
+	if err == nil {
+		err = errors.Join(os.Chmod(dir, 0o700), os.WriteFile(ignore, []byte("*\n"), 0o600))
+	}
+	if err != nil {
+		return fmt.Errorf("cannot prepare %s, where fnwatch keeps its state: %w; make the folder writable", dir, err)
+	}
+	return nil
+}
+
+// Get returns key's record, which is zero if there is none.
+func (s *Store) Get(key Key) (Record, error) {
+	var r Record
+	err := s.transact(false, func(tx *bolt.Tx) error {
+		r = Record{}
+		targets := tx.Bucket(targetBucket)
+		if targets == nil {
+			return nil
+		}
+		if data := targets.Get(key.bytes()); data != nil && json.Unmarshal(data, &r) != nil {
+			r = Record{}
+			return errDamaged
+		}
+		return nil
+	})
+	return r, err
+}
+
+// Put durably replaces key's record, and drops the saved zips that it no longer
+// needs. The caller holds key's lock.
+func (s *Store) Put(key Key, r Record) error {
+	data, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	err = s.transact(true, func(tx *bolt.Tx) error {
+		meta, err := tx.CreateBucketIfNotExists(metaBucket)
+		if err != nil {
+			return err
+		}
+		targets, err := tx.CreateBucketIfNotExists(targetBucket)
+		if err != nil {
+			return err
+		}
+		return errors.Join(meta.Put(versionKey, []byte(strconv.Itoa(schemaVersion))), targets.Put(key.bytes(), data))
+	})
+	if err == nil {
+		s.sweep(key, r.archives())
+	}
+	return err
+}
+
+func (s *Store) path() string { return filepath.Join(s.dir, "state.db") }
+
+// transact runs fn in one transaction. A read of a database that does not exist
+// yet does not call fn.
+func (s *Store) transact(write bool, fn func(*bolt.Tx) error) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if err := Prepare(s.dir); err != nil {
+		return err
+	}
+	// A lock of our own is waited for rather than polled, as bbolt's is, and also
+	// covers moving a damaged file aside.
+	lock := flock.New(s.path() + ".lock")
+	if err := lock.Lock(); err != nil {
+		return s.explain(err)
+	}
+	defer lock.Close()
+
+	err := s.run(write, fn)
+	if errors.Is(err, errDamaged) {
+		aside := s.path() + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
+		if err := os.Rename(s.path(), aside); err != nil {
+			return s.explain(err)
+		}
+		s.warn(fmt.Sprintf("the store was damaged and is now %s; baselines start afresh, so the next push adopts what is deployed", aside))
+		err = s.run(write, fn)
+	}
+	return s.explain(err)
+}
+
+func (s *Store) run(write bool, fn func(*bolt.Tx) error) (err error) {
+	if info, err := os.Stat(s.path()); !write && (errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0) {
+		return nil
+	}
+	// bbolt trusts its pages: damaged ones make it panic, or fault in its mmap.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if recover() != nil {
+			err = errDamaged
+		}
+	}()
+	db, err := bolt.Open(s.path(), 0o600, &bolt.Options{ReadOnly: !write, Timeout: 10 * time.Second})
+	if err != nil {
+		if isSystemError(err) {
+			return err
+		}
+		return errDamaged
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+
+	transaction := db.View
+	if write {
+		transaction = db.Update
+	}
+	return transaction(func(tx *bolt.Tx) error {
+		if err := checkVersion(tx); err != nil {
+			return err
+		}
+		return fn(tx)
+	})
+}
+
+func checkVersion(tx *bolt.Tx) error {
+	meta := tx.Bucket(metaBucket)
+	if meta == nil {
+		return nil
+	}
+	version, err := strconv.Atoi(string(meta.Get(versionKey)))
+	switch {
+	case err != nil:
+		return errDamaged
+	case version > schemaVersion:
+		return fmt.Errorf("%w (format %d, and this one reads up to %d); upgrade fnwatch", ErrNewer, version, schemaVersion)
+	}
+	return nil
+}
+
+// isSystemError tells a failure of the machine from bbolt's complaints about a
+// file's content, several of which have no type.
+func isSystemError(err error) bool {
+	_, isPath := errors.AsType[*fs.PathError](err)
+	_, isErrno := errors.AsType[syscall.Errno](err)
+	return isPath || isErrno || errors.Is(err, bolterrors.ErrTimeout)
+}
+
+func (s *Store) explain(err error) error {
+	switch {
+	case err == nil:
+		return nil
+	case errors.Is(err, ErrNewer):
+		return fmt.Errorf("%s was %w", s.path(), err)
+	}
+	return fmt.Errorf("cannot use %s: %w; check that its folder is writable and its disk has room", s.path(), err)
+}
