@@ -87,7 +87,12 @@ func (s *eventSource) place() error {
 			return err
 		}
 	}
-	s.watches.removeIf(func(dir string) bool { return !guarded[dir] && !entered[dir] })
+	for _, dir := range s.watches.removeIf(func(dir string) bool { return !guarded[dir] && !entered[dir] }) {
+		// The event for a folder that has just gone will no longer show that it was one.
+		if st, _ := lstat(dir); !st.isDir {
+			s.report(s.usedNames(dir, true))
+		}
+	}
 	return nil
 }
 
@@ -100,10 +105,13 @@ func (s *eventSource) guard(path string, workspace, guarded map[string]bool) err
 		return nil
 	}
 	guarded[dir] = true
-	if st, err := lstat(dir); err != nil || !st.isDir || within(filepath.Dir(dir), workspace) {
-		if err := s.guard(dir, workspace, guarded); err != nil {
+	if !within(filepath.Dir(dir), workspace) {
+		if ok, err := s.watches.add(dir); ok || err != nil {
 			return err
 		}
+	}
+	if err := s.guard(dir, workspace, guarded); err != nil {
+		return err
 	}
 	_, err := s.watches.add(dir)
 	return err
@@ -163,10 +171,14 @@ func (s *eventSource) collect() error {
 	if err := s.rewatch(u); err != nil {
 		return err
 	}
-	for _, name := range u.report {
+	s.report(u.report)
+	return nil
+}
+
+func (s *eventSource) report(names []string) {
+	for _, name := range names {
 		s.changes.add(name)
 	}
-	return nil
 }
 
 // An update is what a group of events calls for.
@@ -190,7 +202,7 @@ func (s *eventSource) examine(path string, kind eventKind, u *update) {
 	if !exists || wasDir && !now.isDir {
 		u.report = append(u.report, s.usedNames(path, wasDir)...)
 	}
-	if now.isDir {
+	if now.isDir && s.layout.covers(path) {
 		u.arrived = append(u.arrived, path)
 	}
 

@@ -78,6 +78,9 @@ func (l *layout) resolve(path string) route {
 // sameLinks reports whether two layouts of the same roots agree.
 func (l *layout) sameLinks(other *layout) bool { return maps.Equal(l.links, other.links) }
 
+// covers reports whether a real path is a root or lies below one.
+func (l *layout) covers(path string) bool { return len(l.spellings(path)) > 0 }
+
 // spellings returns the names that a real path has under the roots.
 func (l *layout) spellings(path string) []string {
 	var names []string

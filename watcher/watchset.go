@@ -36,6 +36,7 @@ func (w *watchSet) add(dir string) (bool, error) {
 	if old, ok := w.dirs[st.id]; ok {
 		if there, err := lstat(old); err != nil || there.id != st.id {
 			w.remove(old)
+			w.ids[old] = fileID{} // Still known as a folder when its event comes.
 		}
 	}
 	if kind := w.silentMount(dir); kind != "" {
@@ -58,10 +59,12 @@ func (w *watchSet) remove(dir string) {
 	delete(w.ids, dir)
 }
 
-func (w *watchSet) removeIf(unwanted func(dir string) bool) {
+func (w *watchSet) removeIf(unwanted func(dir string) bool) (removed []string) {
 	for dir := range w.ids {
 		if unwanted(dir) {
 			w.remove(dir)
+			removed = append(removed, dir)
 		}
 	}
+	return removed
 }
