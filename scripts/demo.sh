@@ -1,0 +1,15 @@
+#!/bin/sh
+# Runs bin/fnwatch on a copy of examples/demo, so that edits leave the checkout
+# clean. Arguments go to "fnwatch dev".
+set -eu
+cd "$(dirname "$0")/.."
+
+if [ ! -d demo ]; then
+  cp -R examples/demo demo
+  # Under their real name these would cut their folders out of fnwatch's own module.
+  find demo -name go.mod.txt -exec sh -c 'mv "$1" "${1%.txt}"' sh {} \;
+fi
+
+echo "Edit and save $PWD/demo/hello/main.go, and watch it deploy." >&2
+cd demo
+exec ../bin/fnwatch dev --local "$@"

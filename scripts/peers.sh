@@ -1,0 +1,89 @@
+#!/usr/bin/env bash
+# Installs the tools that the tests check fnwatch against, under $PEERS, unless
+# they are there already. With no arguments it installs them all.
+set -euo pipefail
+
+: "${PEERS:?names the folder to install into; run \"make peers\"}"
+repo=$(cd "$(dirname "$0")/.." && pwd)
+golangci_lint=2.15.0
+
+say() { echo "peers: $*" >&2; }
+fail() { say "$@"; exit 1; }
+have() { command -v "$1" >/dev/null; }
+
+# Everyday tools come from the system, so that the tests meet the ones people have.
+system() {
+  local tool missing=()
+  for tool in git node npm tmux unzip zip; do
+    have "$tool" || missing+=("${tool/node/nodejs}")
+  done
+  python3 -m pip --version >/dev/null 2>&1 || missing+=(python3-pip)
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)) || ! have apt-get; then
+    fail "install these with your package manager, then try again: ${missing[*]}"
+  fi
+  say "installing ${missing[*]}"
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
+}
+
+# conda NAME PROGRAM PACKAGE... makes the environment NAME, which provides PROGRAM.
+conda() {
+  local dir=$PEERS/$1 program=$2
+  shift 2
+  [[ -x $dir/bin/$program ]] && return
+  have micromamba ||
+    fail "micromamba is needed to install $program; get it with \"brew install micromamba\" or as the mamba project's manual describes, and put it on PATH"
+  say "installing $*"
+  # An environment cannot be moved into place, so a half-made one is removed instead.
+  rm -rf "$dir"
+  if ! micromamba create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge "$@"; then
+    rm -rf "$dir"
+    fail "micromamba could not install $*"
+  fi
+}
+
+functions_framework() {
+  [[ -x $PEERS/node/node_modules/.bin/functions-framework ]] && return
+  say "installing the Functions Framework"
+  mkdir -p "$PEERS/node"
+  npm install --prefix "$PEERS/node" --no-audit --no-fund --ignore-scripts @google-cloud/functions-framework@5
+}
+
+npm_tree() {
+  local dir=$PEERS/npm-tree file current=true
+  for file in index.js package.json package-lock.json; do
+    cmp -s "$repo/bench/tree/$file" "$dir/$file" || current=false
+  done
+  $current && return
+  say "installing the npm tree of bench/tree"
+  rm -rf "$dir.new"
+  mkdir -p "$dir.new"
+  cp "$repo"/bench/tree/{index.js,package.json,package-lock.json} "$dir.new"
+  (cd "$dir.new" && npm ci --no-audit --no-fund --ignore-scripts)
+  rm -rf "$dir"
+  mv "$dir.new" "$dir"
+}
+
+linter() {
+  [[ $("$PEERS/bin/golangci-lint" version --short 2>/dev/null) == "$golangci_lint" ]] && return
+  say "installing golangci-lint $golangci_lint"
+  GOBIN=$PEERS/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint"
+}
+
+(($#)) || set -- system aws gcloud terraform uv functions-framework npm-tree golangci-lint
+mkdir -p "$PEERS"
+PEERS=$(cd "$PEERS" && pwd)
+for peer; do
+  case $peer in
+  system) system ;;
+  aws) conda aws moto_server moto awscli flask flask-cors docker-py joserfc ;;
+  gcloud) conda gcloud gcloud google-cloud-sdk ;;
+  terraform) conda terraform terraform terraform terraform-provider-{aws,archive,external} ;;
+  uv) conda uv uv uv ;;
+  functions-framework) functions_framework ;;
+  npm-tree) npm_tree ;;
+  golangci-lint) linter ;;
+  *) fail "there is no peer named $peer" ;;
+  esac
+done
