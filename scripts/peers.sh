@@ -27,27 +27,43 @@ system() {
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "${missing[@]}"
 }
 
-# conda NAME PROGRAM PACKAGE... makes the environment NAME, which provides PROGRAM.
+# expose links programs into $PEERS/path. Their own folders stay off PATH, since
+# each conda environment brings a python that would hide the machine's.
+expose() {
+  local program link
+  mkdir -p "$PEERS/path"
+  for program; do
+    link=$PEERS/path/${program##*/}
+    [[ -x $link ]] || ln -sf "../$program" "$link"
+  done
+}
+
+# conda NAME PACKAGE... makes the environment NAME, which has a program of that name.
 conda() {
-  local dir=$PEERS/$1 program=$2
-  shift 2
-  [[ -x $dir/bin/$program ]] && return
-  have micromamba ||
-    fail "micromamba is needed to install $program; get it with \"brew install micromamba\" or as the mamba project's manual describes, and put it on PATH"
-  say "installing $*"
-  # An environment cannot be moved into place, so a half-made one is removed instead.
-  rm -rf "$dir"
-  if ! micromamba create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge "$@"; then
+  local name=$1 dir=$PEERS/$1
+  shift
+  if [[ ! -x $dir/bin/$name ]]; then
+    have micromamba ||
+      fail "micromamba is needed to install $name; get it with \"brew install micromamba\" or as the mamba project's manual describes, and put it on PATH"
+    say "installing $*"
+    # An environment cannot be moved into place, so a half-made one is removed instead.
     rm -rf "$dir"
-    fail "micromamba could not install $*"
+    if ! micromamba create --yes --quiet --prefix "$dir" --override-channels --channel conda-forge "$@"; then
+      rm -rf "$dir"
+      fail "micromamba could not install $*"
+    fi
   fi
+  expose "$name/bin/$name"
 }
 
 functions_framework() {
-  [[ -x $PEERS/node/node_modules/.bin/functions-framework ]] && return
-  say "installing the Functions Framework"
-  mkdir -p "$PEERS/node"
-  npm install --prefix "$PEERS/node" --no-audit --no-fund --ignore-scripts @google-cloud/functions-framework@5
+  local program=node/node_modules/.bin/functions-framework
+  if [[ ! -x $PEERS/$program ]]; then
+    say "installing the Functions Framework"
+    mkdir -p "$PEERS/node"
+    npm install --prefix "$PEERS/node" --no-audit --no-fund --ignore-scripts @google-cloud/functions-framework@5
+  fi
+  expose "$program"
 }
 
 npm_tree() {
@@ -77,10 +93,13 @@ PEERS=$(cd "$PEERS" && pwd)
 for peer; do
   case $peer in
   system) system ;;
-  aws) conda aws moto_server moto awscli flask flask-cors docker-py joserfc ;;
-  gcloud) conda gcloud gcloud google-cloud-sdk ;;
-  terraform) conda terraform terraform terraform terraform-provider-{aws,archive,external} ;;
-  uv) conda uv uv uv ;;
+  aws)
+    conda aws awscli moto flask flask-cors docker-py joserfc
+    expose aws/bin/moto_server
+    ;;
+  gcloud) conda gcloud google-cloud-sdk ;;
+  terraform) conda terraform terraform terraform-provider-{aws,archive,external} ;;
+  uv) conda uv uv ;;
   functions-framework) functions_framework ;;
   npm-tree) npm_tree ;;
   golangci-lint) linter ;;
