@@ -52,6 +52,8 @@ func (e *entry) checkTarget() {
 	case !e.inStack() && names.syntax.MatchString(e.name()):
 	case !e.inStack() && e.Name == nil:
 		e.fail(`the key is not a valid name in the cloud; add "name:" with `+names.rule, "name")
+	case !e.inStack() && *e.Name == "":
+		e.fail("name is not filled in; set it to the function's name in the cloud", "name")
 	case !e.inStack():
 		e.fail("name must be "+names.rule, "name")
 	case e.Name != nil:

@@ -1,0 +1,100 @@
+// Package importer writes a first fnwatch.yaml: from a folder of code, a deployed
+// function, or the files of Terraform, SAM, CloudFormation or Serverless.
+//
+// It writes down only what its input states. Where that names no source folder,
+// src is left blank for the user to fill in, and the config does not load until
+// they have. It never copies an environment value.
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+
+	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/deployer"
+)
+
+// Draft is a config that has not been written yet.
+type Draft struct {
+	AWSRegion, AWSProfile, AWSAccount string
+	GCPProject, GCPRegion             string
+	Functions                         []Function
+	// Notes say what could not be resolved and what fnwatch will not update, in
+	// one printable line each.
+	Notes []string
+}
+
+// Function is one function of a [Draft].
+type Function struct {
+	// Key is made valid and unique on writing.
+	Key   string
+	Cloud builder.Cloud
+	// Name is empty if it is unknown, or if Stack and LogicalID stand for it.
+	Name, Stack Template
+	LogicalID   string
+	Region      Template
+	// Src is absolute or relative to the config, and empty if it is unknown.
+	Src                            string
+	Exclude                        []string
+	Runtime, Handler, Architecture string
+	// Recipe is nil, or a Node, Python or Go recipe with paths relative to Src.
+	Recipe   builder.Recipe
+	CodeOnly bool
+}
+
+// Template is text in the config's own syntax, where ${NAME} is a variable.
+type Template string
+
+// literal returns the template that stands for exactly text.
+func literal(text string) Template { return Template(strings.ReplaceAll(text, "$", "$$")) }
+
+// FromDeployed describes a function that was read from its cloud. Its code is in
+// src, which may be empty.
+func FromDeployed(target deployer.Target, seen deployer.Observed, src string) Function {
+	return Function{
+		Key:      target.Name,
+		Cloud:    target.Cloud,
+		Name:     literal(target.Name),
+		Region:   literal(target.Region),
+		Src:      src,
+		Runtime:  seen.Runtime,
+		Handler:  seen.Handler,
+		CodeOnly: true,
+	}
+}
+
+func (d *Draft) notef(format string, args ...any) {
+	d.Notes = append(d.Notes, printable(fmt.Sprintf(format, args...)))
+}
+
+// printable keeps imported text from steering a terminal or ending a comment.
+func printable(text string) string {
+	return strings.Map(func(r rune) rune {
+		if !unicode.IsPrint(r) {
+			return '?'
+		}
+		return r
+	}, text)
+}
+
+var notInName = regexp.MustCompile(`[^\w-]+`)
+
+// keySet hands out keys, and counts how often each was asked for.
+type keySet map[string]int
+
+// claim returns a form of text that is valid as a key and as a Lambda's name, and
+// that no earlier call returned.
+func (s keySet) claim(text string) string {
+	text = strings.Trim(notInName.ReplaceAllString(text, "-"), "-")
+	base := cmp.Or(text[:min(len(text), 64)], "function")
+	key := base
+	for s[key] > 0 {
+		s[base]++
+		key = fmt.Sprintf("%.56s-%d", base, s[base])
+	}
+	s[key]++
+	return key
+}

@@ -1,0 +1,86 @@
+package importer
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+)
+
+const (
+	maxStateSize = 128 << 20
+	// maxTemplateSize is four times what CloudFormation accepts.
+	maxTemplateSize = 4 << 20
+
+	showJSON = "pass terraform.tfstate, or what `terraform show -json` prints"
+)
+
+// FromFile reads Terraform state, the output of `terraform show -json` for a state
+// or plan, a SAM or CloudFormation template, or serverless.yml. It tells them apart
+// by content. The config is to be written in dir.
+func FromFile(path, dir string) (Draft, error) {
+	data, err := yamlfile.ReadText(path, maxStateSize)
+	if err != nil {
+		return Draft{}, err
+	}
+	d, err := fromData(path, data, dir)
+	if err == nil && len(d.Functions) == 0 {
+		why := append([]string{path + " holds no function that is deployed from a zip"}, d.Notes...)
+		return Draft{}, errors.New(strings.Join(why, "\n"))
+	}
+	return d, err
+}
+
+func fromData(path string, data []byte, dir string) (Draft, error) {
+	home, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return Draft{}, err
+	}
+	if dir, err = filepath.Abs(dir); err != nil {
+		return Draft{}, err
+	}
+	switch ext := strings.ToLower(filepath.Ext(path)); {
+	case ext == ".tf", bytes.HasPrefix(data, []byte("PK\x03\x04")):
+		return Draft{}, fmt.Errorf("%s: Terraform's own source and plan files cannot be read; %s", path, showJSON)
+	case ext == ".ts", ext == ".js":
+		return Draft{}, fmt.Errorf("%s: a config that is a program cannot be read; pass what `serverless print` prints", path)
+	case bytes.HasPrefix(bytes.TrimSpace(data), []byte("{")):
+		var file terraformFile
+		if err := json.Unmarshal(data, &file); err != nil {
+			return Draft{}, jsonError(path, data, err)
+		}
+		if cmp.Or(file.TerraformVersion, file.FormatVersion) != "" || file.Version != 0 {
+			// Paths in state start where Terraform ran: beside the file or, if
+			// that was saved elsewhere, where the config goes.
+			return fromTerraform(path, &file, []string{home, dir})
+		}
+	}
+
+	if len(data) > maxTemplateSize {
+		return Draft{}, fmt.Errorf("%s is over the limit of %d MiB for a template; is it the right file?", path, maxTemplateSize>>20)
+	}
+	root, err := yamlfile.Parse(path, data)
+	switch {
+	case err != nil:
+		return Draft{}, err
+	case root.Get("service") != nil:
+		return fromServerless(path, root, home)
+	case root.Get("Resources") != nil:
+		return fromTemplate(root, home), nil
+	}
+	return Draft{}, fmt.Errorf(`%s is not Terraform state, a template with "Resources" or a serverless.yml with "service"`, path)
+}
+
+// jsonError gives the line, and not the decoder's message, which quotes content.
+func jsonError(path string, data []byte, err error) error {
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		line := 1 + bytes.Count(data[:syntax.Offset], []byte("\n"))
+		return fmt.Errorf("%s:%d: not valid JSON; check that the file is whole", path, line)
+	}
+	return fmt.Errorf("%s is JSON of a kind that cannot be read; %s", path, showJSON)
+}

@@ -1,0 +1,200 @@
+package importer
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/config"
+)
+
+// maxNotes is how many notes are repeated in the file, which should stay short.
+const maxNotes = 20
+
+// Write creates the config at path. It fails rather than replace a file.
+func (d Draft) Write(path string) error {
+	if n := len(d.Functions); n == 0 || n > config.MaxFunctions {
+		return fmt.Errorf("%s: there are %d functions to write, and a config holds 1 to %d", path, n, config.MaxFunctions)
+	}
+	dir, err := filepath.Abs(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	if filepath.Base(path) == "fnwatch.yaml" {
+		// The new file would be found first, and so replace this one in effect.
+		other := filepath.Join(filepath.Dir(path), "fnwatch.yml")
+		if _, err := os.Lstat(other); err == nil {
+			return inTheWay(other)
+		}
+	}
+	text := d.render(dir)
+	return create(filepath.Dir(path), []newFile{{
+		name: filepath.Base(path),
+		open: func() (io.ReadCloser, error) { return io.NopCloser(strings.NewReader(text)), nil },
+	}})
+}
+
+func (d Draft) render(dir string) string {
+	var p page
+	p.comment("Written by `fnwatch init`. `fnwatch diff` shows what a push would do, and changes nothing.")
+	for _, note := range d.Notes[:min(len(d.Notes), maxNotes)] {
+		p.comment("- " + note)
+	}
+	if more := len(d.Notes) - maxNotes; more > 0 {
+		p.comment(fmt.Sprintf("- and %d more", more))
+	}
+
+	regions := map[builder.Cloud]Template{
+		builder.AWS: cmp.Or(literal(d.AWSRegion), d.commonRegion(builder.AWS)),
+		builder.GCP: cmp.Or(literal(d.GCPRegion), d.commonRegion(builder.GCP)),
+	}
+	if regions[builder.AWS] != "" || d.AWSProfile != "" || d.AWSAccount != "" {
+		p.WriteString("\naws:\n")
+		p.set(1, "region", regions[builder.AWS], "")
+		p.set(1, "profile", literal(d.AWSProfile), "")
+		p.set(1, "account", literal(d.AWSAccount), "no other account is written to")
+	}
+	google := regions[builder.GCP] != "" || d.GCPProject != ""
+	if google {
+		p.WriteString("\ngcp:\n")
+		p.set(1, "project", literal(d.GCPProject), "")
+		p.set(1, "region", regions[builder.GCP], "")
+	}
+
+	p.WriteString("\nfunctions:\n")
+	keys := keySet{}
+	for _, f := range d.Functions {
+		f.Key = keys.claim(f.Key)
+		if f.Region == regions[f.Cloud] {
+			f.Region = ""
+		}
+		if !google && f.Cloud == builder.AWS {
+			f.Cloud = "" // it goes without saying
+		}
+		if rel, err := filepath.Rel(dir, f.Src); err == nil {
+			f.Src = rel
+		}
+		p.function(f)
+	}
+	return p.String()
+}
+
+// commonRegion returns the region that all of a cloud's functions share, if any.
+func (d Draft) commonRegion(cloud builder.Cloud) Template {
+	var regions []Template
+	for _, f := range d.Functions {
+		if f.Cloud == cloud {
+			regions = append(regions, f.Region)
+		}
+	}
+	if regions = slices.Compact(regions); len(regions) != 1 {
+		return ""
+	}
+	return regions[0]
+}
+
+// page is a config being written.
+type page struct{ strings.Builder }
+
+func (p *page) function(f Function) {
+	p.line(1, quote(Template(f.Key))+":", "")
+	p.set(2, "provider", literal(string(f.Cloud)), "")
+	switch {
+	case f.LogicalID != "":
+		p.set(2, "stack", f.Stack, "the stack owns it: only its code is pushed")
+		p.set(2, "logical_id", literal(f.LogicalID), "")
+	case f.Name == "":
+		p.line(2, `name: ""`, "fill in: the function's name in the cloud")
+	case f.Name != Template(f.Key):
+		p.set(2, "name", f.Name, "")
+	}
+	p.set(2, "region", f.Region, "")
+	if f.Src == "" {
+		p.line(2, `src: ""`, "fill in: the folder that holds its code, or a .zip or .jar")
+	}
+	p.set(2, "src", literal(filepath.ToSlash(f.Src)), "")
+	p.recipe(f.Recipe)
+	p.list(2, "exclude", f.Exclude)
+	p.set(2, "runtime", literal(f.Runtime), "")
+	p.set(2, "handler", literal(f.Handler), "")
+	p.set(2, "architecture", literal(f.Architecture), "")
+	if f.CodeOnly && f.LogicalID == "" {
+		p.line(2, "code_only: true", "never create it or change its settings")
+	}
+}
+
+func (p *page) recipe(recipe builder.Recipe) {
+	var kind Template
+	var options page
+	switch r := recipe.(type) {
+	case builder.Node:
+		kind = "node"
+		options.set(3, "entry", literal(r.Entry), "")
+		options.set(3, "format", literal(r.Format), "")
+		options.set(3, "target", literal(r.Target), "")
+		options.flag(3, "minify", r.Minify)
+		options.flag(3, "sourcemap", r.Sourcemap)
+		options.list(3, "external", r.External)
+	case builder.Python:
+		kind = "python"
+	case builder.Go:
+		kind = "go"
+		options.set(3, "binary", literal(r.Binary), "")
+	}
+	if options.Len() == 0 {
+		p.set(2, "build", kind, "")
+		return
+	}
+	p.line(2, "build:", "")
+	p.set(3, "type", kind, "")
+	p.WriteString(options.String())
+}
+
+func (p *page) comment(text string) { p.WriteString("# " + printable(text) + "\n") }
+
+func (p *page) line(depth int, text, comment string) {
+	if comment != "" {
+		text += " # " + comment
+	}
+	p.WriteString(strings.Repeat("  ", depth) + text + "\n")
+}
+
+// set writes a key, unless its value is empty. So do flag and list.
+func (p *page) set(depth int, key string, value Template, comment string) {
+	if value != "" {
+		p.line(depth, key+": "+quote(value), comment)
+	}
+}
+
+func (p *page) flag(depth int, key string, on bool) {
+	if on {
+		p.line(depth, key+": true", "")
+	}
+}
+
+func (p *page) list(depth int, key string, values []string) {
+	var items []string
+	for _, value := range values {
+		items = append(items, quote(literal(value)))
+	}
+	if len(items) > 0 {
+		p.line(depth, key+": ["+strings.Join(items, ", ")+"]", "")
+	}
+}
+
+var plain = regexp.MustCompile(`^(\.|(\.\.?/|[A-Za-z_])[\w./-]*)$`)
+
+// quote makes a YAML scalar of text. Go's escapes are all YAML's too.
+func quote(text Template) string {
+	if s := string(text); plain.MatchString(s) && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(s)) {
+		return s
+	}
+	return strconv.Quote(string(text))
+}
