@@ -1,0 +1,141 @@
+package google
+
+import (
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+)
+
+// ownPrefix starts the addresses that Google would put on other hosts. No S3
+// bucket can have this name, so they cannot be taken for requests to AWS.
+const (
+	ownPrefix    = "/_google/"
+	signedPrefix = ownPrefix + "signed/"
+)
+
+// Matches reports whether r is meant for Google.
+func Matches(r *http.Request) bool {
+	return slices.ContainsFunc(
+		[]string{"/v1/", "/v2/", "/storage/v1/", "/upload/storage/v1/", "/download/storage/v1/", ownPrefix},
+		func(prefix string) bool { return strings.HasPrefix(r.URL.Path, prefix) })
+}
+
+// Operation names the IAM permission that r needs, and tells whether it is a
+// write. The name is empty for a request that is not served.
+func Operation(r *http.Request) (name string, write bool) {
+	rt, _ := findRoute(r)
+	if rt == nil {
+		return "", false
+	}
+	return rt.permission, rt.write
+}
+
+type route struct {
+	pattern    *regexp.Regexp // Of the method, a space and the escaped path.
+	permission string
+	write      bool
+	serve      handler
+}
+
+func findRoute(r *http.Request) (*route, map[string]string) {
+	line := r.Method + " " + r.URL.EscapedPath()
+	for _, rt := range routes() {
+		if match := rt.pattern.FindStringSubmatch(line); match != nil {
+			values := map[string]string{}
+			for i, name := range rt.pattern.SubexpNames() {
+				values[name], _ = url.PathUnescape(match[i]) // EscapedPath is always valid.
+			}
+			return &rt, values
+		}
+	}
+	return nil, nil
+}
+
+// Patterns are regular expressions because http.ServeMux cannot match "{id}:verb".
+var routes = sync.OnceValue(func() []route {
+	const (
+		project   = `/projects/(?P<project>[^/]+)`
+		location  = project + `/locations/(?P<region>[^/]+)`
+		function  = location + `/functions/(?P<id>[^/:]+)`
+		service   = location + `/(?P<kind>services)/(?P<id>[^/:]+)`
+		revision  = service + `/revisions/(?P<revision>[^/]+)`
+		operation = `/operations/(?P<operation>[^/:]+)`
+		bucket    = `/storage/v1/b/(?P<bucket>[^/]+)`
+		object    = bucket + `/o/(?P<object>.+)`
+		signed    = signedPrefix + `(?P<bucket>[^/]+)/(?P<object>.+)`
+		source    = ownPrefix + `source/(?P<archive>\w+)\.zip`
+		place     = `/(?P<project>[^/]+)/(?P<region>[^/]+)/`
+		rest      = `(?P<path>/.*)?`
+	)
+	read := func(pattern, permission string, serve handler) route {
+		return route{regexp.MustCompile("^" + pattern + "$"), permission, false, serve}
+	}
+	write := func(pattern, permission string, serve handler) route {
+		return route{regexp.MustCompile("^" + pattern + "$"), permission, true, serve}
+	}
+	return []route{
+		read("GET /v1"+function, "cloudfunctions.functions.get", rpc((*call).getGen1)),
+		read("GET /v2"+function, "cloudfunctions.functions.get", rpc((*call).getV2)),
+		read("GET /v1"+location+"/functions", "cloudfunctions.functions.list", rpc((*call).listGen1)),
+		read("GET /v2"+location+"/functions", "cloudfunctions.functions.list", rpc((*call).listV2)),
+		write("POST /v1"+location+"/functions", "cloudfunctions.functions.create", rpc((*call).createGen1)),
+		write("POST /v2"+location+"/functions", "cloudfunctions.functions.create", rpc((*call).createGen2)),
+		write("PATCH /v1"+function, "cloudfunctions.functions.update", rpc((*call).patchGen1)),
+		write("PATCH /v2"+function, "cloudfunctions.functions.update", rpc((*call).patchGen2)),
+		write("DELETE /v1"+function, "cloudfunctions.functions.delete", rpc((*call).deleteGen1)),
+		write("DELETE /v2"+function, "cloudfunctions.functions.delete", rpc((*call).deleteGen2)),
+		read("GET /v[12]"+function+":getIamPolicy", "cloudfunctions.functions.getIamPolicy", rpc((*call).getPolicy)),
+		write("POST /v[12]"+function+":setIamPolicy", "cloudfunctions.functions.setIamPolicy", rpc((*call).setPolicy)),
+
+		write("POST /v1"+location+"/functions:generateUploadUrl", "cloudfunctions.functions.sourceCodeSet", rpc((*call).uploadURLV1)),
+		write("POST /v2"+location+"/functions:generateUploadUrl", "cloudfunctions.functions.sourceCodeSet", rpc((*call).uploadURLV2)),
+		read("POST /v[12]"+function+":generateDownloadUrl", "cloudfunctions.functions.sourceCodeGet", rpc((*call).downloadURL)),
+		write("PUT "+signed, "storage.objects.create", (*Server).putSigned),
+		read("GET "+source, "storage.objects.get", (*Server).getSigned),
+
+		read("GET /v1"+operation, "cloudfunctions.operations.get", rpc((*call).getOperation)),
+		read("GET /v2"+location+operation, "cloudfunctions.operations.get", rpc((*call).getOperation)),
+		read("GET /v1/operations", "cloudfunctions.operations.list", rpc((*call).listOperationsV1)),
+		read("GET /v2"+location+"/operations", "cloudfunctions.operations.list", rpc((*call).listOperationsV2)),
+
+		read("GET /v2"+service, "run.services.get", rpc((*call).getService)),
+		write("POST /v2"+location+"/services", "run.services.create", rpc((*call).createService)),
+		write("PATCH /v2"+service, "run.services.update", rpc((*call).patchService)),
+		read("GET /v2"+service+":getIamPolicy", "run.services.getIamPolicy", rpc((*call).getPolicy)),
+		write("POST /v2"+service+":setIamPolicy", "run.services.setIamPolicy", rpc((*call).setPolicy)),
+		read("GET /v2"+service+"/revisions", "run.revisions.list", rpc((*call).listRevisions)),
+		read("GET /v2"+revision, "run.revisions.get", rpc((*call).getRevision)),
+		write("DELETE /v2"+revision, "run.revisions.delete", rpc((*call).deleteRevision)),
+
+		write("POST /storage/v1/b", "storage.buckets.create", rpc((*call).insertBucket)),
+		read("GET "+bucket, "storage.buckets.get", rpc((*call).getBucket)),
+		write("PATCH "+bucket, "storage.buckets.update", rpc((*call).patchBucket)),
+		read("GET "+bucket+"/o", "storage.objects.list", rpc((*call).listObjects)),
+		read("GET (?:/download)?"+object, "storage.objects.get", (*Server).getObject),
+		write("DELETE "+object, "storage.objects.delete", (*Server).deleteObject),
+		write("(?:POST|PUT) /upload"+bucket+"/o", "storage.objects.create", (*Server).upload),
+
+		read("GET /v1"+project+"/locations", "cloudfunctions.locations.list", rpc((*call).listLocations)),
+		read("GET /v2"+location+"/runtimes", "cloudfunctions.runtimes.list", rpc((*call).listRuntimes)),
+		read("GET /v1"+location+"/defaultServiceAccount", "cloudbuild.builds.get", rpc((*call).getBuildAccount)),
+		read("GET /v1"+project+"/services/[^/]+", "serviceusage.services.get", rpc((*call).getEnabledAPI)),
+		read("GET /v1"+project, "resourcemanager.projects.get", rpc((*call).getProject)),
+		read("POST /v1"+project+":testIamPermissions", "resourcemanager.projects.get", rpc((*call).testPermissions)),
+	}
+})
+
+// functionURL stands for a function's cloudfunctions.net address.
+func functionURL(origin string, at ref) string {
+	return origin + ownPrefix + "functions/" + at.Project + "/" + at.Region + "/" + at.ID
+}
+
+// serviceURL stands for the run.app address of a service, or of one of its tags.
+func serviceURL(origin string, at ref, tag string) string {
+	if tag != "" {
+		tag += "---"
+	}
+	return origin + ownPrefix + "run/" + at.Project + "/" + at.Region + "/" + tag + at.serviceID()
+}

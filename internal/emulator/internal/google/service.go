@@ -1,0 +1,208 @@
+package google
+
+import (
+	"cmp"
+	"crypto/rand"
+	"fmt"
+	"maps"
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	v2 "google.golang.org/api/cloudfunctions/v2"
+	run "google.golang.org/api/run/v2"
+)
+
+const (
+	toLatest   = "TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST"
+	toRevision = "TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION"
+
+	maxRevisions     = 1000
+	maxTagAndService = 46
+)
+
+type trafficTarget = run.GoogleCloudRunV2TrafficTarget
+
+// service is a Cloud Run service with its revisions, oldest first.
+type service struct {
+	Resource  *run.GoogleCloudRunV2Service
+	Revisions []*revision
+	Made      int // How many revisions there ever were.
+}
+
+type revision struct {
+	Number   int
+	Resource *run.GoogleCloudRunV2Revision
+	Workload *workload // Nil for a container image, which cannot be run here.
+}
+
+func (rev *revision) id() string { return path.Base(rev.Resource.Name) }
+
+func newService(at ref, now time.Time) *service {
+	return &service{Resource: &run.GoogleCloudRunV2Service{
+		Name: at.service(), Uid: uuid(), CreateTime: stamp(now), Ingress: "INGRESS_TRAFFIC_ALL",
+		Traffic: []*trafficTarget{{Type: toLatest, Percent: 100}},
+	}}
+}
+
+// touch marks a change, which makes older etags stale.
+func (svc *service) touch(now time.Time, failure *v2.Status) {
+	res := svc.Resource
+	res.Generation++
+	res.ObservedGeneration, res.UpdateTime = res.Generation, stamp(now)
+	res.Etag = fmt.Sprintf(`"%s/%d"`, res.Uid, res.Generation)
+	res.TerminalCondition = readiness(now, failure)
+}
+
+func readiness(now time.Time, failure *v2.Status) *run.GoogleCloudRunV2Condition {
+	ready := &run.GoogleCloudRunV2Condition{Type: "Ready", State: "CONDITION_SUCCEEDED", LastTransitionTime: stamp(now)}
+	if failure != nil {
+		ready.State, ready.Message = "CONDITION_FAILED", failure.Message
+	}
+	return ready
+}
+
+// deploy adds the revision that a function's deploy makes.
+func (svc *service) deploy(at ref, fn *v2.Function, w *workload, op *operation, takeAll bool) {
+	labels := map[string]string{"goog-managed-by": "cloudfunctions"}
+	maps.Copy(labels, fn.Labels)
+	build, config, source := fn.BuildConfig, fn.ServiceConfig, fn.BuildConfig.Source.StorageSource
+	container := &run.GoogleCloudRunV2Container{
+		Name:      "worker",
+		Image:     fmt.Sprintf("%s-docker.pkg.dev/%s/gcf-artifacts/%s:version_%d", at.Region, at.Project, at.serviceID(), svc.Made+1),
+		Resources: &run.GoogleCloudRunV2ResourceRequirements{Limits: map[string]string{"cpu": config.AvailableCpu, "memory": config.AvailableMemory}},
+	}
+	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
+		container.Env = append(container.Env, &run.GoogleCloudRunV2EnvVar{Name: name, Value: w.Env[name]})
+	}
+	svc.Resource.Labels = labels
+	svc.Resource.BuildConfig = &run.GoogleCloudRunV2BuildConfig{
+		Name: op.buildName(), FunctionTarget: build.EntryPoint,
+		SourceLocation: fmt.Sprintf("gs://%s/%s#%d", source.Bucket, source.Object, source.Generation),
+	}
+	svc.addRevision(at, &run.GoogleCloudRunV2RevisionTemplate{
+		Labels: labels, Containers: []*run.GoogleCloudRunV2Container{container},
+		Timeout: fmt.Sprintf("%ds", config.TimeoutSeconds), ServiceAccount: config.ServiceAccountEmail,
+		MaxInstanceRequestConcurrency: config.MaxInstanceRequestConcurrency,
+		Scaling:                       &run.GoogleCloudRunV2RevisionScaling{MinInstanceCount: config.MinInstanceCount, MaxInstanceCount: config.MaxInstanceCount},
+	}, w, op)
+	if takeAll && op.Failure == nil {
+		traffic := []*trafficTarget{{Type: toLatest, Percent: 100}}
+		for _, t := range svc.Resource.Traffic {
+			if t.Tag != "" {
+				traffic = append(traffic, &trafficTarget{Type: t.Type, Revision: t.Revision, Tag: t.Tag})
+			}
+		}
+		svc.Resource.Traffic = traffic
+	}
+	svc.touch(op.Ends, op.Failure)
+}
+
+func (svc *service) addRevision(at ref, template *run.GoogleCloudRunV2RevisionTemplate, w *workload, op *operation) {
+	svc.Made++
+	template.Revision = cmp.Or(template.Revision, fmt.Sprintf("%s-%05d-%s", at.serviceID(), svc.Made, strings.ToLower(rand.Text()[:3])))
+	name := at.service() + "/revisions/" + template.Revision
+	svc.Revisions = append(svc.Revisions, &revision{Number: svc.Made, Workload: w, Resource: &run.GoogleCloudRunV2Revision{
+		Name: name, Uid: uuid(), Service: at.serviceID(), Generation: 1, CreateTime: stamp(op.Ends), UpdateTime: stamp(op.Ends),
+		Labels: template.Labels, Containers: template.Containers, Scaling: template.Scaling, Timeout: template.Timeout,
+		ServiceAccount: template.ServiceAccount, MaxInstanceRequestConcurrency: template.MaxInstanceRequestConcurrency,
+		Conditions: []*run.GoogleCloudRunV2Condition{readiness(op.Ends, op.Failure)},
+	}})
+	svc.Resource.Template, svc.Resource.LatestCreatedRevision = template, name
+	if op.Failure == nil {
+		svc.Resource.LatestReadyRevision = name
+	}
+	if len(svc.Revisions) > maxRevisions {
+		if i := slices.IndexFunc(svc.Revisions, func(rev *revision) bool { return !svc.needs(rev.id()) }); i >= 0 {
+			svc.remove(svc.Revisions[i].id())
+		}
+	}
+}
+
+func (svc *service) find(id string) *revision {
+	for _, rev := range svc.Revisions {
+		if rev.id() == id {
+			return rev
+		}
+	}
+	return nil
+}
+
+func (svc *service) latestReady() string { return path.Base(svc.Resource.LatestReadyRevision) }
+
+// resolve returns the id of the revision that a target sends requests to.
+func (svc *service) resolve(t *trafficTarget) string { return cmp.Or(t.Revision, svc.latestReady()) }
+
+// share is the percentage of the main URL's requests that a revision gets.
+func (svc *service) share(id string) (percent int64) {
+	for _, t := range svc.Resource.Traffic {
+		if svc.resolve(t) == id {
+			percent += t.Percent
+		}
+	}
+	return percent
+}
+
+// needs reports whether a revision is the latest or serves. A tag does not protect one.
+func (svc *service) needs(id string) bool {
+	return id == svc.latestReady() || id == path.Base(svc.Resource.LatestCreatedRevision) || svc.share(id) > 0
+}
+
+// remove deletes a revision, and its tags with it.
+func (svc *service) remove(id string) {
+	svc.Revisions = slices.DeleteFunc(svc.Revisions, func(rev *revision) bool { return rev.id() == id })
+	svc.Resource.Traffic = slices.DeleteFunc(svc.Resource.Traffic, func(t *trafficTarget) bool { return t.Revision == id })
+}
+
+// show adds the addresses and the routing in effect.
+func (svc *service) show(origin string, at ref) *run.GoogleCloudRunV2Service {
+	res := clone(svc.Resource)
+	res.Uri = serviceURL(origin, at, "")
+	res.Urls = []string{res.Uri}
+	for _, t := range res.Traffic {
+		// An untagged status for the latest revision does not name it.
+		status := &run.GoogleCloudRunV2TrafficTargetStatus{Type: t.Type, Revision: t.Revision, Percent: t.Percent, Tag: t.Tag}
+		if t.Tag != "" {
+			status.Revision, status.Uri = svc.resolve(t), serviceURL(origin, at, t.Tag)
+		}
+		res.TrafficStatuses = append(res.TrafficStatuses, status)
+	}
+	return res
+}
+
+var tagForm = regexp.MustCompile(`^[a-z][a-z0-9-]+[a-z0-9]$`)
+
+// route sets the traffic. A malformed list is refused; one that names an
+// unusable revision is accepted, and op then fails.
+func (svc *service) route(at ref, traffic []*trafficTarget, op *operation) error {
+	if len(traffic) == 0 {
+		traffic = []*trafficTarget{{Type: toLatest, Percent: 100}}
+	}
+	var total int64
+	tags := map[string]bool{}
+	for _, t := range traffic {
+		if err := cmp.Or(
+			require(t.Type == toLatest && t.Revision == "" || t.Type == toRevision && t.Revision != "",
+				"service.traffic: a target needs a type, and names a revision exactly when that is %s", toRevision),
+			require(t.Percent >= 0 && t.Percent <= 100, "service.traffic: percent %d is out of range", t.Percent),
+			require(t.Tag == "" || tagForm.MatchString(t.Tag),
+				"service.traffic: tag %q must be at least 3 lower-case letters, digits and hyphens, start with a letter and not end with a hyphen", t.Tag),
+			require(t.Tag == "" || len(t.Tag)+len(at.serviceID()) <= maxTagAndService,
+				"service.traffic: tag %q and the service name together cannot exceed %d characters", t.Tag, maxTagAndService),
+			require(t.Tag == "" || !tags[t.Tag], "service.traffic: tag %q is not unique", t.Tag),
+		); err != nil {
+			return err
+		}
+		total += t.Percent
+		tags[t.Tag] = true
+		if rev := svc.find(svc.resolve(t)); rev == nil || rev.Resource.Conditions[0].State != "CONDITION_SUCCEEDED" {
+			op.Failure = &v2.Status{Code: failedPrecondition.grpc, Message: fmt.Sprintf("Revision '%s' does not exist or is not ready.", t.Revision)}
+		}
+	}
+	if op.Failure == nil {
+		svc.Resource.Traffic = traffic
+	}
+	return require(total == 100, "service.traffic: percents total %d, not 100", total)
+}

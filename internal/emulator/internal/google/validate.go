@@ -1,0 +1,77 @@
+package google
+
+import (
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+const maxLabels = 64
+
+var (
+	functionID = regexp.MustCompile(`^[A-Za-z](?:[\w-]{0,61}[A-Za-z0-9])?$`)
+	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
+	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	// Any version passes, so that a new runtime needs no new release of fnwatch.
+	runtimeID = regexp.MustCompile(`^(?:nodejs|python|go|java|ruby|php|dotnet)\d+$`)
+
+	reservedEnv = []string{"PORT", "K_SERVICE", "K_REVISION", "K_CONFIGURATION"}
+	ingresses   = []string{"ALLOW_ALL", "ALLOW_INTERNAL_ONLY", "ALLOW_INTERNAL_AND_GCLB"}
+)
+
+// require refuses a request unless ok. Rules chain through cmp.Or.
+func require(ok bool, format string, args ...any) error {
+	if ok {
+		return nil
+	}
+	return invalidArgument.errorf(format, args...)
+}
+
+func checkID(id string) error {
+	return require(functionID.MatchString(id),
+		"Invalid function name %q: use up to 63 letters, digits, hyphens and underscores, starting with a letter and ending with a letter or digit", id)
+}
+
+func checkRuntime(runtime string) error {
+	return require(runtimeID.MatchString(runtime), "Invalid runtime %q", runtime)
+}
+
+func checkIngress(ingress string) error {
+	return require(slices.Contains(ingresses, ingress), "Invalid ingress settings %q", ingress)
+}
+
+func checkInstances(least, most int64) error {
+	return require(least >= 0 && most >= 0 && (most == 0 || least <= most),
+		"Invalid instance counts: the minimum is %d and the maximum %d", least, most)
+}
+
+func checkLabels(labels map[string]string) error {
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if !labelKey.MatchString(key) || !labelValue.MatchString(labels[key]) {
+			return invalidArgument.errorf(
+				"Invalid label %q=%q: keys and values take up to 63 lower-case letters, digits, hyphens and underscores, and a key starts with a letter",
+				key, labels[key])
+		}
+	}
+	return require(len(labels) <= maxLabels, "A resource can have at most %d labels", maxLabels)
+}
+
+func checkEnv(env map[string]string, alsoReserved ...string) error {
+	for _, key := range slices.Sorted(maps.Keys(env)) {
+		if key == "" || strings.Contains(key, "=") {
+			return invalidArgument.errorf("Invalid environment variable name %q", key)
+		}
+		if strings.HasPrefix(key, "X_GOOGLE_") || slices.Contains(reservedEnv, key) || slices.Contains(alsoReserved, key) {
+			return invalidArgument.errorf("The environment variable name %s is reserved by the system", key)
+		}
+	}
+	return nil
+}
+
+func checkSecret(key, secret, version string, env map[string]string) error {
+	if _, clash := env[key]; clash {
+		return invalidArgument.errorf("Secret environment variable overlaps non secret environment variable: %s", key)
+	}
+	return require(key != "" && secret != "" && version != "", "A secret environment variable needs a key, a secret and a version")
+}
