@@ -3,9 +3,7 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"math"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,8 +11,8 @@ import (
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
 
-// This file holds the wording that the printer and the panel share. All that it
-// returns is safe to show, and may be styled.
+// The words files hold the wording that the printer and the panel share. All that
+// they return is safe to show, and may be styled.
 
 const (
 	dot = " · "
@@ -40,9 +38,13 @@ func (o Outcome) style() text.Style {
 	return text.Plain
 }
 
+func (o Outcome) inSync() bool {
+	return o == Created || o == Updated || o == Unchanged
+}
+
 // state names where an outcome leaves a function.
 func (o Outcome) state() string {
-	if o == Created || o == Updated || o == Unchanged {
+	if o.inSync() {
 		return "in sync"
 	}
 	return string(o)
@@ -139,89 +141,12 @@ func (p Progress) transfer() string {
 	return text.Bar(p.Done, p.Total, 16) + " " + text.Bytes(p.Done) + " of " + text.Bytes(p.Total)
 }
 
-// route says where an alias sends traffic: "7", or "7 (90%), 8 (10%)".
-func (a Alias) route() string {
-	parts := make([]string, len(a.Targets))
-	for i, target := range a.Targets {
-		parts[i] = text.Line(target.Version)
-		if target.Percent != 100 {
-			parts[i] += " " + bracketed(percent(target.Percent))
-		}
+// deployed is the digest that the cloud holds, if the result tells.
+func (r Result) deployed() string {
+	if r.Outcome.inSync() {
+		return cmp.Or(r.DeployedDigest, r.Digest)
 	}
-	return strings.Join(parts, ", ")
-}
-
-func (a Alias) serves(version string) bool {
-	return slices.ContainsFunc(a.Targets, func(t Target) bool { return t.Version == version })
-}
-
-func (a Alias) words(name string) string {
-	words := text.Line(name) + " → " + a.route()
-	if a.Behind {
-		words += " " + text.Yellow.Paint("(behind)")
-	}
-	return words
-}
-
-// aliasNames lists the aliases that move, then the tags.
-func (r Result) aliasNames() []string {
-	var names, tags []string
-	for _, name := range slices.Sorted(maps.Keys(r.Aliases)) {
-		if r.Aliases[name].Tag {
-			tags = append(tags, name)
-		} else {
-			names = append(names, name)
-		}
-	}
-	return append(names, tags...)
-}
-
-// routes says where the aliases point. Tags pile up, so only those of the
-// result's own version are among them.
-func (r Result) routes() []string {
-	var routes []string
-	for _, name := range r.aliasNames() {
-		if alias := r.Aliases[name]; !alias.Tag || alias.serves(r.Version) {
-			routes = append(routes, alias.words(name))
-		}
-	}
-	return routes
-}
-
-// aliasLines is a table of every alias and tag.
-func (r Result) aliasLines() []string {
-	var rows [][]string
-	for _, name := range r.aliasNames() {
-		alias, note := r.Aliases[name], ""
-		if alias.Tag {
-			note = text.Faint.Paint("tag")
-		}
-		rows = append(rows, []string{alias.words(name), note, text.Line(alias.URL)})
-	}
-	return text.Columns(rows)
-}
-
-// versionLines is a table of the versions, each with the aliases that it serves.
-func (r Result) versionLines() []string {
-	served := map[string][]string{}
-	for _, name := range r.aliasNames() {
-		for _, target := range r.Aliases[name].Targets {
-			share := name
-			if target.Percent != 100 {
-				share += " " + percent(target.Percent)
-			}
-			served[target.Version] = append(served[target.Version], share)
-		}
-	}
-	rows := make([][]string, len(r.Versions))
-	for i, v := range r.Versions {
-		created := ""
-		if !v.Created.IsZero() {
-			created = text.Faint.Paint(v.Created.Local().Format(dateAndTime))
-		}
-		rows[i] = []string{text.Line(v.Version), shortDigest(v.Digest), created, text.Cyan.Paint(listed(served[v.Version], wholeList))}
-	}
-	return text.Columns(rows)
+	return r.DeployedDigest
 }
 
 // deployedLabel is the cloud's name for the code that a push replaces.
@@ -244,60 +169,6 @@ func (r Result) verdict(word string) string {
 // headline is a result on one line, with the release that it leaves.
 func (r Result) headline(word string) string {
 	return text.Join(dot, r.verdict(word), labelled("version", r.Version), strings.Join(r.routes(), dot))
-}
-
-// differences lists the settings that differ, and at most limit of the files.
-func (r Result) differences(limit int) []string {
-	var lines []string
-	if r.Files != nil {
-		lines = r.Files.lines(limit)
-	}
-	value := func(v string) string { return cmp.Or(text.Line(v), "(none)") }
-	for _, s := range r.Settings {
-		lines = append(lines, text.Line(s.Key)+": "+value(s.From)+" → "+value(s.To))
-	}
-	return lines
-}
-
-func (f Files) lines(limit int) []string {
-	notes := make(map[string]string, len(f.LineEndings))
-	for _, path := range f.LineEndings {
-		notes[path] = text.Faint.Paint(" (only line endings differ)")
-	}
-	var lines []string
-	add := func(sign string, paths []string) {
-		for _, path := range paths {
-			lines = append(lines, sign+" "+text.Line(path)+notes[path])
-		}
-	}
-	add(text.Green.Paint("+"), f.Added)
-	add(text.Yellow.Paint("~"), f.Changed)
-	add(text.Red.Paint("-"), f.Removed)
-	return cut(lines, limit)
-}
-
-// patchStyle is the look of a line of a unified diff.
-func patchStyle(line string) text.Style {
-	switch {
-	case strings.HasPrefix(line, "+++ "), strings.HasPrefix(line, "--- "):
-		return text.Bold
-	case strings.HasPrefix(line, "@@"):
-		return text.Cyan
-	case strings.HasPrefix(line, "+"):
-		return text.Green
-	case strings.HasPrefix(line, "-"):
-		return text.Red
-	}
-	return text.Plain
-}
-
-// patchLines is the patch, in which a carriage return may be the whole change.
-func (r Result) patchLines() []string {
-	var lines []string
-	for line := range strings.Lines(text.Exact(r.Patch)) {
-		lines = append(lines, patchStyle(line).Paint(strings.TrimSuffix(line, "\n")))
-	}
-	return lines
 }
 
 // prunedLines says what pruning deleted or would delete, and what it spared.
@@ -339,11 +210,7 @@ func (r Result) over(earlier Result) Result {
 // standing is equal for two results that find a function in the same state.
 func (r Result) standing() string {
 	r.Version = "" // so that tags, which never move, are left out
-	deployed := r.DeployedDigest
-	if r.Outcome == Created || r.Outcome == Updated || r.Outcome == Unchanged {
-		deployed = r.Digest
-	}
-	return strings.Join(append(r.routes(), r.Outcome.state(), deployed, r.Error), "\n")
+	return strings.Join(append(r.routes(), r.Outcome.state(), r.deployed(), r.Error), "\n")
 }
 
 // headline says how an invocation went.

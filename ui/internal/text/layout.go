@@ -17,6 +17,39 @@ func Fit(s string, width int) string {
 	return s + strings.Repeat(" ", max(width-ansi.StringWidth(s), 0))
 }
 
+// Spread puts left and right at the ends of a line. Left gives way first.
+func Spread(left, right string, width int) string {
+	right = Clip(right, width)
+	if right == "" {
+		return Clip(left, width)
+	}
+	return Clip(Fit(left, width-ansi.StringWidth(right)-1)+" "+right, width)
+}
+
+// Wrap breaks lines into rows of at most width cells, indenting what runs over.
+// Each row opens and closes its own styles, so that it can be shown alone.
+func Wrap(width int, lines ...string) []string {
+	const indent = "  "
+	var rows []string
+	for _, line := range lines {
+		line = strings.ReplaceAll(line, "\t", "    ")
+		if ansi.StringWidth(line) <= width {
+			rows = append(rows, line)
+			continue
+		}
+		start := ""
+		for row := range strings.SplitSeq(ansi.Wrap(line, max(width-len(indent), 1), ""), "\n") {
+			row = start + row
+			open := openStyles(row)
+			if open != "" {
+				row += reset
+			}
+			rows, start = append(rows, row), indent+open
+		}
+	}
+	return rows
+}
+
 // Join joins the parts that are not empty.
 func Join(separator string, parts ...string) string {
 	var b strings.Builder

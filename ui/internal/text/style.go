@@ -33,3 +33,16 @@ func (st Style) Paint(s string) string {
 	set := "\x1b[" + string(st) + "m"
 	return set + strings.ReplaceAll(s, reset, reset+set) + reset
 }
+
+// openStyles returns the sequences that are still in force at the end of s.
+func openStyles(s string) string {
+	var open []string
+	for _, after := range strings.Split(s, "\x1b[")[1:] {
+		if style, _, _ := strings.Cut(after, "m"); style == "" {
+			open = nil
+		} else {
+			open = append(open, "\x1b["+style+"m")
+		}
+	}
+	return strings.Join(open, "")
+}

@@ -1,0 +1,180 @@
+package ui
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/fnwatch/fnwatch/ui/internal/text"
+)
+
+// task is an action on a function.
+type task struct {
+	verb, function string
+}
+
+// act handles the keys that call Actions.
+func (m *model) act(key string) tea.Cmd {
+	if key == "space" {
+		return m.togglePause()
+	}
+	f := m.list.selected
+	if f == nil {
+		return nil
+	}
+	name := text.Line(f.key)
+	switch key {
+	case "p":
+		return m.askIfOnlyLooking("Push "+name+"?", m.call("push", f, func(ctx context.Context) error {
+			return m.actions.Push(ctx, f.key, false)
+		}))
+	case "i":
+		return m.askIfOnlyLooking("Invoke "+name+"?", m.call("invoke", f, func(ctx context.Context) error {
+			return m.actions.Invoke(ctx, f.key)
+		}))
+	case "f":
+		m.confirm("Push "+name+" over whatever is deployed, even if someone else deployed it?", m.call("push", f, func(ctx context.Context) error {
+			return m.actions.Push(ctx, f.key, true)
+		}))
+	case "P":
+		m.confirm("Publish "+name+" and move its aliases to the new version?", m.call("publish", f, func(ctx context.Context) error {
+			return m.actions.Publish(ctx, f.key)
+		}))
+	case "a":
+		m.chooseAlias(f)
+	case "r":
+		m.chooseRollback(f)
+	}
+	return nil
+}
+
+// call returns what starts an action. A key that is held down starts it once.
+func (m *model) call(verb string, f *function, action func(context.Context) error) sequel {
+	t := task{verb, f.key}
+	return func() tea.Cmd {
+		if m.running[t] {
+			m.say(Notice{f.key, Info, "the last " + verb + " is not over yet"})
+			return nil
+		}
+		m.running[t] = true
+		var err error
+		return m.background(func() { err = action(m.ctx) }, func() tea.Cmd {
+			delete(m.running, t)
+			if err != nil {
+				n := Notice{f.key, Error, err.Error()}
+				f.note(noticeEntry(time.Now(), n))
+				m.say(n)
+			}
+			return nil
+		})
+	}
+}
+
+// onlyLooking reports whether the panel is that of status --watch, which may well
+// be looking at production.
+func (m *model) onlyLooking() bool {
+	return !m.session.Deploys && !m.session.Paused
+}
+
+func (m *model) askIfOnlyLooking(question string, start sequel) tea.Cmd {
+	if m.onlyLooking() {
+		m.confirm(question, start)
+		return nil
+	}
+	return start()
+}
+
+func (m *model) togglePause() tea.Cmd {
+	if m.onlyLooking() {
+		m.say(Notice{Level: Info, Message: "nothing to pause: saves are pushed by fnwatch dev, not here"})
+		return nil
+	}
+	// Even this goes to the background, as it may wait for the loop to take its event.
+	pause := !m.session.Paused
+	return m.background(func() { m.actions.Pause(pause) }, func() tea.Cmd { return nil })
+}
+
+func aliasChoices(f *function) []choice {
+	var choices []choice
+	for _, name := range f.movableAliases() {
+		choices = append(choices, choice{name, f.last.Aliases[name].words(name)})
+	}
+	return choices
+}
+
+func (m *model) chooseAlias(f *function) {
+	m.dialog = &dialog{
+		question: "Move which alias of " + text.Line(f.key) + "?",
+		field:    "alias",
+		choices:  aliasChoices(f),
+		accept:   func(alias string) { m.chooseVersion(f, alias) },
+	}
+}
+
+func (m *model) chooseVersion(f *function, alias string) {
+	var choices []choice
+	for i, line := range f.last.versionLines() {
+		choices = append(choices, choice{f.last.Versions[i].Version, line})
+	}
+	m.dialog = &dialog{
+		question: "Point " + text.Line(alias) + " at which version?",
+		field:    "version",
+		choices:  choices,
+		accept:   func(version string) { m.chooseShare(f, alias, version) },
+	}
+}
+
+func (m *model) chooseShare(f *function, alias, version string) {
+	m.dialog = &dialog{
+		question: text.Line(fmt.Sprintf("Send how much of %s's traffic to version %s?", alias, version)),
+		field:    "percent",
+		choices:  []choice{{"100", "100%"}, {"50", "50%"}, {"10", "10%"}, {"1", "1%"}},
+		accept: func(typed string) {
+			share, err := strconv.ParseFloat(strings.TrimSuffix(typed, "%"), 64)
+			if inRange := share > 0 && share <= 100; err != nil || !inRange {
+				m.dialog.problem = "give a number above 0 and at most 100"
+				return
+			}
+			question := text.Line(fmt.Sprintf("Send %s of %s's alias %s to version %s?", percent(share), f.key, alias, version))
+			m.confirm(question+nowServing(f, alias), m.call("alias move", f, func(ctx context.Context) error {
+				return m.actions.SetAlias(ctx, f.key, alias, version, share)
+			}))
+		},
+	}
+}
+
+func (m *model) chooseRollback(f *function) {
+	accept := func(alias string) {
+		subject := f.key
+		if alias != "" {
+			subject += "'s alias " + alias
+		}
+		question := "Roll back " + text.Line(subject) + " to what it served before?"
+		m.confirm(question+nowServing(f, alias), m.call("rollback", f, func(ctx context.Context) error {
+			return m.actions.Rollback(ctx, f.key, alias)
+		}))
+	}
+	choices := aliasChoices(f)
+	if len(choices) < 2 {
+		accept(cmp.Or(f.movableAliases()...))
+		return
+	}
+	m.dialog = &dialog{
+		question: "Roll back which alias of " + text.Line(f.key) + "?",
+		choices:  slices.Insert(choices, 0, choice{"", "as fnwatch rollback does"}),
+		accept:   accept,
+	}
+}
+
+func nowServing(f *function, alias string) string {
+	if current, ok := f.last.Aliases[alias]; ok {
+		return " It now serves " + current.route() + "."
+	}
+	return ""
+}
