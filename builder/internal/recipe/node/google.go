@@ -1,0 +1,50 @@
+package node
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+)
+
+// framework is the package that loads a function on Google.
+const framework = "@google-cloud/functions-framework"
+
+var exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+\S*$`)
+
+// writeManifest writes the package.json that the buildpack reads. It has no
+// scripts, so nothing is built again. The buildpack deletes any node_modules
+// that is uploaded, so external packages are listed for it to install.
+func (b *build) writeManifest(externals []external, project manifest) error {
+	dependencies := map[string]string{}
+	for _, e := range externals {
+		wanted := project.wants(e.name)
+		version := cmp.Or(b.version(e), wanted)
+		protocol, _, _ := strings.Cut(wanted, ":")
+		switch {
+		case e.dir != "" && !installed(e.dir), protocol == "file", protocol == "link", protocol == "workspace":
+			return fmt.Errorf("%s is a local package, which Google cannot install; take it out of \"external\" so that it is bundled", e.name)
+		case version == "":
+			b.warn("%s is imported but is neither installed nor in package.json; add it to the dependencies", e.name)
+			continue
+		case strings.Contains(wanted, "/") || protocol == "npm": // a URL, a repository or an alias
+			version = wanted
+		case !exactVersion.MatchString(version):
+			b.warn("%s is not pinned, so Google may install any version in %s; install the project's dependencies first", e.name, version)
+		}
+		dependencies[e.name] = version
+	}
+	data, err := json.MarshalIndent(struct {
+		Private      bool              `json:"private"`
+		Main         string            `json:"main"`
+		Dependencies map[string]string `json:"dependencies,omitempty"`
+	}{true, b.layout.module + b.layout.extension(), dependencies}, "", "  ")
+	if err != nil {
+		return err
+	}
+	return recipe.WriteFile(filepath.Join(b.out, "package.json"), append(data, '\n'))
+}

@@ -1,0 +1,156 @@
+package node
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+)
+
+// request is an import, as it is written in a file in dir.
+type request struct{ dir, specifier string }
+
+// sightings are what esbuild looks at. The metafile lists only what it found,
+// and only after a good build; a failed one needs watching just as much.
+type sightings struct {
+	mu       sync.Mutex
+	files    []string
+	requests []request
+}
+
+func (s *sightings) plugin() api.Plugin {
+	return api.Plugin{Name: "fnwatch", Setup: func(build api.PluginBuild) {
+		build.OnResolve(api.OnResolveOptions{Filter: ".", Namespace: "file"}, s.resolving)
+		build.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: "file"}, s.loading)
+	}}
+}
+
+func (s *sightings) resolving(args api.OnResolveArgs) (api.OnResolveResult, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.requests = append(s.requests, request{args.ResolveDir, args.Path})
+	return api.OnResolveResult{}, nil
+}
+
+func (s *sightings) loading(args api.OnLoadArgs) (api.OnLoadResult, error) {
+	s.mu.Lock()
+	s.files = append(s.files, args.Path)
+	s.mu.Unlock()
+	if len(args.With) > 0 {
+		return api.OnLoadResult{}, nil // the import's attributes choose the loader
+	}
+	// Left to itself, esbuild misses an edit that keeps the size and the mtime.
+	// It still parses only the files whose content is new.
+	data, err := os.ReadFile(args.Path)
+	return api.OnLoadResult{Contents: new(string(data)), Loader: api.LoaderDefault}, err
+}
+
+// take returns what was seen since it was last called.
+func (s *sightings) take() (files []string, requests []request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	files, requests, s.files, s.requests = s.files, s.requests, nil, nil
+	return files, requests
+}
+
+// track records as inputs the files that were bundled, the files that steer
+// the bundler, and the absent files that an import would prefer if they appeared.
+func (b *build) track(files []string, requests []request) {
+	for _, file := range files {
+		b.inputs.File(file)
+		b.scope(filepath.Dir(file))
+		if b.Sourcemap {
+			b.inputs.File(file + ".map")
+		}
+		if !installed(file) {
+			base := stem(file)
+			if filepath.Base(base) == "index" {
+				base = filepath.Dir(base)
+			}
+			b.trackRivals(base, file)
+		}
+	}
+	for _, r := range requests {
+		if !b.imports[r] {
+			b.imports[r] = true
+			b.trackImport(r)
+		}
+	}
+}
+
+func (b *build) trackImport(r request) {
+	if strings.HasPrefix(r.specifier, ".") {
+		if !installed(r.dir) {
+			b.trackRivals(filepath.Join(r.dir, r.specifier), "")
+		}
+		return
+	}
+	for _, base := range b.scope(r.dir).places(r.specifier) {
+		b.trackRivals(base, "")
+	}
+	if name := packageName(r.specifier); name != "" {
+		b.findPackage(r.dir, name)
+	}
+}
+
+// resolveExtensions are those that esbuild tries, in its order.
+var resolveExtensions = []string{".tsx", ".ts", ".jsx", ".js", ".css", ".json"}
+
+// trackRivals records the files that an import of base could mean, up to
+// winner or, if that is empty, the first that exists.
+func (b *build) trackRivals(base, winner string) {
+	rivals := []string{base}
+	for _, ext := range resolveExtensions {
+		rivals = append(rivals, base+ext)
+	}
+	if ext := filepath.Ext(base); strings.Contains(ext, "js") { // TypeScript imports a.ts as "./a.js"
+		typed := stem(base) + strings.Replace(ext, "js", "ts", 1)
+		rivals = append(rivals, typed, strings.TrimSuffix(typed, "x"), typed+"x")
+	}
+	b.inputs.Probe(filepath.Join(base, "package.json"))
+	for _, ext := range resolveExtensions {
+		rivals = append(rivals, filepath.Join(base, "index"+ext))
+	}
+	if winner != "" && !slices.Contains(rivals, winner) {
+		return
+	}
+	for _, rival := range rivals {
+		if b.inputs.Probe(rival) && (rival == winner || winner == "" && !recipe.IsDir(rival)) {
+			return
+		}
+	}
+}
+
+// unbundled returns the imports that the bundle leaves to Node, sorted. On the
+// way it records the folders that imports such as `./locale/${name}.js` cover.
+func (b *build) unbundled(meta metafile) []request {
+	var requests []request
+	for file, input := range meta.Inputs {
+		dir := filepath.Dir(recipe.Resolve(b.src, file))
+		for _, imported := range input.Imports {
+			prefix, _, wild := strings.Cut(imported.Path, "*")
+			switch {
+			case wild && strings.HasPrefix(prefix, "."):
+				folder := prefix[:strings.LastIndexByte(prefix, '/')+1]
+				b.inputs.Tree(recipe.Tree{Dir: filepath.Join(dir, folder), Ignore: []string{"node_modules/"}})
+			case imported.External:
+				requests = append(requests, request{dir, imported.Path})
+			}
+		}
+	}
+	slices.SortFunc(requests, func(a, b request) int {
+		return strings.Compare(a.specifier+"\x00"+a.dir, b.specifier+"\x00"+b.dir)
+	})
+	return requests
+}
+
+// installed reports whether a package manager put path there, as opposed to
+// linking to it.
+func installed(path string) bool {
+	return strings.Contains(filepath.ToSlash(path)+"/", "/node_modules/")
+}

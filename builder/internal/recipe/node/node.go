@@ -1,0 +1,180 @@
+// Package node is the recipe that bundles JavaScript and TypeScript with
+// esbuild, in this process.
+package node
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"sync"
+
+	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+)
+
+// Recipe bundles the function's entry and all that it imports.
+type Recipe struct {
+	recipe.Function
+	Entry     string
+	Format    string
+	Target    string
+	Minify    bool
+	Sourcemap bool
+	External  []string
+	// Layered says that external packages ship as a layer.
+	Layered bool
+
+	// bundler keeps parsed files between runs, for as long as layout holds.
+	bundler api.BuildContext
+	layout  layout
+	seen    sightings
+}
+
+// Version returns the version of esbuild that is built in.
+var Version = sync.OnceValue(func() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, dep := range info.Deps {
+			if dep.Path == "github.com/evanw/esbuild" {
+				return dep.Version
+			}
+		}
+	}
+	return "built in"
+})
+
+// Plan leaves the inputs to Run, which learns them from the bundler.
+func (r *Recipe) Plan() recipe.Plan { return recipe.Plan{Salt: Version()} }
+
+// Run bundles the function.
+func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
+	b := &build{
+		Recipe:  r,
+		src:     recipe.Real(r.Src),
+		out:     filepath.Join(dir, "out"),
+		inputs:  recipe.NewTracker(r.Function),
+		scopes:  map[string]*tsconfig{},
+		imports: map[request]bool{},
+	}
+	err := b.run(ctx)
+	b.result.Inputs = b.inputs.Inputs()
+	return b.result, err
+}
+
+// Close frees the parsed files.
+func (r *Recipe) Close() error {
+	if r.bundler != nil {
+		r.bundler.Dispose()
+		r.bundler = nil
+	}
+	return nil
+}
+
+// build is one run of the recipe.
+type build struct {
+	*Recipe
+	// src has its links resolved, as esbuild's paths do. Paths in the bundle
+	// are relative to it.
+	src, out string
+	inputs   *recipe.Tracker
+	scopes   map[string]*tsconfig // by folder
+	imports  map[request]bool     // those already tracked
+	result   recipe.Result
+}
+
+// metafile is esbuild's account of a bundle.
+type metafile struct {
+	Inputs map[string]struct {
+		Imports []struct {
+			Path     string
+			External bool
+		}
+	}
+}
+
+func (b *build) run(ctx context.Context) error {
+	project, err := b.readManifest(b.inputs.Nearest(b.src, "package.json"))
+	if err != nil {
+		return err
+	}
+	if err := b.prepare(project); err != nil {
+		return err
+	}
+	stop := context.AfterFunc(ctx, b.bundler.Cancel)
+	bundle := b.bundler.Rebuild()
+	stop()
+	b.track(b.seen.take())
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if len(bundle.Errors) > 0 {
+		return b.failure(bundle.Errors)
+	}
+	for _, warning := range bundle.Warnings {
+		b.warn("%s", b.describe(warning))
+	}
+	b.checkLockfile(project)
+
+	var meta metafile
+	if err := json.Unmarshal([]byte(bundle.Metafile), &meta); err != nil {
+		return fmt.Errorf("reading esbuild's metafile: %w", err)
+	}
+	if err := os.RemoveAll(b.out); err != nil {
+		return err
+	}
+	for _, file := range bundle.OutputFiles {
+		rel, err := filepath.Rel(b.src, file.Path)
+		if err == nil {
+			err = recipe.WriteFile(filepath.Join(b.out, rel), file.Contents)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	b.result.Outputs = []recipe.Output{{From: b.out, To: "."}}
+
+	externals, err := b.externals(b.unbundled(meta), project)
+	if err != nil {
+		return err
+	}
+	if b.Google {
+		return b.writeManifest(externals, project)
+	}
+	return b.shipExternals(externals, project)
+}
+
+// prepare makes the bundler, unless the last run's still fits.
+func (b *build) prepare(project manifest) error {
+	layout, err := b.findLayout(project)
+	if err != nil || b.bundler != nil && layout == b.layout {
+		return err
+	}
+	options, err := b.options(layout)
+	if err != nil {
+		return err
+	}
+	bundler, invalid := api.Context(options)
+	if invalid != nil {
+		return b.failure(invalid.Errors)
+	}
+	err = b.Close()
+	b.bundler, b.layout = bundler, layout
+	return err
+}
+
+// checkLockfile records the lockfile as an input, and warns if there is none.
+func (b *build) checkLockfile(project manifest) {
+	lockfile := b.inputs.Nearest(b.src,
+		"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "yarn.lock", "bun.lock", "bun.lockb")
+	if lockfile == "" && len(project.Dependencies) > 0 {
+		b.warn("%s has dependencies but no lockfile, so another machine may bundle other versions; commit the one that your package manager writes",
+			b.Show(project.path))
+	}
+}
+
+func (b *build) warn(format string, args ...any) {
+	b.result.Warnings = append(b.result.Warnings, fmt.Sprintf(format, args...))
+}

@@ -1,0 +1,105 @@
+package node
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/evanw/esbuild/pkg/api"
+)
+
+// defaultTarget is old enough for any runtime that a cloud still updates.
+const defaultTarget = "node18"
+
+// commonJSGlobals lets CommonJS packages work inside an ES module. It uses var,
+// as esbuild does for the bundle's own top-level names, so the two never clash.
+const commonJSGlobals = `import { createRequire as __fnwatchRequire } from "node:module";
+import { fileURLToPath as __fnwatchPath } from "node:url";
+import { dirname as __fnwatchDir } from "node:path";
+var require = __fnwatchRequire(import.meta.url), __filename = __fnwatchPath(import.meta.url), __dirname = __fnwatchDir(__filename);`
+
+// importMeta does the reverse, for ES modules inside CommonJS. A bundle that
+// does not use it does not contain it.
+const importMeta = `const url = /* @__PURE__ */ (() => require("node:url").pathToFileURL(__filename).href)();
+const filename = /* @__PURE__ */ (() => __filename)(), dirname = /* @__PURE__ */ (() => __dirname)();
+export { url as "import.meta.url", filename as "import.meta.filename", dirname as "import.meta.dirname" };`
+
+var (
+	nodeVersion = regexp.MustCompile(`^node(?:js)?(\d+(?:\.\d+){0,2})(?:\.x)?$`)
+
+	languageVersions = map[string]api.Target{
+		"es2015": api.ES2015, "es2016": api.ES2016, "es2017": api.ES2017, "es2018": api.ES2018,
+		"es2019": api.ES2019, "es2020": api.ES2020, "es2021": api.ES2021, "es2022": api.ES2022,
+		"es2023": api.ES2023, "es2024": api.ES2024, "es2025": api.ES2025, "esnext": api.ESNext,
+	}
+)
+
+func (r *Recipe) options(l layout) (api.BuildOptions, error) {
+	options := api.BuildOptions{
+		EntryPointsAdvanced: []api.EntryPoint{{InputPath: l.entry, OutputPath: l.module}},
+		OutExtension:        map[string]string{".js": l.extension()},
+		// Nothing is written there. It makes the paths in source maps relative
+		// to the source, and so the same on every machine.
+		AbsWorkingDir: l.src,
+		Outdir:        l.src,
+
+		Bundle:   true,
+		Platform: api.PlatformNode,
+		Metafile: true,
+		LogLevel: api.LogLevelSilent,
+		Plugins:  []api.Plugin{r.seen.plugin()},
+
+		MinifyWhitespace:  r.Minify,
+		MinifyIdentifiers: r.Minify,
+		MinifySyntax:      r.Minify,
+		KeepNames:         r.Minify, // error classes are told apart by name
+	}
+	if r.Sourcemap {
+		options.Sourcemap = api.SourceMapLinked
+	}
+	if l.esm {
+		options.Format = api.FormatESModule
+		options.Banner = map[string]string{"js": commonJSGlobals}
+	} else {
+		options.Format = api.FormatCommonJS
+		options.Inject = []string{"fnwatch:import.meta"}
+		options.Plugins = slices.Insert(options.Plugins, 0, importMetaPlugin)
+	}
+
+	if r.Google {
+		// Functions register with the copy that loads them, not a bundled one.
+		options.External = []string{framework}
+	} else {
+		options.External = []string{"/opt/*"} // where layers are unpacked
+	}
+	for _, pattern := range r.External {
+		if pattern == "*" { // which to esbuild would also match the function's own files
+			options.Packages = api.PackagesExternal
+		} else {
+			options.External = append(options.External, pattern)
+		}
+	}
+
+	target := strings.ToLower(r.Target)
+	if target == "" {
+		target = cmp.Or(nodeVersion.FindString(r.Runtime), defaultTarget)
+	}
+	if match := nodeVersion.FindStringSubmatch(target); match != nil {
+		options.Engines = []api.Engine{{Name: api.EngineNode, Version: match[1]}}
+	} else if options.Target = languageVersions[target]; options.Target == api.DefaultTarget {
+		return options, fmt.Errorf("target %q is unknown; use a Node version such as node22, or a language version such as es2022", r.Target)
+	}
+	return options, nil
+}
+
+var importMetaPlugin = api.Plugin{Name: "import.meta", Setup: func(build api.PluginBuild) {
+	const namespace = "fnwatch"
+	build.OnResolve(api.OnResolveOptions{Filter: `^fnwatch:import\.meta$`}, func(api.OnResolveArgs) (api.OnResolveResult, error) {
+		return api.OnResolveResult{Namespace: namespace, Path: "import.meta"}, nil
+	})
+	build.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: namespace}, func(api.OnLoadArgs) (api.OnLoadResult, error) {
+		return api.OnLoadResult{Contents: new(importMeta)}, nil
+	})
+}}

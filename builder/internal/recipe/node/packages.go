@@ -1,0 +1,143 @@
+package node
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+)
+
+// manifest is a package.json.
+type manifest struct {
+	path string
+
+	Version, Main, Type string
+	OS, CPU             oneOrMore
+
+	Dependencies, DevDependencies, OptionalDependencies, PeerDependencies map[string]string
+}
+
+// readManifest reads the package.json at path, which is "" if there is none.
+func (b *build) readManifest(path string) (manifest, error) {
+	m := manifest{path: path}
+	if path == "" {
+		return m, nil
+	}
+	text, err := recipe.ReadText(path)
+	if err != nil {
+		return m, err
+	}
+	// Old packages have fields of other types, which npm ignores too.
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(text, &m)); ok {
+		line := 1 + strings.Count(string(text[:syntax.Offset]), "\n")
+		return m, fmt.Errorf("%s:%d: %w", b.Show(path), line, syntax)
+	}
+	return m, nil
+}
+
+// wants returns the versions of a package that the manifest asks for, or "".
+func (m manifest) wants(name string) string {
+	return cmp.Or(m.Dependencies[name], m.OptionalDependencies[name], m.DevDependencies[name])
+}
+
+// findPackage looks for a package from dir as Node does, and returns its real
+// folder, or "".
+func (b *build) findPackage(dir, name string) string {
+	for at := range recipe.Upward(dir) {
+		if filepath.Base(at) == "node_modules" {
+			continue
+		}
+		if root := filepath.Join(at, "node_modules", name); b.inputs.Probe(root) {
+			b.inputs.File(filepath.Join(root, "package.json"))
+			return recipe.Real(root)
+		}
+	}
+	return ""
+}
+
+// builtins are the modules that Node also knows without "node:".
+var builtins = strings.Fields(`assert async_hooks buffer child_process cluster console constants
+	crypto dgram diagnostics_channel dns domain events fs http http2 https inspector module net os
+	path perf_hooks process punycode querystring readline repl stream string_decoder sys timers tls
+	trace_events tty url util v8 vm wasi worker_threads zlib`)
+
+// packageName returns the package that a specifier imports from, or "" if it
+// names a file or a part of Node.
+func packageName(specifier string) string {
+	if specifier == "" || strings.ContainsAny(specifier[:1], "./#_") || strings.ContainsAny(specifier, `:\<`) {
+		return ""
+	}
+	name, rest, _ := strings.Cut(specifier, "/")
+	if name[0] == '@' {
+		rest, _, _ = strings.Cut(rest, "/")
+		return name + "/" + rest
+	}
+	if slices.Contains(builtins, name) && specifier != name+"/" { // "punycode/" is the one from npm
+		return ""
+	}
+	return name
+}
+
+// external is a package that the bundle loads when it runs.
+type external struct {
+	name string
+	dir  string // empty if it is not installed
+}
+
+// externals returns the packages that are left out of the bundle: those that it
+// imports, and those that are listed by name, which it may load by other means.
+func (b *build) externals(imports []request, project manifest) ([]external, error) {
+	for _, pattern := range b.External {
+		if !strings.Contains(pattern, "*") {
+			imports = append(imports, request{b.src, pattern})
+		}
+	}
+	if b.Google && project.wants(framework) != "" {
+		imports = append(imports, request{b.src, framework})
+	}
+	var externals []external
+	for _, imported := range imports {
+		// Without the second test, an optional package that a dependency tries
+		// to load would count, as would an import of types alone.
+		name := packageName(imported.specifier)
+		if name == "" || !b.isExternal(imported.specifier) {
+			continue
+		}
+		found := external{name, b.findPackage(imported.dir, name)}
+		i := slices.IndexFunc(externals, func(e external) bool { return e.name == name })
+		switch {
+		case i < 0:
+			externals = append(externals, found)
+		case externals[i].dir == "":
+			externals[i] = found
+		case found.dir != "" && found.dir != externals[i].dir && b.version(found) != b.version(externals[i]):
+			return nil, fmt.Errorf("external package %s is imported in versions %s and %s, and one bundle can load only one; install a single version, or bundle it",
+				name, b.version(externals[i]), b.version(found))
+		}
+	}
+	return externals, nil
+}
+
+func (b *build) isExternal(specifier string) bool {
+	name := packageName(specifier)
+	return b.Google && name == framework || slices.ContainsFunc(b.External, func(pattern string) bool {
+		if prefix, suffix, wild := strings.Cut(pattern, "*"); wild {
+			return strings.HasPrefix(specifier, prefix) && strings.HasSuffix(specifier, suffix)
+		}
+		return packageName(pattern) == name
+	})
+}
+
+// version returns the version of an installed package, or "".
+func (b *build) version(e external) string {
+	if e.dir == "" {
+		return ""
+	}
+	m, _ := b.readManifest(filepath.Join(e.dir, "package.json")) // a folder needs none to be loaded
+	return m.Version
+}

@@ -1,0 +1,96 @@
+package python
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+)
+
+// project is a pyproject.toml.
+type project struct {
+	Project struct {
+		Dependencies []string
+		Dynamic      []string
+	}
+	Tool struct {
+		Poetry struct{ Dependencies map[string]any }
+		UV     struct {
+			Sources   map[string]any
+			Workspace *struct{}
+		}
+	}
+}
+
+func isProject(list string) bool { return filepath.Base(list) == "pyproject.toml" }
+
+func (b *build) parseProject(path string) (project, error) {
+	var p project
+	text, err := recipe.ReadText(path)
+	if err == nil {
+		err = toml.Unmarshal(text, &p)
+	}
+	if invalid, ok := errors.AsType[*toml.DecodeError](err); ok {
+		line, column := invalid.Position()
+		err = fmt.Errorf("%s:%d:%d: %w", b.Show(path), line, column, err)
+	}
+	return p, err
+}
+
+// readProject returns the dependencies of a pyproject.toml, as locked if they are.
+func (b *build) readProject(ctx context.Context, path string) (*requirements, error) {
+	p, err := b.parseProject(path)
+	if err != nil {
+		return nil, err
+	}
+	if lock := b.findLock(path); lock != "" {
+		return b.exportLock(ctx, path, lock)
+	}
+	delete(p.Tool.Poetry.Dependencies, "python")
+	switch {
+	case len(p.Tool.UV.Sources) > 0:
+		return nil, fmt.Errorf("%s has tool.uv.sources but no uv.lock; run: uv lock", b.Show(path))
+	case len(p.Tool.Poetry.Dependencies) > 0 || b.inputs.Probe(filepath.Join(filepath.Dir(path), "poetry.lock")):
+		return nil, fmt.Errorf("%s is Poetry's, whose lock is not read; export it with: poetry export -o requirements.txt", b.Show(path))
+	case slices.Contains(p.Project.Dynamic, "dependencies"):
+		return nil, fmt.Errorf("%s has dynamic dependencies; set \"requirements\" to the file that lists them", b.Show(path))
+	}
+	return b.parseRequirements(path, filepath.Dir(path), strings.Join(p.Project.Dependencies, "\n"))
+}
+
+// findLock returns the uv.lock of a project or of its workspace, or "".
+func (b *build) findLock(path string) string {
+	lock := b.inputs.Nearest(filepath.Dir(path), "uv.lock")
+	if lock == "" || filepath.Dir(lock) == filepath.Dir(path) {
+		return lock
+	}
+	root := filepath.Join(filepath.Dir(lock), "pyproject.toml")
+	b.inputs.File(root)
+	if p, err := b.parseProject(root); err == nil && p.Tool.UV.Workspace == nil {
+		return "" // it locks another project, which merely lies above this one
+	}
+	return lock
+}
+
+// exportLock asks uv for the locked dependencies. It refuses a lock that is
+// behind the project, which would otherwise ship without a new dependency.
+func (b *build) exportLock(ctx context.Context, path, lock string) (*requirements, error) {
+	uv, err := findUV(b.Show(lock))
+	if err != nil {
+		return nil, err
+	}
+	uv.Dir = filepath.Dir(path)
+	text, err := uv.Run(ctx, "export", "--quiet", "--locked", "--no-default-groups", "--no-emit-project", "--no-header")
+	if err != nil {
+		return nil, fmt.Errorf("reading %s failed:\n%w", b.Show(lock), err)
+	}
+	reqs, err := b.parseRequirements(path, filepath.Dir(lock), string(text))
+	reqs.locked = true
+	return reqs, err
+}

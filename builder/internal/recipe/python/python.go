@@ -1,0 +1,157 @@
+// Package python is the recipe that ships Python source with its dependencies:
+// installed for the function's platform on Lambda, and listed on Google.
+package python
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/builder/internal/recipe/tool"
+)
+
+// Recipe ships the source folder and what Requirements lists.
+type Recipe struct {
+	recipe.Function
+	Requirements string
+}
+
+// Plan salts the build with what steers the installer from outside the project.
+// The source is no input, so editing it installs nothing.
+func (r *Recipe) Plan() recipe.Plan {
+	_, noUV := exec.LookPath("uv")
+	facts := append(tool.Environ("PIP_", "UV_"), strconv.FormatBool(noUV == nil))
+	b := r.newBuild("")
+	if list, err := b.findList(); err == nil && list != "" && !isProject(list) {
+		if reqs, err := b.readRequirements(list); err == nil { // Run reports errors
+			facts = append(facts, reqs.variables...)
+		}
+	}
+	return recipe.Plan{Salt: recipe.Salt(facts...)}
+}
+
+// Run installs or lists the dependencies.
+func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
+	b := r.newBuild(dir)
+	err := b.run(ctx)
+	b.result.Inputs = b.inputs.Inputs()
+	return b.result, err
+}
+
+// Close does nothing, as the installers keep their own caches.
+func (r *Recipe) Close() error { return nil }
+
+// Toolchain returns the installer that a build would run, and its version. The
+// name is empty if it would run none.
+func (r *Recipe) Toolchain(ctx context.Context) (name, version string, err error) {
+	b := r.newBuild("")
+	list, err := b.findList()
+	if err != nil || list == "" {
+		return "", "", nil // that is the build's error, not a toolchain's
+	}
+	if isProject(list) && b.findLock(list) != "" {
+		uv, err := findUV("uv.lock")
+		if err != nil {
+			return "uv", "", err
+		}
+		return uv.describe(ctx)
+	}
+	if reqs, err := b.load(ctx, list); r.Google || err == nil && reqs.empty() {
+		return "", "", nil
+	}
+	version, _ = r.pythonVersion() // only a preference here
+	in, err := findInstaller(ctx, version)
+	if err != nil {
+		return "uv or pip", "", err
+	}
+	return in.describe(ctx)
+}
+
+// build is one run of the recipe.
+type build struct {
+	*Recipe
+	out, scratch string
+	inputs       *recipe.Tracker
+	result       recipe.Result
+}
+
+func (r *Recipe) newBuild(dir string) *build {
+	return &build{
+		Recipe:  r,
+		out:     filepath.Join(dir, "out"),
+		scratch: filepath.Join(dir, "tmp"),
+		inputs:  recipe.NewTracker(r.Function),
+	}
+}
+
+func (b *build) run(ctx context.Context) error {
+	source := recipe.Output{From: b.Src, To: ".", Kind: recipe.Source}
+	b.result.Outputs = []recipe.Output{source}
+	list, err := b.findList()
+	if err != nil || list == "" {
+		return err
+	}
+	reqs, err := b.load(ctx, list)
+	if err != nil {
+		return err
+	}
+	for _, dir := range []string{b.out, b.scratch} {
+		if err := recipe.EmptyDir(dir); err != nil {
+			return err
+		}
+	}
+	defer os.RemoveAll(b.scratch)
+
+	if b.Google {
+		b.warnUnpinned(reqs, reqs.named)
+		return b.listForGoogle(reqs)
+	}
+	if reqs.empty() {
+		return nil
+	}
+	// The function's own files win, as they do on its author's sys.path.
+	b.result.Outputs = []recipe.Output{{From: b.out, To: ".", Layer: "python"}, source}
+	return b.install(ctx, reqs)
+}
+
+// findList returns the file that lists the dependencies, or "" if none does.
+func (b *build) findList() (string, error) {
+	if b.Requirements != "" {
+		if b.inputs.File(b.Requirements); !recipe.Exists(b.Requirements) {
+			return "", fmt.Errorf("%s does not exist; correct \"requirements\" under \"build\"", b.Show(b.Requirements))
+		}
+		return b.Requirements, nil
+	}
+	for _, name := range []string{"requirements.txt", "pyproject.toml"} {
+		if list := filepath.Join(b.Src, name); b.inputs.Probe(list) {
+			return list, nil
+		}
+	}
+	if pipfile := filepath.Join(b.Src, "Pipfile"); b.inputs.Probe(pipfile) {
+		return "", fmt.Errorf("%s is not read; export it with: pipenv requirements > requirements.txt", b.Show(pipfile))
+	}
+	return "", nil
+}
+
+func (b *build) load(ctx context.Context, list string) (*requirements, error) {
+	if isProject(list) {
+		return b.readProject(ctx, list)
+	}
+	return b.readRequirements(list)
+}
+
+// warnUnpinned warns of those among names whose version reqs leaves open.
+func (b *build) warnUnpinned(reqs *requirements, names []string) {
+	if open := reqs.unpinned(names); len(open) > 0 {
+		b.warn("%s does not pin %s, so another build may ship other versions; pin each with ==, or use uv lock",
+			b.Show(reqs.files[0].path), recipe.Several(open))
+	}
+}
+
+func (b *build) warn(format string, args ...any) {
+	b.result.Warnings = append(b.result.Warnings, fmt.Sprintf(format, args...))
+}

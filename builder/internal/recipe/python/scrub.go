@@ -1,0 +1,132 @@
+package python
+
+import (
+	"bytes"
+	"encoding/csv"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+)
+
+// distribution is an installed package.
+type distribution struct {
+	name string
+	tags []string
+	// direct says that it came from a path or URL rather than an index.
+	direct bool
+	// conditional says that what it requires depends on where it is installed.
+	conditional bool
+}
+
+func (d distribution) runsOn(machine string) bool {
+	return len(d.tags) == 0 || slices.ContainsFunc(d.tags, func(tag string) bool {
+		// Some published wheels keep the plain linux tag inside, so only a
+		// wheel that was built here is held to its own word.
+		return !d.direct || strings.HasSuffix(tag, "-any") || strings.Contains(tag, "manylinux") && strings.HasSuffix(tag, machine)
+	})
+}
+
+var (
+	marker   = regexp.MustCompile(`;.*\b(python_(full_)?version|sys_platform|platform_\w+|os_name)\b`)
+	wheelTag = regexp.MustCompile(`(?m)^Tag: *(\S+)`)
+	// launcher matches a script that starts the Python that installed it, in
+	// the plain form or in the one for long paths.
+	launcher = regexp.MustCompile(`^#!(.*python|/bin/sh\n'''exec')`)
+
+	// receipts are what installers write about themselves and the source's path.
+	receipts = []string{"INSTALLER", "REQUESTED", "direct_url.json", "uv_cache.json", "uv_build.json"}
+)
+
+// scrub removes from site all that tells which machine, Python or installer
+// filled it, and returns the packages there.
+func scrub(site string) ([]distribution, error) {
+	entries, err := os.ReadDir(site)
+	if err != nil {
+		return nil, err
+	}
+	var installed []distribution
+	var records []string
+	for _, entry := range entries {
+		if name, ok := strings.CutSuffix(entry.Name(), ".dist-info"); ok {
+			info := filepath.Join(site, entry.Name())
+			name, _, _ = strings.Cut(name, "-")
+			installed = append(installed, inspect(canonical(name), info))
+			records = append(records, filepath.Join(info, "RECORD"))
+		}
+	}
+
+	err = fs.WalkDir(os.DirFS(site), ".", func(rel string, entry fs.DirEntry, err error) error {
+		if err != nil || entry.IsDir() || !tellsOfHost(site, rel) {
+			return err
+		}
+		return os.Remove(filepath.Join(site, rel))
+	})
+	for _, record := range records {
+		err = errors.Join(err, rewriteRecord(site, record))
+	}
+	return installed, err
+}
+
+func inspect(name, info string) distribution {
+	d := distribution{name: name, direct: recipe.Exists(filepath.Join(info, "direct_url.json"))}
+	// The installer has just read both, and refuses a wheel without them.
+	wheel, _ := os.ReadFile(filepath.Join(info, "WHEEL"))
+	metadata, _ := os.ReadFile(filepath.Join(info, "METADATA"))
+	for _, match := range wheelTag.FindAllSubmatch(wheel, -1) {
+		d.tags = append(d.tags, string(match[1]))
+	}
+	for line := range strings.Lines(string(metadata)) {
+		if strings.HasPrefix(line, "Requires-Dist:") && marker.MatchString(line) && !strings.Contains(line, "extra ==") {
+			d.conditional = true
+		}
+	}
+	return d
+}
+
+func tellsOfHost(site, rel string) bool {
+	dir, name := path.Split(rel)
+	switch {
+	case rel == ".lock", strings.HasSuffix(dir, "__pycache__/"):
+		return true
+	case strings.HasSuffix(dir, ".dist-info/") && strings.Count(dir, "/") == 1:
+		return slices.Contains(receipts, name)
+	case strings.HasPrefix(dir, "include/"): // C headers, in a folder named for the host's Python
+		return path.Ext(name) == ".h"
+	case dir == "bin/" || dir == "Scripts/":
+		content, _ := os.ReadFile(filepath.Join(site, rel)) // packaging reports an unreadable file
+		return path.Ext(name) == ".exe" || launcher.Match(content)
+	}
+	return false
+}
+
+// rewriteRecord makes a package's list of files true again, in one order and
+// spelling. It stays because importlib.metadata reads it.
+func rewriteRecord(site, record string) error {
+	data, err := os.ReadFile(record)
+	if err != nil {
+		return err
+	}
+	reader := csv.NewReader(bytes.NewReader(data))
+	reader.FieldsPerRecord = -1
+	rows, err := reader.ReadAll()
+	if err != nil {
+		return err
+	}
+	rows = slices.DeleteFunc(rows, func(row []string) bool {
+		row[0] = strings.TrimPrefix(row[0], "../../") // pip installs elsewhere, then moves the files
+		return !filepath.IsLocal(row[0]) || !recipe.Exists(filepath.Join(site, row[0]))
+	})
+	slices.SortFunc(rows, slices.Compare)
+	var out bytes.Buffer
+	if err := csv.NewWriter(&out).WriteAll(rows); err != nil {
+		return err
+	}
+	return os.WriteFile(record, out.Bytes(), 0o644)
+}
