@@ -149,14 +149,14 @@ func (c *call) deployGen2(op *operation, fn *v2.Function, then *resources, takeA
 		return err
 	}
 	build, config := fn.BuildConfig, fn.ServiceConfig
-	archive, copied, err := c.copySource(at, *build.Source.StorageSource)
+	old := cmp.Or(then.Gen2, &v2.Function{
+		State: "FAILED", CreateTime: stamp(op.Starts), UpdateTime: stamp(op.Starts),
+		BuildConfig: &v2.BuildConfig{Source: build.Source}, ServiceConfig: &v2.ServiceConfig{},
+	})
+	archive, copied, err := c.copySource(at, build.Source.StorageSource, old.BuildConfig.Source.StorageSource)
 	if err != nil {
 		return err
 	}
-	old := cmp.Or(then.Gen2, &v2.Function{
-		State: "FAILED", CreateTime: stamp(op.Starts), UpdateTime: stamp(op.Starts),
-		BuildConfig: &v2.BuildConfig{}, ServiceConfig: &v2.ServiceConfig{},
-	})
 	build.Source, build.SourceProvenance, build.Build = &v2.Source{StorageSource: copied}, old.BuildConfig.SourceProvenance, old.BuildConfig.Build
 	config.Service, config.Revision, config.Uri = old.ServiceConfig.Service, old.ServiceConfig.Revision, ""
 	fn.State, fn.StateMessages, fn.CreateTime, fn.UpdateTime = old.State, nil, old.CreateTime, old.UpdateTime

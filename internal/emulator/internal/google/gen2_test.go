@@ -113,6 +113,16 @@ func TestGen2FailedUpdateKeepsServingAndMayStoreItsFields(t *testing.T) {
 	}
 }
 
+func TestGen2SettingsCanChangeAfterManyFailedDeploys(t *testing.T) {
+	c := newCloud(t)
+	c.revisions("one")
+	for range 12 {
+		c.finishV2(c.patchGen2("buildConfig.source", c.newGen2(zipOf())))
+	}
+	equal(t, "error", c.finishV2(c.patchGen2("description", &v2.Function{Description: "new"})).Error, nil)
+	equal(t, "source", c.download(), nodeZip("one"))
+}
+
 func TestEventTriggerIsFilledInAndCannotBecomeHTTP(t *testing.T) {
 	c := newCloud(t)
 	fn := c.newGen2(nodeZip(""))

@@ -23,7 +23,7 @@ func (c *call) getEnabledAPI(r *http.Request) (map[string]string, error) {
 }
 
 // getBuildAccount names Cloud Build's own account. Were it the compute
-// account, gcloud would go on to audit the project's IAM policy.
+// account, gcloud would warn that the project's policy gives it no role.
 func (c *call) getBuildAccount(r *http.Request) (map[string]string, error) {
 	at := refOf(r)
 	return map[string]string{
@@ -31,6 +31,8 @@ func (c *call) getBuildAccount(r *http.Request) (map[string]string, error) {
 		"serviceAccountEmail": fmt.Sprintf("projects/%s/serviceAccounts/%d@cloudbuild.gserviceaccount.com", at.Project, at.projectNumber()),
 	}, nil
 }
+
+func (c *call) getProjectPolicy(*http.Request) (*v1.Policy, error) { return unsetPolicy, nil }
 
 func (c *call) testPermissions(r *http.Request) (*v1.TestIamPermissionsRequest, error) {
 	return decode[v1.TestIamPermissionsRequest](r.Body) // The reply lists those granted, which is all.

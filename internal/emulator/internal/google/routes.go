@@ -118,11 +118,17 @@ var routes = sync.OnceValue(func() []route {
 		write("DELETE "+object, "storage.objects.delete", (*Server).deleteObject),
 		write("(?:POST|PUT) /upload"+bucket+"/o", "storage.objects.create", (*Server).upload),
 
+		read("POST /v1"+function+":call", "cloudfunctions.functions.call", (*Server).callGen1),
+		read("[A-Z]+ "+ownPrefix+"functions"+place+"(?P<id>[^/]+)"+rest, "cloudfunctions.functions.invoke", (*Server).invokeFunction),
+		read("[A-Z]+ "+ownPrefix+"run"+place+"(?:(?P<tag>[^/]+)---)?(?P<id>[^/]+)"+rest, "run.routes.invoke", (*Server).invokeService),
+		read("POST /v2/entries:list", "logging.logEntries.list", (*Server).listEntries),
+
 		read("GET /v1"+project+"/locations", "cloudfunctions.locations.list", rpc((*call).listLocations)),
 		read("GET /v2"+location+"/runtimes", "cloudfunctions.runtimes.list", rpc((*call).listRuntimes)),
 		read("GET /v1"+location+"/defaultServiceAccount", "cloudbuild.builds.get", rpc((*call).getBuildAccount)),
 		read("GET /v1"+project+"/services/[^/]+", "serviceusage.services.get", rpc((*call).getEnabledAPI)),
 		read("GET /v1"+project, "resourcemanager.projects.get", rpc((*call).getProject)),
+		read("POST /v1"+project+":getIamPolicy", "resourcemanager.projects.getIamPolicy", rpc((*call).getProjectPolicy)),
 		read("POST /v1"+project+":testIamPermissions", "resourcemanager.projects.get", rpc((*call).testPermissions)),
 	}
 })

@@ -98,9 +98,10 @@ func (c *call) sourceObject(source v2.StorageSource) (*object, error) {
 }
 
 // copySource makes generation 2's own copy of a source, which is all that the
-// function will name afterwards.
-func (c *call) copySource(at ref, source v2.StorageSource) (archive string, copied *v2.StorageSource, err error) {
-	o, err := c.sourceObject(source)
+// function will name afterwards. The copy that it names now outlasts any
+// number of failed deploys.
+func (c *call) copySource(at ref, source, named *v2.StorageSource) (archive string, copied *v2.StorageSource, err error) {
+	o, err := c.sourceObject(*source)
 	if err != nil {
 		return "", nil, err
 	}
@@ -108,7 +109,11 @@ func (c *call) copySource(at ref, source v2.StorageSource) (archive string, copi
 	meta.Bucket, meta.Name, meta.Metadata = fmt.Sprintf("gcf-v2-sources-%d-%s", at.projectNumber(), at.Region), at.ID+"/function-source.zip", nil
 	h, err := c.addGeneration(*o, nil)
 	if err == nil && len(h) > keptCopies {
-		err = c.saveHistory(meta.Bucket, meta.Name, h[1:])
+		oldest := &h[0]
+		if oldest.Meta.Generation == named.Generation {
+			oldest = &h[1]
+		}
+		err = c.saveHistory(meta.Bucket, meta.Name, h.without(oldest))
 	}
 	return o.Blob, &v2.StorageSource{Bucket: meta.Bucket, Object: meta.Name, Generation: meta.Generation}, err
 }

@@ -147,13 +147,17 @@ func (p *parser) comparison() (predicate, error) {
 		if err != nil {
 			return nil, err
 		}
-		test, err := comparer(path[len(path)-1], op, want)
+		field := path[len(path)-1]
+		test, err := comparer(field, op, want)
 		return func(resource any) bool {
 			got, ok := lookup(resource, path)
-			if !ok && want == "false" { // JSON leaves out what is false.
-				got, ok = "false", true
+			switch { // JSON leaves out a field that has its default value.
+			case ok:
+				return test(got)
+			case field == "severity":
+				return test("DEFAULT")
 			}
-			return ok && test(got)
+			return want == "false" && test("false")
 		}, err
 	})
 }
