@@ -132,7 +132,7 @@ func (m *model) chooseVersion(f *function, alias string) {
 
 func (m *model) chooseShare(f *function, alias, version string) {
 	m.dialog = &dialog{
-		question: text.Line(fmt.Sprintf("Send how much of %s's traffic to version %s?", alias, version)),
+		question: text.Line(fmt.Sprintf("Send how much of alias %s to version %s?", alias, version)),
 		field:    "percent",
 		choices:  []choice{{"100", "100%"}, {"50", "50%"}, {"10", "10%"}, {"1", "1%"}},
 		accept: func(typed string) {
@@ -141,7 +141,7 @@ func (m *model) chooseShare(f *function, alias, version string) {
 				m.dialog.problem = "give a number above 0 and at most 100"
 				return
 			}
-			question := text.Line(fmt.Sprintf("Send %s of %s's alias %s to version %s?", percent(share), f.key, alias, version))
+			question := text.Line(fmt.Sprintf("Send %s of alias %s of %s to version %s?", percent(share), alias, f.key, version))
 			m.confirm(question+nowServing(f, alias), m.call("alias move", f, func(ctx context.Context) error {
 				return m.actions.SetAlias(ctx, f.key, alias, version, share)
 			}))
@@ -153,7 +153,7 @@ func (m *model) chooseRollback(f *function) {
 	accept := func(alias string) {
 		subject := f.key
 		if alias != "" {
-			subject += "'s alias " + alias
+			subject = "alias " + alias + " of " + f.key
 		}
 		question := "Roll back " + text.Line(subject) + " to what it served before?"
 		m.confirm(question+nowServing(f, alias), m.call("rollback", f, func(ctx context.Context) error {

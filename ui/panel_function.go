@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
@@ -127,7 +128,7 @@ func (f *function) learn(at time.Time, r Result) {
 }
 
 func (f *function) answer(at time.Time, r Response) {
-	body := messageLines(r.Body)
+	body := blockLines(shorten(r.Body, maxMessageBytes))
 	f.response = &shownResponse{headline: clock(at) + " " + r.headline(), body: body, indented: body}
 	var indented bytes.Buffer
 	if len(r.Body) <= maxMessageBytes && json.Indent(&indented, []byte(r.Body), "", "  ") == nil {
@@ -193,6 +194,9 @@ func messageLines(message string) []string {
 func shorten(s string, limit int) string {
 	if len(s) <= limit {
 		return s
+	}
+	for least := limit - utf8.UTFMax; limit > least && !utf8.RuneStart(s[limit]); {
+		limit--
 	}
 	return s[:limit] + "… " + bracketed(text.Bytes(int64(len(s)-limit))+" more")
 }

@@ -27,7 +27,7 @@ var keyHelp = [][]string{
 	{"i", "invoke"},
 	{"f", "push over drift (asks first)"},
 	{"P", "publish a version and move the aliases (asks first)"},
-	{"a", "move an alias, or give a version a share of it (asks first)"},
+	{"a", "move an alias, or split its traffic (asks first)"},
 	{"r", "roll back (asks first)"},
 	{"Leave"},
 	{"q  ctrl+c", "quit"},

@@ -91,7 +91,9 @@ func (m *model) header() []string {
 		for i, place := range m.session.Places {
 			places[i] = place.words()
 		}
-		rows = append(rows, text.Spread(strings.Join(places, dot), m.tally(), m.width))
+		where := strings.Join(places, dot)
+		tally := text.Clip(m.tally(), max(m.width-ansi.StringWidth(where)-1, m.width/3))
+		rows = append(rows, text.Spread(where, tally, m.width))
 	}
 	problem := text.Wrap(m.width, paintAll(text.Red, messageLines(m.session.Problem))...)
 	return append(rows, head(problem, max(m.height/4, 1))...)

@@ -43,7 +43,7 @@ func (p *Printer) Status(results []Result) {
 			blockLines(r.Reason),
 			r.differences(p.limit()),
 			facts(
-				fact("name", text.Line(text.Join(" ", r.Name, bracketed(r.Provider)))),
+				fact("function", text.Line(text.Join(" ", r.Provider, r.Name))),
 				fact("local", shortDigest(r.Digest)),
 				fact(r.deployedLabel(), shortDigest(r.DeployedDigest)),
 				fact("versions", cut(r.versionLines(), p.limit())...),

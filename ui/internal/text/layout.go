@@ -37,8 +37,9 @@ func Wrap(width int, lines ...string) []string {
 			rows = append(rows, line)
 			continue
 		}
-		start := ""
-		for row := range strings.SplitSeq(ansi.Wrap(line, max(width-len(indent), 1), ""), "\n") {
+		// Wrap alone lets spaces and hyphens hang over the edge.
+		limit, start := max(width-len(indent), 1), ""
+		for row := range strings.SplitSeq(ansi.Hardwrap(ansi.Wrap(line, limit, ""), limit, true), "\n") {
 			row = start + row
 			open := openStyles(row)
 			if open != "" {

@@ -1,0 +1,229 @@
+package ui
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+func save(function string) Event {
+	return Event{Progress: &Progress{Function: function, Stage: "build", Files: []string{"index.js"}}}
+}
+
+// openShop fills the panel with functions in every state, and takes a save of
+// api as far as its upload.
+func (u *user) openShop() {
+	u.actions.diff = *pending("api")
+	u.start("api", "mail", "orders", "reports", "search", "thumbs", "users")
+	u.send(Event{Result: broken("mail")}, Event{Refresh: canary("orders")}, Event{Refresh: drifted("reports")})
+	u.wait(time.Minute)
+	u.send(save("api"))
+	u.wait(40 * time.Millisecond)
+	u.send(Event{Progress: &Progress{Function: "api", Stage: "upload", Done: 1 << 20, Total: 4 << 20}})
+	u.wait(800 * time.Millisecond)
+}
+
+func (u *user) finishSave() {
+	u.send(Event{Result: released("api")}, Event{Response: &Response{"api", "8", `{"statusCode":200,"body":"hello"}`, "", 12}})
+	u.wait(feedDelay)
+	u.send(Event{Log: &Log{"api", "8", "START RequestId: 6f1c\n"}}, Event{Log: &Log{"api", "8", "INFO\tgreeting a customer\n"}})
+	u.wait(12 * time.Second)
+}
+
+var tour = []struct{ name, keys string }{
+	{"after a save", ""},
+	{"activity", "2"},
+	{"versions", "3"},
+	{"diff", "5"},
+	{"response", "6"},
+	{"build error", "1 j"},
+	{"choosing a version", "j a enter"},
+	{"confirming a canary", "enter down down enter"},
+	{"drift", "n j"},
+	{"filter", "/ e r"},
+	{"help", "esc ?"},
+}
+
+func TestGoldenViews(t *testing.T) {
+	for _, size := range [][2]int{{80, 24}, {160, 32}} {
+		atPanel(t, size[0], size[1], func(t *testing.T, u *user) {
+			u.openShop()
+			views := "-- uploading --\n" + u.screen()
+			u.finishSave()
+			for _, stop := range tour {
+				u.press(stop.keys)
+				u.wait(feedDelay)
+				views += "-- " + stop.name + " --\n" + u.screen()
+			}
+			golden(t, fmt.Sprintf("panel-%dx%d", size[0], size[1]), views)
+		})
+	}
+}
+
+func TestEveryViewFitsEveryWindow(t *testing.T) {
+	atPanel(t, 80, 24, func(t *testing.T, u *user) {
+		u.openShop()
+		u.finishSave()
+		u.send(Event{Notice: &Notice{"api", Info, strings.Repeat("世界👩‍👩‍👧", 40)}})
+		for _, stop := range append(tour[:len(tour):len(tour)], struct{ name, keys string }{"zoomed logs", "esc 4 enter"}) {
+			u.press(stop.keys)
+			for _, width := range []int{1, 2, 9, 40, 60, 76, 110} {
+				for _, height := range []int{1, 2, 3, 7, 9, 24} {
+					u.resize(width, height)
+					rows := strings.Split(u.model.View().Content, "\n")
+					equal(t, len(rows), height)
+					for _, row := range rows {
+						if ansi.StringWidth(row) > width {
+							t.Errorf("%s at %dx%d: too wide: %q", stop.name, width, height, row)
+						}
+					}
+				}
+			}
+		}
+	})
+}
+
+func TestASaveShowsItsVersionAliasResponseAndLogsWithNoKeyPressed(t *testing.T) {
+	atPanel(t, 80, 24, func(t *testing.T, u *user) {
+		u.start("a", "aa", "api", "b", "c", "d", "e")
+		for range 30 {
+			u.send(save("api"), Event{Result: broken("api")})
+		}
+		u.send(save("api"))
+		u.finishSave()
+		u.sees("▸ api", "saved index.js", "version 8 · live → 8", `"body":"hello"`, "greeting a customer")
+	})
+}
+
+func TestASaveDoesNotMoveTheSelectionFromUnderAKey(t *testing.T) {
+	atPanel(t, 80, 24, func(_ *testing.T, u *user) {
+		u.start("api", "mail", "orders")
+		u.press("j")
+		u.send(save("orders"))
+		u.press("p")
+		u.hasCalled("push mail false")
+
+		u.press("r")
+		u.wait(time.Minute)
+		u.send(save("api"))
+		u.sees("▸ mail")
+	})
+}
+
+func TestABuildErrorStaysUntilTheNextGoodResult(t *testing.T) {
+	atPanel(t, 80, 24, func(t *testing.T, u *user) {
+		u.start("api")
+		u.send(save("api"), Event{Result: broken("api")})
+		u.wait(time.Hour)
+		u.send(Event{Refresh: inSync("api")})
+		u.sees("1 failed", `expected ";"`)
+		u.send(save("api"))
+		u.sees(`expected ";"`)
+		u.send(Event{Result: released("api")})
+		lacks(t, u.screen(), `expected ";"`)
+	})
+}
+
+func TestAResultKeepsTheReleaseLastSeen(t *testing.T) {
+	atPanel(t, 120, 24, func(t *testing.T, u *user) {
+		u.send(devSession("api"), Event{Refresh: canary("api")}, Event{Result: broken("api")})
+		u.press("3")
+		u.sees("live → 6 (90%), 7 (10%)", "90c2aa15", "7h ago 2.3s")
+
+		gone := inSync("api")
+		gone.Aliases = map[string]Alias{}
+		u.send(Event{Refresh: gone})
+		lacks(t, u.screen(), "live")
+	})
+}
+
+func TestTheHeaderAgesAndShowsAStandingProblem(t *testing.T) {
+	atPanel(t, 80, 24, func(t *testing.T, u *user) {
+		u.sees("not checked yet")
+		u.start("api", "mail")
+		u.wait(3 * time.Minute)
+		troubled := devSession("api", "mail")
+		troubled.Session.Problem = "fnwatch.yaml:4: unknown key"
+		u.send(Event{Result: broken("api")}, troubled)
+		u.sees("checked 3m ago", "fnwatch.yaml:4: unknown key")
+
+		u.send(devSession("mail"), Event{Refresh: inSync("mail")})
+		u.sees("checked just now", "▸ mail")
+		lacks(t, u.screen(), "api")
+		lacks(t, u.screen(), "unknown key")
+	})
+}
+
+func TestAnIdlePanelRarelyWakesAndCallsNothing(t *testing.T) {
+	atPanel(t, 80, 24, func(t *testing.T, u *user) {
+		u.start("api")
+		u.send(save("api"))
+		u.wait(time.Second)
+		u.send(Event{Result: released("api")})
+		u.draws = 0
+		u.wait(time.Minute)
+		if u.draws > 14 {
+			t.Errorf("drew %d times in an idle minute", u.draws)
+		}
+		u.hasCalled()
+	})
+}
+
+func TestThePanelShowsControlSequencesAsText(t *testing.T) {
+	atPanel(t, 200, 60, func(t *testing.T, u *user) {
+		u.actions.diff = controlled(Pending)
+		u.send(controlledEvents()...)
+		for _, keys := range []string{"", "2", "3", "4", "5", "6", "a", "enter", "enter", "enter", "n r", "n f"} {
+			u.press(keys)
+			u.wait(feedDelay)
+			u.send(Event{Log: &Log{controls, controls, controls}})
+			harmless(t, u.model.View().Content)
+		}
+		u.actions.err = errors.New(controls)
+		u.press("y")
+		harmless(t, u.model.View().Content)
+	})
+}
+
+func TestALongSessionKeepsBoundedMemory(t *testing.T) {
+	atPanel(t, 80, 24, func(t *testing.T, u *user) {
+		u.start("api")
+		u.press("4")
+		u.wait(feedDelay)
+		var flood []Event
+		for i := range 3 * maxLogLines {
+			flood = append(flood, Event{Log: &Log{"api", "", fmt.Sprint("line ", i)}}, Event{Notice: &Notice{"api", Info, "again"}})
+		}
+		u.send(flood...)
+		u.sees("line 5999")
+		u.press("enter g")
+		u.sees("line 4000\n", "↓1980")
+		equal(t, len(u.model.list.selected.activity), maxActivity)
+
+		u.send(Event{Log: &Log{"api", "", strings.Repeat("世", maxLogLineBytes)}})
+		u.press("G")
+		u.sees("… (8.0 KiB more)")
+		equal(t, utf8.ValidString(u.model.View().Content), true)
+
+		u.send(Event{Response: &Response{Function: "api", Body: strings.Repeat("x", 6<<20)}})
+		u.press("6 G")
+		u.sees("(5.9 MiB more)")
+	})
+}
+
+func BenchmarkDrawing500Functions(b *testing.B) {
+	m := newModel(b.Context(), nil, nil)
+	m.width, m.height = 160, 50
+	for i := range 500 {
+		m.record(Event{Time: time.Now(), Refresh: canary(fmt.Sprint("fn-", i))})
+	}
+	m.list.refilter()
+	for b.Loop() {
+		m.View()
+	}
+}
