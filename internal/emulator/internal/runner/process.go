@@ -2,8 +2,10 @@ package runner
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"os/exec"
+	"syscall"
 	"time"
 )
 
@@ -40,6 +42,18 @@ type Process struct {
 // Start runs the command. When the program exits or is stopped, or this process ends in any way,
 // everything that the program started is killed.
 func Start(c Command) (*Process, error) {
+	// A program that was just unpacked is "busy" while another goroutine's fork still holds the
+	// descriptor that wrote it (go.dev/issue/22315).
+	for wait := time.Millisecond; ; wait *= 2 {
+		p, err := start(c)
+		if !errors.Is(err, syscall.ETXTBSY) || wait > time.Second {
+			return p, err
+		}
+		time.Sleep(wait)
+	}
+}
+
+func start(c Command) (*Process, error) {
 	stdout := &lineWriter{emit: c.Stdout}
 	stderr := stdout
 	if c.Stderr != nil {

@@ -66,6 +66,9 @@ func (s *Store) loadSecret() error {
 	if err := ignoreMissing(err); err != nil {
 		return err
 	}
+	if err := s.replace(s.path(".gitignore"), []byte("*\n")); err != nil {
+		return err
+	}
 	s.secret = rand.Text()
 	return s.replace(s.path("secret"), []byte(s.secret))
 }

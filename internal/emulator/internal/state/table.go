@@ -98,6 +98,21 @@ func (t Table[T]) Keys(tx *Tx, prefix string) ([]string, error) {
 	return keys, nil
 }
 
+// All returns the documents whose keys start with prefix, in the order of their keys.
+func (t Table[T]) All(tx *Tx, prefix string) ([]*T, error) {
+	keys, err := t.Keys(tx, prefix)
+	if err != nil {
+		return nil, err
+	}
+	values := make([]*T, len(keys))
+	for i, key := range keys {
+		if values[i], err = t.Get(tx, key); err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
 // A file's name spells out its key, so that listing reads no file, unless the key is too long.
 const (
 	spelled       = "k"

@@ -1,0 +1,44 @@
+package lambda
+
+import (
+	"net/http"
+
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
+)
+
+// Clients tell Lambda's errors apart by fragments of their text, so the messages keep to its words.
+
+func invalid(format string, args ...any) error {
+	return wire.Errorf(http.StatusBadRequest, "InvalidParameterValueException", format, args...)
+}
+
+func notFound(format string, args ...any) error {
+	return wire.Errorf(http.StatusNotFound, "ResourceNotFoundException", format, args...)
+}
+
+func conflict(format string, args ...any) error {
+	return wire.Errorf(http.StatusConflict, "ResourceConflictException", format, args...)
+}
+
+func tooLarge(format string, args ...any) error {
+	return wire.Errorf(http.StatusRequestEntityTooLarge, "RequestEntityTooLargeException", format, args...)
+}
+
+func unparsable(err error) error {
+	return wire.Errorf(http.StatusBadRequest, "InvalidRequestContentException", "Could not parse request body into json: %v", err)
+}
+
+// violation is a breach of the API's schema.
+func violation(field, value, rule string) error {
+	return wire.Errorf(http.StatusBadRequest, "ValidationException",
+		"1 validation error detected: Value '%s' at '%s' failed to satisfy constraint: Member must %s", value, field, rule)
+}
+
+// checkRevision passes when the caller gave no revision id, or the current one.
+func checkRevision(given, current string) error {
+	if given != "" && given != current {
+		return wire.Errorf(http.StatusPreconditionFailed, "PreconditionFailedException",
+			"The Revision Id provided does not match the latest Revision Id.")
+	}
+	return nil
+}

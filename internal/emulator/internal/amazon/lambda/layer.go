@@ -1,0 +1,197 @@
+package lambda
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"regexp"
+	"slices"
+	"strconv"
+
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+)
+
+const maxLayers = 5
+
+var (
+	layers = state.NewTable[layer]("lambda-layers") // by name:version
+
+	layerRef        = regexp.MustCompile(`^(?:arn:aws[a-z-]*:lambda:[a-z0-9-]+:\d{12}:layer:)?([\w-]{1,140})$`)
+	layerVersionARN = regexp.MustCompile(`^(arn:aws[a-z-]*:lambda:([a-z0-9-]+):(\d{12}):layer:([\w-]+)):(\d+)$`)
+)
+
+// layer is one version of a layer.
+type layer struct {
+	Info layerInfo
+	Code code
+}
+
+// Blobs keeps the layer's code.
+func (l *layer) Blobs() []string { return []string{l.Code.Hash} }
+
+// layerInfo is a row in a list, which lacks the hash.
+type layerInfo struct {
+	LayerVersionArn string
+	Version         int
+	CreatedDate     string
+	layerMetadata
+}
+
+type layerMetadata struct {
+	Description             string
+	LicenseInfo             string   `json:",omitempty"`
+	CompatibleRuntimes      []string `json:",omitempty"`
+	CompatibleArchitectures []string `json:",omitempty"`
+}
+
+// attachedLayer is a function's own hold on a layer. One from another account has no code.
+type attachedLayer struct {
+	ARN  string
+	Code code
+}
+
+type layerReply struct {
+	LayerArn string
+	Content  layerContent
+	layerInfo
+}
+
+type layerContent struct {
+	Location, CodeSha256 string
+	CodeSize             int64
+}
+
+func (c *call) describeLayer(name string, l *layer) *layerReply {
+	content := layerContent{Location: c.downloadURL(l.Code), CodeSha256: l.Code.Sha256, CodeSize: l.Code.Size}
+	return &layerReply{LayerArn: c.arn("layer", name), Content: content, layerInfo: l.Info}
+}
+
+func (c *call) layerName() (string, error) {
+	ref := c.r.PathValue("layer")
+	if m := layerRef.FindStringSubmatch(ref); m != nil {
+		return m[1], nil
+	}
+	return "", checkPattern("layerName", ref, layerRef)
+}
+
+type layerInput struct {
+	Content codeSource
+	layerMetadata
+}
+
+func (in layerInput) source() codeSource {
+	in.Content.ImageURI = "" // a layer is always a zip
+	return in.Content
+}
+
+// publishLayer always makes a version, even of the same bytes.
+func (c *call) publishLayer(in layerInput, code code) (*layerReply, error) {
+	name, err := c.layerName()
+	if err := cmp.Or(err, checkDescription(in.Description)); err != nil {
+		return nil, err
+	}
+	number, err := c.nextNumber(c.arn("layer", name))
+	if err != nil {
+		return nil, err
+	}
+	key := name + ":" + strconv.Itoa(number)
+	l := &layer{Code: code, Info: layerInfo{c.arn("layer", key), number, c.timestamp(), in.layerMetadata}}
+	return c.describeLayer(name, l), layers.In(c.region).Put(c.tx, key, l)
+}
+
+func (c *call) getLayer() (*layerReply, error) {
+	name, err := c.layerName()
+	if err != nil {
+		return nil, err
+	}
+	return c.findLayer(c.arn("layer", name+":"+c.r.PathValue("version")))
+}
+
+func (c *call) getLayerByARN() (*layerReply, error) { return c.findLayer(c.query("Arn")) }
+
+func (c *call) findLayer(arn string) (*layerReply, error) {
+	id, err := parseLayerARN(arn)
+	if err != nil {
+		return nil, err
+	}
+	l, err := layers.In(id.region).Get(c.tx, id.name+":"+id.version)
+	if l == nil || id.account != c.Account {
+		return nil, cmp.Or(err, notFound("The resource you requested does not exist."))
+	}
+	return c.describeLayer(id.name, l), nil
+}
+
+func (c *call) deleteLayer() error {
+	name, err := c.layerName()
+	if err != nil {
+		return err
+	}
+	return layers.In(c.region).Delete(c.tx, name+":"+c.r.PathValue("version"))
+}
+
+type layerList struct {
+	LayerVersions []layerInfo
+	paged
+}
+
+func (c *call) listLayerVersions() (*layerList, error) {
+	name, err := c.layerName()
+	if err != nil {
+		return nil, err
+	}
+	all, err := layers.In(c.region).All(c.tx, name+":")
+	if err != nil {
+		return nil, err
+	}
+	var rows []layerInfo
+	for _, l := range all {
+		runtime, architecture := c.query("CompatibleRuntime"), c.query("CompatibleArchitecture")
+		if (runtime == "" || slices.Contains(l.Info.CompatibleRuntimes, runtime)) &&
+			(architecture == "" || slices.Contains(l.Info.CompatibleArchitectures, architecture)) {
+			rows = append(rows, l.Info)
+		}
+	}
+	slices.SortFunc(rows, func(a, b layerInfo) int { return cmp.Compare(b.Version, a.Version) })
+	page, next, err := paginate(c, rows, pageSize, func(l layerInfo) string { return fmt.Sprintf("%010d", math.MaxInt32-l.Version) })
+	return &layerList{page, next}, err
+}
+
+type layerID struct{ unversioned, region, account, name, version string }
+
+func parseLayerARN(arn string) (layerID, error) {
+	m := layerVersionARN.FindStringSubmatch(arn)
+	if m == nil {
+		return layerID{}, checkPattern("layers", arn, layerVersionARN)
+	}
+	return layerID{m[1], m[2], m[3], m[4], m[5]}, nil
+}
+
+// attach looks up the layers for a function. It takes another account's on trust, so that a config
+// which names a public layer can be deployed locally.
+func (c *call) attach(arns []string) ([]attachedLayer, error) {
+	if len(arns) > maxLayers {
+		return nil, invalid("Cannot reference more than %d layers.", maxLayers)
+	}
+	var attached []attachedLayer
+	seen := map[string]bool{}
+	for _, arn := range arns {
+		id, err := parseLayerARN(arn)
+		switch {
+		case err != nil:
+			return nil, err
+		case id.region != c.region:
+			return nil, invalid("Layers are not in the same region as the function. Layers are expected to be in region %s.", c.region)
+		case seen[id.unversioned]:
+			return nil, invalid("Two different versions of the same layer are not allowed to be referenced in the same function: %s", id.unversioned)
+		}
+		seen[id.unversioned] = true
+		l := new(layer)
+		if id.account == c.Account {
+			if l, err = layers.In(c.region).Get(c.tx, id.name+":"+id.version); l == nil {
+				return nil, cmp.Or(err, invalid("Layer version %s does not exist.", arn))
+			}
+		}
+		attached = append(attached, attachedLayer{arn, l.Code})
+	}
+	return attached, nil
+}
