@@ -124,7 +124,7 @@ func at(version string) Alias { return Alias{Targets: []Target{{version, 100}}} 
 func inSync(function string) *Result {
 	return &Result{
 		Function: function, Provider: "aws", Name: "shop-" + function, Outcome: Unchanged,
-		Digest: oldDigest, DeployedDigest: oldDigest,
+		Digest: oldDigest, DeployedDigest: oldDigest, Version: "7",
 		ID:       "arn:aws:lambda:eu-west-1:012345678901:function:shop-" + function,
 		Aliases:  map[string]Alias{"live": at("7")},
 		Versions: []Version{{"7", oldDigest, published}, {"6", strings.Repeat("90c2aa15", 8), published.Add(-time.Hour)}},

@@ -109,6 +109,10 @@ func (f *function) refresh(at time.Time, r Result) {
 
 // learn makes r the last result, keeping what it does not mention.
 func (f *function) learn(at time.Time, r Result) {
+	// A result that has not read the releases does not know that it is at a version.
+	if r.Aliases == nil && !slices.Contains(r.Changes, ChangeSettings) && (r.deployed() == "" || r.deployed() == f.last.DeployedDigest) {
+		r.Version = cmp.Or(r.Version, f.last.Version)
+	}
 	r = r.over(f.last)
 	r.DeployedDigest = cmp.Or(r.deployed(), f.last.DeployedDigest)
 	if r.Outcome != Failed { // source that does not build has no digest
@@ -119,9 +123,6 @@ func (f *function) learn(at time.Time, r Result) {
 	listed := slices.ContainsFunc(r.Versions, func(v Version) bool { return v.Version == r.Version })
 	if r.Version != "" && !listed && r.Outcome.inSync() && slices.Contains(r.Changes, ChangeVersion) {
 		r.Versions = slices.Concat([]Version{{r.Version, r.DeployedDigest, at}}, r.Versions)
-	}
-	if r.Version == "" && len(r.Versions) > 0 {
-		r.Version = r.Versions[0].Version
 	}
 	r.Patch = ""
 	f.last, f.work = r, nil

@@ -3,6 +3,7 @@ package ui
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -35,7 +36,9 @@ func (u *user) finishSave() {
 	u.wait(12 * time.Second)
 }
 
-var tour = []struct{ name, keys string }{
+type stop struct{ name, keys string }
+
+var tour = []stop{
 	{"after a save", ""},
 	{"activity", "2"},
 	{"versions", "3"},
@@ -70,7 +73,7 @@ func TestEveryViewFitsEveryWindow(t *testing.T) {
 		u.openShop()
 		u.finishSave()
 		u.send(Event{Notice: &Notice{"api", Info, strings.Repeat("世界👩‍👩‍👧", 40)}})
-		for _, stop := range append(tour[:len(tour):len(tour)], struct{ name, keys string }{"zoomed logs", "esc 4 enter"}) {
+		for _, stop := range append(slices.Clip(tour), stop{"zoomed logs", "esc 4 enter"}) {
 			u.press(stop.keys)
 			for _, width := range []int{1, 2, 9, 40, 60, 76, 110} {
 				for _, height := range []int{1, 2, 3, 7, 9, 24} {
@@ -139,6 +142,16 @@ func TestAResultKeepsTheReleaseLastSeen(t *testing.T) {
 		gone.Aliases = map[string]Alias{}
 		u.send(Event{Refresh: gone})
 		lacks(t, u.screen(), "live")
+	})
+}
+
+func TestUnpublishedCodeIsNotShownUnderAnOldVersion(t *testing.T) {
+	atPanel(t, 80, 24, func(_ *testing.T, u *user) {
+		u.start("api")
+		u.send(Event{Result: broken("api")})
+		u.sees("Release  version 7")
+		u.send(Event{Result: &Result{Function: "api", Outcome: Updated, Digest: newDigest, DeployedDigest: newDigest}})
+		u.sees("Release  live → 7")
 	})
 }
 

@@ -71,7 +71,7 @@ func (p *Printer) announce(s Session) {
 
 // onlyReads reports whether a stage changes nothing, and is mostly over at once.
 func onlyReads(stage string) bool {
-	return slices.Contains([]string{"scan", "build", "check", "read", "compare", "download"}, stage)
+	return slices.Contains([]string{"build", "verify", "compare", "download"}, stage)
 }
 
 func (p *Printer) enterStage(progress Progress, live bool) {

@@ -68,13 +68,13 @@ func (p *Printer) streamResult(at time.Time, r Result) {
 	told.last, told.saved = r.over(told.last), nil
 
 	if r.Outcome == Unchanged {
-		line := text.Join(dot, string(Unchanged), text.Line(r.Reason))
+		parts := []string{string(Unchanged), text.Line(r.Reason)}
 		for _, name := range r.aliasNames() {
 			if alias := r.Aliases[name]; alias.Behind {
-				line += dot + alias.words(name)
+				parts = append(parts, alias.words(name))
 			}
 		}
-		p.printAt(at, text.Faint.Paint(text.Line(r.Function)+": "+line), nil)
+		p.printAt(at, text.Faint.Paint(text.Line(r.Function)+": "+text.Join(dot, parts...)), nil)
 	} else {
 		p.printAt(at, about(r.Function, text.Join(dot, r.pushHeadline(), cause)), p.pushDetails(r))
 	}

@@ -218,7 +218,7 @@ func TestARefreshIsPrintedOnlyWhenItIsNews(t *testing.T) {
 		stream(p, Event{Refresh: drifted("api")}, Event{Refresh: drifted("api")})
 	})
 	equal(t, strings.Count(stdout, "api: in sync"), 1)
-	contains(t, stdout, "api: in sync · live → 6")
+	contains(t, stdout, "api: in sync · version 7 · live → 6")
 	equal(t, strings.Count(stdout, "api: drifted"), 1)
 }
 
