@@ -1,129 +1,95 @@
-// Package builder turns a function's source into an immutable artifact.
+// Package builder turns a function's source into an immutable artifact: a list
+// of files, a digest that identifies their content, and a zip that is the same
+// for the same digest on every machine.
 package builder
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
+	"path/filepath"
+	"sync"
+	"time"
 )
 
-// Builder builds packages. It is safe for concurrent use.
-type Builder struct{ dir string }
+// Builder builds packages. It is safe for concurrent use, and any number of
+// processes may share its cache.
+type Builder struct {
+	cache *cacheDir
 
-// New returns a builder that keeps its cache in cacheDir.
-func New(cacheDir string) *Builder { return &Builder{cacheDir} }
-
-// Build looks at every input of spec and returns its artifact.
-func (b *Builder) Build(ctx context.Context, spec Spec) (*Artifact, error) {
-	return nil, errors.ErrUnsupported
+	mu    sync.Mutex
+	units map[string]*unit
 }
 
-// Rebuild is Build, looking only at the changed absolute paths.
-func (b *Builder) Rebuild(ctx context.Context, spec Spec, changed []string) (*Artifact, error) {
-	return nil, errors.ErrUnsupported
-}
-
-// Inputs says what to watch for spec.
-func (b *Builder) Inputs(spec Spec) Inputs { return Inputs{} }
-
-// Overtaken reports whether a running recipe's inputs have changed.
-func (b *Builder) Overtaken(spec Spec, changed []string) bool { return false }
-
-// Verify builds twice from cold and returns the paths that differ.
-func (b *Builder) Verify(ctx context.Context, spec Spec) (differing []string, err error) {
-	return nil, errors.ErrUnsupported
-}
-
-// Close saves the cache.
-func (b *Builder) Close() error { return nil }
-
-// Inputs is what a build depends on.
-type Inputs struct{ Roots []string }
-
-// Uses reports whether a change at path matters.
-func (in Inputs) Uses(path string, isDir bool) bool { return false }
-
-// Equal reports whether both answer alike.
-func (in Inputs) Equal(other Inputs) bool { return true }
-
-// Artifact is the result of a build.
-type Artifact struct {
-	Code     *Archive
-	Layer    *Archive
-	Warnings []string
-	LeftOut  []LeftOut
-	Rewrote  []string
-}
-
-// LeftOut is a file or folder that does not ship, and why.
-type LeftOut struct{ Path, Rule string }
-
-// Digest identifies the code and the layer together.
-func (a *Artifact) Digest() string { return "" }
-
-// Combine returns the digest of code with a layer, which may be "".
-func Combine(code, layer string) string {
-	if layer == "" {
-		return code
+// New returns a builder that keeps its cache in dir, which it creates when it
+// first needs to. The cache is private and bounded, and may be deleted at any time.
+func New(dir string) *Builder {
+	if abs, err := filepath.Abs(dir); err == nil {
+		dir = abs
 	}
-	sum := sha256.Sum256([]byte("fnwatch-layered-v1\n" + code + "\n" + layer + "\n"))
-	return hex.EncodeToString(sum[:])
+	return &Builder{cache: &cacheDir{path: dir, locks: filepath.Join(dir, "locks")}}
 }
 
-// Mode is an entry's kind, as the digest spells it.
-type Mode string
-
-// The modes.
-const (
-	ModeFile       Mode = "644"
-	ModeExecutable Mode = "755"
-	ModeLink       Mode = "link"
-)
-
-// Entry is a file in an archive.
-type Entry struct {
-	Path   string
-	Mode   Mode
-	SHA256 [32]byte
-	Size   int64
+// Build looks at every input of spec and returns its artifact. It reads only
+// the files that have changed, and runs a recipe only if its inputs have.
+func (b *Builder) Build(ctx context.Context, spec Spec) (*Artifact, error) {
+	return b.build(ctx, spec, request{at: time.Now(), everything: true})
 }
 
-// Zip is an archive's file.
-type Zip struct {
-	Path   string
-	SHA256 string
-	Size   int64
+// Rebuild is Build for a caller that watches the spec's [Inputs]: it looks only
+// at the changed absolute paths, which may be files or folders, present or gone.
+// It looks at everything if the last build failed or was cancelled, if there
+// was none, or if an ignore file has changed.
+func (b *Builder) Rebuild(ctx context.Context, spec Spec, changed []string) (*Artifact, error) {
+	return b.build(ctx, spec, request{changed: changed})
 }
 
-// Archive is a set of files.
-type Archive struct{}
-
-// Digest identifies the content.
-func (a *Archive) Digest() string { return "" }
-
-// Entries lists the files, sorted by path.
-func (a *Archive) Entries() []Entry { return nil }
-
-// Zip returns the archive as a file.
-func (a *Archive) Zip(ctx context.Context) (Zip, error) { return Zip{}, errors.ErrUnsupported }
-
-// ReadFiles returns the content of those paths that are no larger than limit.
-func (a *Archive) ReadFiles(ctx context.Context, paths []string, limit int64) (map[string][]byte, error) {
-	return nil, errors.ErrUnsupported
+func (b *Builder) build(ctx context.Context, spec Spec, req request) (*Artifact, error) {
+	shared, err := b.unit(spec).build(ctx, req)
+	if err != nil {
+		return nil, err
+	}
+	return check(ctx, shared, spec)
 }
 
-// Open reads a downloaded or saved zip.
-func Open(zipPath string, spec Spec) (*Archive, error) { return nil, errors.ErrUnsupported }
+// Inputs says what to watch for spec. It never waits for a build. A build can
+// discover more, such as a link's target or an import, so ask again after each.
+func (b *Builder) Inputs(spec Spec) Inputs { return b.unit(spec).currentInputs() }
 
-// Changes lists the paths that differ between two archives.
-type Changes struct{ Added, Changed, Removed []string }
+// Overtaken reports whether a recipe is running for spec, and the content of an
+// input among the changed paths differs from when it started. After two runs
+// in a row were cancelled it reports false, so that a recipe that writes to its
+// own inputs gets to finish and say so in [Artifact.Rewrote].
+func (b *Builder) Overtaken(spec Spec, changed []string) bool {
+	run := b.unit(spec).running.Load()
+	return run != nil && run.overtaken(changed)
+}
 
-// Compare says what replacing from with to does.
-func Compare(from, to *Archive) Changes { return Changes{} }
+// Close waits for running builds, saves the cache and stops the recipes.
+func (b *Builder) Close() error {
+	b.mu.Lock()
+	units := b.units
+	b.units = nil
+	b.mu.Unlock()
+	var errs []error
+	for _, u := range units {
+		errs = append(errs, u.close())
+	}
+	return errors.Join(errs...)
+}
 
-// Losses names what a first push would drop.
-func Losses(deployed, next *Artifact, spec Spec, runtime, handler string) []string { return nil }
-
-// SecretLike reports whether a file must never be printed.
-func SecretLike(path string, content []byte) bool { return true }
+func (b *Builder) unit(spec Spec) *unit {
+	if spec.Recipe == nil {
+		// Only the cloud has a say in which files ship.
+		spec.Platform = Platform{Cloud: spec.Platform.Cloud}
+	}
+	name := folderName(spec)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.units == nil {
+		b.units = map[string]*unit{}
+	}
+	if b.units[name] == nil {
+		b.units[name] = newUnit(b.cache, name, spec)
+	}
+	return b.units[name]
+}

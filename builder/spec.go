@@ -47,6 +47,9 @@ type Platform struct {
 	Runtime      string
 	Handler      string
 	Architecture string // x86_64 or arm64
+	// SourceFile is GOOGLE_FUNCTION_SOURCE from the build environment: the
+	// file that Google's buildpack loads in place of the usual one.
+	SourceFile string
 }
 
 // Recipe turns source into the files that ship: [Node], [Python], [Go] or [Command].

@@ -1,0 +1,146 @@
+package builder
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+const (
+	// A spec's folder is removed when unused for maxIdle, or for minIdle while
+	// the idle folders together exceed maxIdleBytes.
+	maxIdle      = 14 * 24 * time.Hour
+	minIdle      = time.Hour
+	maxIdleBytes = 1 << 30
+
+	lockRetry = 10 * time.Millisecond
+)
+
+// cacheDir holds a folder for each spec, and lock files.
+type cacheDir struct {
+	path, locks string
+
+	mu    sync.Mutex
+	swept time.Time
+}
+
+// release differs between versions of this module and of the libraries that
+// shape its output, none of which may read another's cache.
+var release = sync.OnceValue(func() string {
+	id := "1"
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, m := range append(slices.Clone(info.Deps), &info.Main) {
+			switch m.Path {
+			case "github.com/fnwatch/fnwatch", "github.com/klauspost/compress", "github.com/evanw/esbuild":
+				id += " " + m.Version
+			}
+		}
+	}
+	return id
+})
+
+func folderName(spec Spec) string {
+	fields, _ := json.Marshal(spec) // plain data, which cannot fail
+	return shortHash(fmt.Sprintf("%s %T %s", release(), spec.Recipe, fields))
+}
+
+func shortHash(s string) string {
+	sum := sha256.Sum256([]byte(s))
+	return hex.EncodeToString(sum[:12])
+}
+
+func (c *cacheDir) folder(name string) string { return filepath.Join(c.path, "builds", name) }
+
+// open locks a spec's folder against other processes, creating it if need be.
+func (c *cacheDir) open(ctx context.Context, name string) (*flock.Flock, error) {
+	lock, err := c.lock(ctx, name)
+	if err != nil {
+		return nil, err
+	}
+	dir := c.folder(name)
+	if now := time.Now(); os.Chtimes(dir, now, now) == nil {
+		return lock, nil
+	}
+	if err = os.MkdirAll(dir, 0o700); err == nil {
+		err = os.WriteFile(filepath.Join(c.path, ".gitignore"), []byte("*\n"), 0o600)
+	}
+	if err != nil {
+		lock.Close()
+		return nil, c.unusable(err)
+	}
+	c.sweep()
+	return lock, nil
+}
+
+func (c *cacheDir) lock(ctx context.Context, name string) (*flock.Flock, error) {
+	if err := os.MkdirAll(c.locks, 0o700); err != nil {
+		return nil, c.unusable(err)
+	}
+	lock := flock.New(filepath.Join(c.locks, name))
+	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		return nil, c.unusable(err)
+	}
+	return lock, nil
+}
+
+func (c *cacheDir) unusable(err error) error {
+	return fmt.Errorf("cannot use the build cache: %w; make sure that %s can be written", err, c.path)
+}
+
+// sweep removes the folders of specs that have fallen out of use. A spec's own
+// folder is bounded, so the cache only grows when a new one appears.
+func (c *cacheDir) sweep() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if time.Since(c.swept) < minIdle {
+		return
+	}
+	c.swept = time.Now()
+
+	entries, _ := os.ReadDir(c.folder(""))
+	var idle []fs.FileInfo
+	for _, e := range entries {
+		if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > minIdle {
+			idle = append(idle, info)
+		}
+	}
+	slices.SortFunc(idle, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
+	var total int64
+	for _, info := range idle {
+		dir := c.folder(info.Name())
+		if time.Since(info.ModTime()) < maxIdle && total <= maxIdleBytes {
+			if total += folderSize(dir); total <= maxIdleBytes {
+				continue
+			}
+		}
+		lock := flock.New(filepath.Join(c.locks, info.Name()))
+		if free, _ := lock.TryLock(); free {
+			os.RemoveAll(dir)
+			lock.Close()
+		}
+	}
+}
+
+func folderSize(dir string) (size int64) {
+	_ = filepath.Walk(dir, func(_ string, info fs.FileInfo, err error) error {
+		if err == nil {
+			size += info.Size()
+		}
+		return nil
+	})
+	return size
+}

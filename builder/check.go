@@ -1,0 +1,181 @@
+package builder
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/fnwatch/fnwatch/builder/internal/sniff"
+)
+
+const (
+	bootstrap = "bootstrap"
+
+	// lambdaLimit is shared by a function's code and its layers, unzipped.
+	lambdaLimit = 250 << 20
+	// maxPackageSize is fnwatch's own bound, as Google documents none for generation 2.
+	maxPackageSize = 2 << 30
+	// zip64Entries is the count from which a zip needs the zip64 format.
+	zip64Entries = 1<<16 - 1
+)
+
+// check refuses a package that cannot work for spec, and returns a copy of a
+// shared artifact with the warnings that are the spec's own.
+func check(ctx context.Context, shared *Artifact, spec Spec) (*Artifact, error) {
+	a := *shared
+	a.Warnings = slices.Clone(a.Warnings)
+	if err := cmp.Or(checkEmpty(&a), checkSize(spec, a.sizes)); err != nil {
+		return nil, err
+	}
+	var err error
+	if spec.Platform.Cloud == GCP {
+		err = checkBuildpack(ctx, &a, spec.Platform)
+	} else {
+		err = checkLambda(&a, spec.Platform)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &a, nil
+}
+
+func checkEmpty(a *Artifact) error {
+	if slices.ContainsFunc(a.Code.entries, func(e Entry) bool { return e.Size > 0 }) {
+		return nil
+	}
+	if len(a.Code.entries) > 0 {
+		return errors.New("the package is empty: every file in it has no content; check the source and the build")
+	}
+	if len(a.LeftOut) == 0 {
+		return errors.New(`the package is empty: there is no file to ship; check "src" and the build's output`)
+	}
+	var rules []string
+	for _, l := range a.LeftOut {
+		rules = append(rules, l.Rule)
+	}
+	slices.Sort(rules)
+	return fmt.Errorf("the package is empty: every file is left out (%s); loosen the rules", abridge(slices.Compact(rules)))
+}
+
+func (a *Artifact) sizes(yield func(string, int64) bool) {
+	for _, archive := range a.archives() {
+		for i := range archive.entries {
+			if !yield(archive.entries[i].Path, archive.entries[i].Size) {
+				return
+			}
+		}
+	}
+}
+
+func partSizes(parts []*part) iter.Seq2[string, int64] {
+	return func(yield func(string, int64) bool) {
+		for _, part := range parts {
+			for _, f := range part.files {
+				if !yield(f.Path, f.Stamp.Size) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func checkSize(spec Spec, files iter.Seq2[string, int64]) error {
+	limit, whose := int64(lambdaLimit), "Lambda's"
+	if spec.Platform.Cloud == GCP {
+		limit, whose = maxPackageSize, "fnwatch's"
+	}
+	var total int64
+	for _, size := range files {
+		total += size
+	}
+	if total < limit {
+		return nil
+	}
+	sizes := map[string]int64{}
+	for name, size := range files {
+		sizes[folderOf(name)] += size
+	}
+	largest := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int {
+		return cmp.Or(cmp.Compare(sizes[b], sizes[a]), cmp.Compare(a, b))
+	})
+	largest = largest[:min(len(largest), 5)]
+	for i, name := range largest {
+		largest[i] = fmt.Sprintf("%s (%s)", name, formatSize(sizes[name]))
+	}
+	return fmt.Errorf("the package is %s unzipped, and %s limit is %s; exclude some of it, starting with the largest: %s",
+		formatSize(total), whose, formatSize(limit), strings.Join(largest, ", "))
+}
+
+// folderOf returns a path's top folder, or its npm package.
+func folderOf(name string) string {
+	steps := strings.SplitAfter(name, "/")
+	n := 1
+	for n < len(steps) && slices.ContainsFunc([]string{nodeModules + "/", "nodejs/", ".pnpm/", "@"}, func(prefix string) bool {
+		return strings.HasPrefix(steps[n-1], prefix)
+	}) {
+		n++
+	}
+	return strings.Join(steps[:n], "")
+}
+
+func formatSize(bytes int64) string {
+	if bytes >= 1<<30 {
+		return fmt.Sprintf("%.1f GB", float64(bytes)/(1<<30))
+	}
+	return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20))
+}
+
+// abridge joins the first few of a list.
+func abridge(list []string) string {
+	const shown = 3
+	if len(list) <= shown {
+		return strings.Join(list, ", ")
+	}
+	return fmt.Sprintf("%s and %d more", strings.Join(list[:shown], ", "), len(list)-shown)
+}
+
+func checkLambda(a *Artifact, platform Platform) error {
+	if err := checkBootstrap(a.Code, platform); err != nil {
+		return err
+	}
+	if h := handlerOf(platform.Runtime, platform.Handler); len(h.files) > 0 && h.in(a) == "" {
+		a.warn("the package has no %s, which %s needs; it will fail unless a layer holds it", h.files[0], h.neededBy)
+	}
+	for _, archive := range a.archives() {
+		if n := len(archive.entries); n >= zip64Entries {
+			a.warn("the zip has %d files, so it uses the zip64 format, which Lambda may refuse; bundle or exclude some", n)
+		}
+	}
+	return nil
+}
+
+func checkBootstrap(code *Archive, platform Platform) error {
+	i, ok := code.find(bootstrap)
+	if !ok || platform.Runtime != "" && !strings.HasPrefix(platform.Runtime, "provided") {
+		return nil
+	}
+	var builtFor string
+	switch code.content.traits(i).Program {
+	case sniff.ScriptCRLF:
+		return errors.New(`bootstrap has CRLF line endings, so Lambda cannot find its interpreter; save it with LF, and add "bootstrap eol=lf" to .gitattributes`)
+	case sniff.LinuxAMD64:
+		builtFor = "x86_64"
+	case sniff.LinuxARM64:
+		builtFor = "arm64"
+	case sniff.LinuxOther:
+		return errors.New("bootstrap is built for a processor that Lambda does not have; build it for x86_64 or arm64")
+	case sniff.MacOS:
+		return errors.New("bootstrap is built for macOS; build it for Linux")
+	case sniff.Windows:
+		return errors.New("bootstrap is built for Windows; build it for Linux")
+	}
+	if want := platform.Architecture; builtFor != "" && want != "" && builtFor != want {
+		return fmt.Errorf(`bootstrap is built for %s, but the function's architecture is %s; build it for %[2]s, or set "architecture: %[1]s"`, builtFor, want)
+	}
+	return nil
+}

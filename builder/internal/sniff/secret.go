@@ -1,0 +1,85 @@
+package sniff
+
+import (
+	"bytes"
+	"path"
+	"regexp"
+	"strings"
+	"sync"
+)
+
+// lazy defers compiling, which would otherwise slow the start of every command.
+func lazy(expr string) func() *regexp.Regexp {
+	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
+}
+
+var (
+	privateKey    = lazy(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----`)
+	googleAccount = lazy(`"type"\s*:\s*"(service_account|authorized_user)"`)
+	googleSecret  = lazy(`"(private_key|refresh_token)"\s*:\s*"[^"]`)
+	awsSecret     = lazy(`(?i)aws_secret_access_key["']?\s*[=:]\s*["']?[a-z0-9/+]{16}`)
+	awsKeyID      = lazy(`\b(AKIA|ASIA)[A-Z0-9]{16}\b`)
+	npmToken      = lazy(`(?m)^[^#;\n]*(_authToken|_auth|_password)\s*=\s*"?[^$"\s]`)
+)
+
+// SecretName reports whether a file's name alone marks it as a secret.
+func SecretName(name string) bool {
+	name = strings.ToLower(name)
+	switch name {
+	case ".envrc", ".netrc", "_netrc", ".pypirc", ".git-credentials", ".pgpass",
+		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519":
+		return true
+	}
+	switch path.Ext(name) {
+	case ".env", ".tfstate", ".p12", ".pfx", ".ppk":
+		return !example(name)
+	case ".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".go":
+		return false // such as .env.js, which is code
+	}
+	return (strings.HasPrefix(name, ".env.") || strings.Contains(name, ".tfstate.")) && !example(name)
+}
+
+func example(name string) bool {
+	for word := range strings.FieldsFuncSeq(name, func(r rune) bool { return r == '.' || r == '-' || r == '_' }) {
+		switch word {
+		case "example", "sample", "template", "tmpl", "dist":
+			return true
+		}
+	}
+	return false
+}
+
+// secretContent recognises files that are a key or credentials. Code that
+// merely mentions one must still ship.
+func secretContent(name string, head []byte) bool {
+	name = strings.ToLower(name)
+	ext := path.Ext(name)
+	var secret bool
+	switch {
+	case ext == ".pem", ext == ".key", ext == ".crt", bytes.Contains(head[:min(len(head), 16)], []byte("-----BEGIN ")):
+		secret = privateKey().Match(head)
+	case ext == ".json":
+		secret = googleCredentials(head)
+	case name == "credentials":
+		secret = awsSecret().Match(head)
+	case name == ".npmrc":
+		secret = npmToken().Match(head)
+	}
+	// A key named example.com.key is real, so only a last word excuses it.
+	stem := strings.TrimSuffix(name, ext)
+	return secret && !example(ext) && !example(stem[strings.LastIndexAny(stem, ".-_")+1:])
+}
+
+func googleCredentials(content []byte) bool {
+	// The literal searches spare most JSON files the slower expressions.
+	return (bytes.Contains(content, []byte(`"private_key"`)) || bytes.Contains(content, []byte(`"refresh_token"`))) &&
+		googleAccount().Match(content) && googleSecret().Match(content)
+}
+
+// Sensitive reports whether a file is a secret, or has one anywhere inside it.
+func Sensitive(name string, content []byte) bool {
+	return SecretName(name) || strings.Contains(name, ".tfvars") ||
+		privateKey().Match(content) || googleCredentials(content) ||
+		awsSecret().Match(content) || awsKeyID().Match(content) ||
+		secretContent(name, content)
+}

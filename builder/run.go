@@ -1,0 +1,160 @@
+package builder
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"time"
+
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+)
+
+const (
+	workDir    = "work"
+	recordFile = "run.json"
+	// maxCancelled is how many runs in a row may be overtaken.
+	maxCancelled = 2
+)
+
+// record describes the last good run of a recipe.
+type record struct {
+	Result recipe.Result
+	// Inputs is the fingerprint of what the run read, or "" if that changed under it.
+	Inputs string
+	// Built is the fingerprint of what it wrote.
+	Built string
+}
+
+// cook builds a spec with a recipe, which it runs only if it must.
+func (p *pass) cook(ctx context.Context, req request) (*Artifact, error) {
+	if p.recipe == nil {
+		rec, err := newRecipe(p.spec)
+		if err != nil {
+			return nil, err
+		}
+		p.recipe = rec
+	}
+	plan := p.recipe.Plan()
+	p.setGenerated(plan)
+	// Specs that differ can still name one output.
+	for _, path := range slices.Compact(slices.Sorted(slices.Values(p.generated))) {
+		lock, err := p.cache.lock(ctx, shortHash(path))
+		if err != nil {
+			return nil, err
+		}
+		defer lock.Close()
+	}
+
+	last := p.loadRecord()
+	if last.Built != "" {
+		p.learned = last.Result.Inputs
+	}
+	before, err := p.snapshot(ctx, plan, p.learned)
+	if err != nil {
+		return nil, err
+	}
+	// A recipe that may have unknown inputs runs for every Build, though one run
+	// serves all who were waiting. For a Rebuild, the watched content decides.
+	forced := plan.Always && (p.ran.IsZero() || p.ran.Before(req.at))
+	if !forced && last.Inputs == before.fingerprint {
+		p.watch.merge(before.watch)
+		artifact, built, err := p.collectResult(ctx, last.Result, last.Built)
+		if err == nil && built == last.Built {
+			return artifact, nil
+		}
+		if err != nil && (!errors.As(err, new(outputError)) || ctx.Err() != nil) {
+			return nil, err
+		}
+		if err := os.RemoveAll(p.path(workDir)); err != nil {
+			return nil, p.cache.unusable(err)
+		}
+	}
+	return p.run(ctx, before)
+}
+
+func (p *pass) run(ctx context.Context, before *snapshot) (*Artifact, error) {
+	// Until this run succeeds, no output on disk may be taken for current.
+	if err := os.Remove(p.path(recordFile)); err != nil && !disk.Absent(err) {
+		return nil, p.cache.unusable(err)
+	}
+	if err := os.MkdirAll(p.path(workDir), 0o700); err != nil {
+		return nil, p.cache.unusable(err)
+	}
+	if p.cancelled < maxCancelled {
+		p.running.Store(&run{p.names, before})
+	}
+	start := time.Now()
+	result, err := p.recipe.Run(ctx, p.path(workDir))
+	end := time.Now()
+	p.running.Store(nil)
+	if ctx.Err() != nil {
+		p.cancelled++
+		return nil, ctx.Err()
+	}
+	p.cancelled, p.learned = 0, result.Inputs
+
+	after, inputErr := p.snapshot(ctx, p.recipe.Plan(), result.Inputs)
+	p.watch.merge(after.watch)
+	if err == nil {
+		err = inputErr
+	}
+	if err == nil && len(result.Outputs) == 0 {
+		err = errors.New("the build produced nothing to ship")
+	}
+	if err != nil {
+		return nil, err
+	}
+	artifact, built, err := p.collectResult(ctx, result, "")
+	if err != nil {
+		return nil, err
+	}
+	p.ran, p.output = time.Now(), built
+	next := record{Result: result, Built: built}
+	if artifact.Rewrote = after.changedSince(before, start, end); len(artifact.Rewrote) == 0 {
+		next.Inputs = after.fingerprint
+	}
+	p.saveRecord(next)
+	return artifact, nil
+}
+
+// collectResult packages the output of a run, whose fingerprint may be known.
+func (p *pass) collectResult(ctx context.Context, result recipe.Result, output string) (*Artifact, string, error) {
+	// Output is not watched, so what is known of it holds for one run only.
+	if output == "" || output != p.output {
+		p.unit.trees, p.output = nil, output
+		clear(p.trees)
+	}
+	var mounts []mount
+	for _, o := range result.Outputs {
+		mounts = append(mounts, mount{
+			from: o.From, to: place(o.To), layer: place(o.Layer),
+			built: o.Kind != recipe.Source, zip: o.Kind == recipe.Zip,
+		})
+	}
+	artifact, built, err := p.collect(ctx, mounts)
+	if err == nil {
+		artifact.Warnings = slices.Concat(result.Warnings, artifact.Warnings)
+	}
+	return artifact, built, err
+}
+
+// The record is stored as its hash, a newline, and JSON.
+
+func (p *pass) loadRecord() record {
+	var r record
+	data, _ := os.ReadFile(p.path(recordFile))
+	if n := len(shortHash("")); len(data) <= n || shortHash(string(data[n+1:])) != string(data[:n]) || json.Unmarshal(data[n+1:], &r) != nil {
+		return record{}
+	}
+	return r
+}
+
+func (p *pass) saveRecord(r record) {
+	data, _ := json.Marshal(r) // plain data, which cannot fail
+	// Without a record, the next build just runs the recipe.
+	_ = disk.Replace(p.path(recordFile), fmt.Appendf(nil, "%s\n%s", shortHash(string(data)), data))
+}

@@ -1,0 +1,207 @@
+package builder
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"sync/atomic"
+	"time"
+
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
+	"github.com/fnwatch/fnwatch/builder/internal/pack"
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/builder/internal/shelf"
+	"github.com/fnwatch/fnwatch/builder/internal/walk"
+)
+
+const (
+	// manyPaths is where looking at everything is as quick as being selective,
+	// and where so much was read that a Rebuild saves the index after all.
+	manyPaths = 256
+	// scans is how often a build starts over because a file vanished under it.
+	scans = 3
+)
+
+// unit is the build that functions with the same files share.
+type unit struct {
+	spec  Spec
+	cache *cacheDir
+	name  string
+
+	inputs  atomic.Pointer[Inputs]
+	running atomic.Pointer[run]
+	// behind is set when a change may have gone unseen.
+	behind atomic.Bool
+
+	turn      chan struct{} // a lock that can be given up on; guards the rest
+	files     *pack.Cache
+	rulesKey  string
+	trees     map[string]*walk.Tree
+	ready     readyZip
+	last      *Artifact
+	recipe    recipe.Recipe
+	learned   recipe.Inputs // by the last run, even if it failed
+	ran       time.Time     // when the recipe last finished here
+	output    string        // the run whose output the trees describe
+	cancelled int           // runs in a row
+}
+
+type request struct {
+	everything bool
+	at         time.Time // when everything was asked for
+	changed    []string
+}
+
+func newUnit(cache *cacheDir, name string, spec Spec) *unit {
+	return &unit{spec: spec, cache: cache, name: name, turn: make(chan struct{}, 1)}
+}
+
+func (u *unit) path(name string) string { return filepath.Join(u.cache.folder(u.name), name) }
+
+func (u *unit) shelf() shelf.Shelf { return shelf.Shelf(u.path("zips")) }
+
+func (u *unit) build(ctx context.Context, req request) (*Artifact, error) {
+	select {
+	case u.turn <- struct{}{}:
+		defer func() { <-u.turn }()
+	case <-ctx.Done():
+		u.behind.Store(true)
+		return nil, ctx.Err()
+	}
+	everything := u.behind.Swap(false) || req.everything || u.last == nil || len(req.changed) > manyPaths
+	if !everything && len(req.changed) == 0 {
+		same := *u.last
+		same.Rewrote = nil
+		return &same, nil
+	}
+	artifact, err := u.refresh(ctx, req, everything)
+	u.last = artifact
+	return artifact, err
+}
+
+func (u *unit) refresh(ctx context.Context, req request, everything bool) (*Artifact, error) {
+	lock, err := u.cache.open(ctx, u.name)
+	if err != nil {
+		return nil, err
+	}
+	defer lock.Close()
+	if u.files == nil {
+		u.files = pack.Load(u.path(""))
+	}
+	for scan := 1; ; scan++ {
+		p := &pass{unit: u, trees: map[string]*walk.Tree{}}
+		artifact, err := p.build(ctx, req, everything)
+		u.publish(p, err != nil)
+		if err == nil {
+			u.trees = p.trees
+			u.files.End()
+			if req.everything || u.files.Unsaved() > manyPaths {
+				_ = u.files.Save() // Close tries again, and reports it
+			}
+			return artifact, nil
+		}
+		if !errors.As(err, new(vanishedError)) || scan == scans {
+			return nil, err
+		}
+		everything, req.at = true, time.Time{}
+	}
+}
+
+// vanishedError marks a file that was listed, but gone when it was read.
+type vanishedError struct{ error }
+
+func (e vanishedError) Unwrap() error { return e.error }
+
+func markVanished(err error) error {
+	if disk.Absent(err) {
+		return vanishedError{err}
+	}
+	return err
+}
+
+// publish makes what a pass learned the unit's inputs. One that failed may not
+// have met them all, so it only adds.
+func (u *unit) publish(p *pass, failed bool) {
+	if failed {
+		p.watch.merge(u.currentInputs().watch)
+		p.watch.merge(foreseeInputs(u.spec, u.cache.path).watch)
+	}
+	inputs := p.watch.freeze()
+	u.inputs.Store(&inputs)
+}
+
+func (u *unit) currentInputs() Inputs {
+	if inputs := u.inputs.Load(); inputs != nil {
+		return *inputs
+	}
+	return foreseeInputs(u.spec, u.cache.path)
+}
+
+func (u *unit) close() error {
+	u.turn <- struct{}{}
+	defer func() { <-u.turn }()
+	var errs []error
+	if u.files != nil {
+		if err := u.files.Save(); err != nil && !disk.Absent(err) {
+			errs = append(errs, u.cache.unusable(err))
+		}
+		errs = append(errs, u.files.Close())
+	}
+	if u.recipe != nil {
+		errs = append(errs, u.recipe.Close())
+	}
+	u.files, u.recipe, u.last = nil, nil, nil
+	return errors.Join(errs...)
+}
+
+// pass is one attempt at a build.
+type pass struct {
+	*unit
+	*rules
+	watch *watchSet
+	trees map[string]*walk.Tree // those of the unit's that are still in use
+}
+
+func (p *pass) build(ctx context.Context, req request, everything bool) (*Artifact, error) {
+	p.files.Begin()
+	var err error
+	p.rules, err = loadRules(p.spec, p.cache.path)
+	if p.watch = p.rules.watchSet(); err != nil {
+		return nil, err
+	}
+	if everything || p.rules.key != p.rulesKey {
+		p.unit.trees, p.rulesKey = nil, p.rules.key
+	}
+	if len(req.changed) <= manyPaths {
+		p.forget(req.changed)
+	}
+	if p.spec.Recipe != nil {
+		return p.cook(ctx, req)
+	}
+	p.watchAsInputs(p.watch, p.spec.Inputs)
+	artifact, _, err := p.collect(ctx, []mount{p.sourceMount()})
+	return artifact, err
+}
+
+func (p *pass) forget(changed []string) {
+	paths := spellings(p.names, changed)
+	for _, path := range paths {
+		p.files.Distrust(path)
+	}
+	for _, tree := range p.unit.trees {
+		tree.Forget(paths)
+	}
+}
+
+// spellings returns each path as it is found, and what it leads to if a link.
+func spellings(names disk.Resolver, paths []string) []string {
+	var all []string
+	for _, path := range paths {
+		found := names.Locate(filepath.Clean(path))
+		all = append(all, found)
+		if target := names.Resolve(found); target != found {
+			all = append(all, target)
+		}
+	}
+	return all
+}
