@@ -130,3 +130,23 @@ func TestOnlyFreshTimesInWholeSecondsAreDistrusted(t *testing.T) {
 		}
 	}
 }
+
+func TestAFolderMetAtItsNewPlaceFirstGivesUpItsOldWatch(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r rig) {
+		r.Watch(r.paths("fn"), func(_ string, isDir bool) bool { return isDir })
+		r.move("fn/lib", "fn/new/lib")
+		r.announce("fn/new")
+		r.watches(".", "fn", "fn/new", "fn/new/lib")
+		r.announce("fn/lib")
+		r.delivers("fn/lib", "fn/new")
+	})
+}
+
+func TestAFolderThatGoesJustBeforeTheRootsChangeIsReported(t *testing.T) {
+	withRig(t, nil, func(t *testing.T, r rig) {
+		r.move("fn/lib", "elsewhere")
+		r.Watch(r.paths("fn"), func(_ string, isDir bool) bool { return isDir })
+		r.announce("fn/lib")
+		r.delivers("fn/lib")
+	})
+}
