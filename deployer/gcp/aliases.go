@@ -22,7 +22,7 @@ func (f *function) CheckAlias(name string) error {
 	switch {
 	case f.generation() == 1:
 		return fmt.Errorf("%s is a generation 1 function, and generation 1 has no aliases; use generation 2 for them", f.target.Name)
-	case name == trafficAlias:
+	case name == deployer.Traffic:
 		return nil
 	case name == "latest":
 		return errors.New(`"latest" cannot be an alias, since it stands for the newest revision; choose another name`)
@@ -59,8 +59,8 @@ func (f *function) SetAlias(ctx context.Context, alias deployer.Alias) (err erro
 }
 
 func checkWeights(alias deployer.Alias) error {
-	if alias.Name != trafficAlias && len(alias.Routes) > 1 {
-		return fmt.Errorf("%s is a Cloud Run tag, which leads to one revision; put weights on the alias %s", alias.Name, trafficAlias)
+	if alias.Name != deployer.Traffic && len(alias.Routes) > 1 {
+		return fmt.Errorf("%s is a Cloud Run tag, which leads to one revision; put weights on the alias %s", alias.Name, deployer.Traffic)
 	}
 	var total float64
 	for _, route := range alias.Routes {
@@ -103,7 +103,7 @@ func (f *function) RemoveAlias(ctx context.Context, name string) (err error) {
 	switch {
 	case f.generation() == 1:
 		return f.CheckAlias(name)
-	case name == trafficAlias:
+	case name == deployer.Traffic:
 		return errors.New("traffic is the function's main URL, and cannot be removed; set it to latest to undo a pin")
 	}
 	return f.editAliases(ctx, func(aliases []deployer.Alias) ([]deployer.Alias, error) {

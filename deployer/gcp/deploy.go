@@ -109,15 +109,27 @@ func (f *function) deploy(ctx context.Context, base *state, d deployer.Deploymen
 		if err := op.err(); builds == maxBuilds || !errors.Is(err, deployer.ErrTransient) || src == nil {
 			return nil, err
 		}
-		if base, err = f.read(ctx); err != nil {
+		if base, err = f.afterFailure(ctx, base, d.Progress); err != nil {
 			return nil, err
 		}
-		d.Progress(deployer.Progress{Stage: "queued"})
-		select {
-		case <-time.After(f.pace.retryEvery):
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		}
+	}
+}
+
+// afterFailure returns what a failed deploy has left of base, after a pause for its
+// cause to pass.
+func (f *function) afterFailure(ctx context.Context, base *state, progress func(deployer.Progress)) (*state, error) {
+	s, err := f.read(ctx)
+	if err != nil {
+		return nil, err
+	} else if base.exists && s.success != base.success {
+		return nil, f.changed()
+	}
+	progress(deployer.Progress{Stage: "queued"})
+	select {
+	case <-time.After(f.pace.retryEvery):
+		return s, nil
+	case <-ctx.Done():
+		return nil, ctx.Err()
 	}
 }
 

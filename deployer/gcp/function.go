@@ -41,6 +41,17 @@ func (f *function) location() string {
 
 func (f *function) id() string { return f.location() + "/functions/" + f.target.Name }
 
+// qualifiedID returns the resource name of the version that s found, if any.
+func (f *function) qualifiedID(s *state) string {
+	switch {
+	case s.version == "":
+		return ""
+	case s.generation == 1:
+		return f.id() + "/versions/" + s.version
+	}
+	return f.service() + "/revisions/" + s.version
+}
+
 // service returns the resource name of the Cloud Run service that the function
 // has, or would have.
 func (f *function) service() string {
@@ -115,7 +126,7 @@ func (f *function) Observe(ctx context.Context) (_ deployer.Observed, err error)
 // describe reports a function that exists.
 func (f *function) describe(ctx context.Context, s *state) (deployer.Observed, error) {
 	o := deployer.Observed{
-		Exists: true, ID: f.id(), URL: s.url, Version: s.version, Modified: s.modified, Revision: s.revision,
+		Exists: true, ID: f.id(), URL: s.url, Version: s.version, QualifiedID: f.qualifiedID(s), Modified: s.modified, Revision: s.revision,
 		Code: s.code(), Runtime: s.settings.runtime, Handler: s.settings.handler,
 		Differences: f.compare(s).differences,
 		Busy:        s.busy, Failure: redact.Text(s.failure, f.secrets()),

@@ -93,7 +93,7 @@ func (f *function) post(ctx context.Context, s *state, alias string, payload []b
 // route returns an alias's address, and the version that answers there if only one can.
 func (f *function) route(ctx context.Context, s *state, alias string) (address, version string, err error) {
 	address = s.serviceURL
-	if alias != "" && alias != trafficAlias {
+	if alias != "" && alias != deployer.Traffic {
 		service, err := f.getService(ctx)
 		if err != nil {
 			return "", "", err

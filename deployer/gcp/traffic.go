@@ -12,15 +12,13 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 )
 
-// trafficAlias is the split of the function's main URL. Every other alias is a tag.
-const trafficAlias = "traffic"
-
 const (
 	toLatest   = "TRAFFIC_TARGET_ALLOCATION_TYPE_LATEST"
 	toRevision = "TRAFFIC_TARGET_ALLOCATION_TYPE_REVISION"
 )
 
-// readAliases returns a service's traffic as aliases, with trafficAlias first.
+// readAliases returns a service's traffic as aliases: first the split of its main
+// URL, then its tags.
 func readAliases(service *run.GoogleCloudRunV2Service) []deployer.Alias {
 	urls := map[string]string{}
 	for _, status := range service.TrafficStatuses {
@@ -45,7 +43,7 @@ func readAliases(service *run.GoogleCloudRunV2Service) []deployer.Alias {
 	if split == nil {
 		split = []deployer.Route{{Version: deployer.Latest, Percent: 100}}
 	}
-	return append([]deployer.Alias{newAlias(trafficAlias, service.Uri, split)}, tags...)
+	return append([]deployer.Alias{newAlias(deployer.Traffic, service.Uri, split)}, tags...)
 }
 
 // newAlias makes the routes the alias's revision. The service's etag would not do:
@@ -62,7 +60,7 @@ func writeAliases(aliases []deployer.Alias) (targets []*run.GoogleCloudRunV2Traf
 			if route.Version != deployer.Latest {
 				target.Type, target.Revision = toRevision, route.Version
 			}
-			if alias.Name == trafficAlias {
+			if alias.Name == deployer.Traffic {
 				target.Percent = int64(route.Percent)
 			} else {
 				target.Tag = alias.Name

@@ -30,7 +30,7 @@ func (f *function) Releases(ctx context.Context) (_ deployer.Releases, err error
 	if s.generation == 1 {
 		number, _ := strconv.Atoi(s.version) // it was one
 		r.Versions = []deployer.Version{{
-			ID: s.version, Number: number, QualifiedID: f.id() + "/versions/" + s.version, Created: s.modified,
+			ID: s.version, Number: number, QualifiedID: f.qualifiedID(s), Created: s.modified,
 			Digest: labelledDigest(s.labels), Code: s.codeOf(s.version), Failed: s.failure != "",
 		}}
 		return r, nil
