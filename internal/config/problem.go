@@ -55,15 +55,21 @@ func (p *problems) err() error {
 	return errors.Join(errs...)
 }
 
+// spelledOutBonus, on a scale of 0 to 1, makes "environment" nearest to "env".
+const spelledOutBonus = 0.25
+
 // nearest returns the candidate that is most like word.
 func nearest(word string, candidates []string) string {
 	word = strings.ToLower(fmt.Sprintf("%.64s", word))
-	// With substitution at the cost of two edits, swapped letters and a longer
-	// form of the same word both stay close.
-	costs := levenshtein.NewParams().SubCost(2)
+	costs := levenshtein.NewParams().SubCost(2) // keeps swapped letters close
 	best, bestScore := "", math.Inf(-1)
 	for _, candidate := range candidates {
-		if score := levenshtein.Match(word, strings.ToLower(candidate), costs); score > bestScore {
+		lower := strings.ToLower(candidate)
+		score := levenshtein.Match(word, lower, costs)
+		if strings.HasPrefix(word, lower) {
+			score += spelledOutBonus
+		}
+		if score > bestScore {
 			best, bestScore = candidate, score
 		}
 	}

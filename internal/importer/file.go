@@ -64,7 +64,7 @@ func fromData(path string, data []byte, dir string) (Draft, error) {
 	if len(data) > maxTemplateSize {
 		return Draft{}, fmt.Errorf("%s is over the limit of %d MiB for a template; is it the right file?", path, maxTemplateSize>>20)
 	}
-	root, err := yamlfile.Parse(path, data)
+	root, err := yamlfile.Parse(path, asYAML(data))
 	switch {
 	case err != nil:
 		return Draft{}, err
@@ -74,6 +74,17 @@ func fromData(path string, data []byte, dir string) (Draft, error) {
 		return fromTemplate(root, home), nil
 	}
 	return Draft{}, fmt.Errorf(`%s is not Terraform state, a template with "Resources" or a serverless.yml with "service"`, path)
+}
+
+// asYAML rewrites JSON without the escaped surrogate pairs that YAML lacks, and
+// returns anything else as it is.
+func asYAML(data []byte) []byte {
+	var value any
+	if json.Unmarshal(data, &value) != nil {
+		return data
+	}
+	data, _ = json.Marshal(value) // what was decoded always encodes
+	return data
 }
 
 // jsonError gives the line, and not the decoder's message, which quotes content.

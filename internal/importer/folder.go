@@ -46,6 +46,8 @@ var (
 
 	notSource = regexp.MustCompile(`^(\..*|node_modules|vendor|venv|site-packages|__\w+__|dist|build|target|cdk\.out|tests?|testdata)$|^test_|[._](test|spec|d)\.\w+$`)
 
+	startsWithLetter = regexp.MustCompile(`^[A-Za-z]`)
+
 	// owners are the files of tools that deploy functions themselves.
 	owners = []string{"serverless.yml", "serverless.yaml", "template.yaml", "template.yml", "terraform.tfstate"}
 )
@@ -160,6 +162,9 @@ func nameAfterFolders(functions []Function) {
 		f := &functions[i]
 		if sharing[f.Src] > 1 {
 			f.Key = stem(f.Handler)
+		}
+		if f.Cloud == builder.GCP && !startsWithLetter.MatchString(f.Key) {
+			f.Key = "fn-" + f.Key // as Google demands
 		}
 		f.Key = names.claim(f.Key)
 		f.Name = literal(f.Key)
