@@ -45,14 +45,14 @@ var api = new("api")
 // cloud is a server with a stopped clock, and the real SDK's client for it.
 type cloud struct {
 	*lambda.Client
-	t       *testing.T
+	t       testing.TB
 	server  *emulator.Server
 	dir     string
 	config  aws.Config
 	elapsed atomic.Int64
 }
 
-func start(t *testing.T, opts emulator.Options) *cloud {
+func start(t testing.TB, opts emulator.Options) *cloud {
 	t.Helper()
 	if opts.Dir == "" {
 		opts.Dir = t.TempDir()

@@ -77,6 +77,11 @@ func TestCodeDownloadsThroughASignedURLForTenMinutes(t *testing.T) {
 	status, _ := fetch(c.server.URL() + "/2015-03-31/functions?" + signature)
 	equal(t, "status for another path", status, http.StatusForbidden)
 
+	r := must(http.NewRequest(http.MethodGet, url, nil))
+	r.Header.Set("Authorization", "AWS4-HMAC-SHA256 Credential=AKIAEXAMPLE/20260101/eu-west-1/logs/aws4_request")
+	status, _ = send(r)
+	equal(t, "status for another service", status, http.StatusForbidden)
+
 	c.advance(11 * time.Minute)
 	status, _ = fetch(url)
 	equal(t, "status once expired", status, http.StatusForbidden)
@@ -139,5 +144,22 @@ func TestCallsAreNamedAndClassified(t *testing.T) {
 		"lambda:Unknown false",
 	} {
 		equal(t, "call", <-calls, want)
+	}
+}
+
+func BenchmarkASaveAmongManyFunctions(b *testing.B) {
+	for _, others := range []int{0, 2000} {
+		b.Run(fmt.Sprint(others), func(b *testing.B) {
+			c := start(b, emulator.Options{})
+			c.create()
+			for i := range others {
+				c.create(func(in *lambda.CreateFunctionInput) { in.FunctionName = new(fmt.Sprint("f", i)) })
+			}
+			for i := 0; b.Loop(); i++ {
+				must(c.upload(code(fmt.Sprint(i))))
+				c.get("api")
+			}
+			b.ReportMetric(float64(c.diskUsage()), "disk-bytes")
+		})
 	}
 }

@@ -1,7 +1,6 @@
 package emulator
 
 import (
-	"cmp"
 	"crypto/subtle"
 	"fmt"
 	"net"
@@ -24,9 +23,16 @@ func fromWebPage(r *http.Request) bool {
 }
 
 func (s *Server) authorized(r *http.Request) bool {
+	// An AWS credential also picks the service, so a URL's signature must not vouch for it.
+	if key := amazon.AccessKey(r); key != "" {
+		return s.isSecret(key)
+	}
 	token := strings.TrimPrefix(r.Header.Get("Authorization"), "Bearer ")
-	presented := cmp.Or(amazon.AccessKey(r), token)
-	return subtle.ConstantTimeCompare([]byte(presented), []byte(s.Secret())) == 1 || s.state.Signed(r, s.now())
+	return s.isSecret(token) || s.state.Signed(r, s.now())
+}
+
+func (s *Server) isSecret(text string) bool {
+	return subtle.ConstantTimeCompare([]byte(text), []byte(s.Secret())) == 1
 }
 
 // refuse answers as each cloud does to bad credentials, so that SDKs do not retry.

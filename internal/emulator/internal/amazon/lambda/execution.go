@@ -11,8 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/instance"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/logs"
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/sandbox"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 )
 
@@ -46,7 +46,7 @@ func (e *execution) closeZips() {
 }
 
 // run returns the function's answer and the end of its log.
-func (e *execution) run(ctx context.Context) (result sandbox.Result, tail []byte, err error) {
+func (e *execution) run(ctx context.Context) (result instance.Result, tail []byte, err error) {
 	defer e.closeZips()
 	stream := e.streamName()
 	log := logs.NewStream(e.Cloud, e.region, e.version.Settings.LoggingConfig.LogGroup, stream)
@@ -65,10 +65,10 @@ func (e *execution) run(ctx context.Context) (result sandbox.Result, tail []byte
 	return result, tail, cmp.Or(err, logErr)
 }
 
-func (e *execution) runUnpacked(ctx context.Context, stream string, log func(string)) (sandbox.Result, error) {
-	unusable := func(err error) (sandbox.Result, error) {
+func (e *execution) runUnpacked(ctx context.Context, stream string, log func(string)) (instance.Result, error) {
+	unusable := func(err error) (instance.Result, error) {
 		log(err.Error())
-		return sandbox.Failure("Runtime.InvalidEntrypoint", err.Error()), nil
+		return instance.Failure("Runtime.InvalidEntrypoint", err.Error()), nil
 	}
 	task, err := e.trees.Unpack(e.version.Code.Hash, e.zips[0])
 	if err != nil {
@@ -82,7 +82,7 @@ func (e *execution) runUnpacked(ctx context.Context, stream string, log func(str
 	defer opt.Release()
 
 	settings := e.version.Settings
-	return sandbox.Run(ctx, sandbox.Invocation{
+	return instance.Run(ctx, instance.Invocation{
 		Runtime: settings.Runtime, Handler: settings.Handler, Timeout: time.Duration(settings.Timeout) * time.Second,
 		Task: task.Path, Layers: opt.Path, Scratch: task.Scratch, Env: e.environment(stream),
 		ID: e.id, FunctionARN: e.invokedARN, ClientContext: e.clientContext, Event: e.event, Log: log,

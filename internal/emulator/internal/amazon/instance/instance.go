@@ -1,6 +1,6 @@
-// Package sandbox is Lambda's execution environment: it starts a function's runtime, hands it one
-// event through the runtime API, and ends it. Despite the name, which is Lambda's, it confines nothing.
-package sandbox
+// Package instance is Lambda's execution environment: it starts a function's runtime, hands it one
+// event through the runtime API, and ends it.
+package instance
 
 import (
 	"context"
