@@ -202,7 +202,7 @@ func (c *cloud) code(word string) *builder.Artifact {
 	c.Helper()
 	dir := c.TempDir()
 	c.must(os.WriteFile(filepath.Join(dir, "package.json"), []byte("{}"), 0o644))
-	c.must(os.WriteFile(filepath.Join(dir, "index.js"), []byte("exports.handle = (req, res) => res.send('"+word+"')"), 0o644))
+	c.must(os.WriteFile(filepath.Join(dir, "index.js"), []byte("exports.handle = (req, res) => { console.log('called'); res.send('"+word+"') }"), 0o644))
 	artifact, err := c.builder.Build(c.Context(), builder.Spec{Src: dir, Project: dir, Workspace: dir, Platform: builder.Platform{Cloud: builder.GCP}})
 	c.must(err)
 	return artifact

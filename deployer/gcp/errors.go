@@ -65,6 +65,12 @@ func hasStatus(err error, status int) bool {
 	return ok && answer.status == status
 }
 
+// mustWait reports whether Google turned a write away only for now.
+func mustWait(err error) bool {
+	return hasStatus(err, http.StatusTooManyRequests) ||
+		hasStatus(err, http.StatusConflict) && !strings.Contains(err.Error(), "already exists")
+}
+
 // kinds are the errors that callers tell apart.
 var kinds = []error{deployer.ErrCredentials, deployer.ErrChanged, deployer.ErrTransient, deployer.ErrNoDownload}
 

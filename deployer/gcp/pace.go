@@ -93,8 +93,7 @@ func (p *pace) write(ctx context.Context, attempt func() error) error {
 		if p.running.Load() > 0 {
 			start = time.Now()
 		}
-		refused := hasStatus(err, http.StatusTooManyRequests) || hasStatus(err, http.StatusConflict)
-		if refused && time.Since(start) < p.quotaPatience {
+		if mustWait(err) && time.Since(start) < p.quotaPatience {
 			return false, nil
 		}
 		return true, err
