@@ -48,10 +48,17 @@ func (l *executionLog) finish(request *http.Request, status int) {
 	}})
 }
 
-func (l *executionLog) stdout(line string) { l.write("stdout", parseLine(line)) }
+func (l *executionLog) stdout(line string) {
+	if line != "" {
+		l.write("stdout", parseLine(line))
+	}
+}
 
 func (l *executionLog) stderr(line string) {
 	const keptLines = 30
+	if line == "" {
+		return
+	}
 	entry := parseLine(line)
 	l.errors = append(l.errors[max(0, len(l.errors)-keptLines+1):], entry.TextPayload)
 	l.write("stderr", entry)
