@@ -58,7 +58,8 @@ func (b *Builder) Inputs(spec Spec) Inputs { return b.unit(spec).currentInputs()
 // Overtaken reports whether a recipe is running for spec, and the content of an
 // input among the changed paths differs from when it started. After two runs
 // in a row were cancelled it reports false, so that a recipe that writes to its
-// own inputs gets to finish and say so in [Artifact.Rewrote].
+// own inputs gets to finish and say so in [Artifact.Rewrote]. A command whose
+// output is its source folder is never overtaken.
 func (b *Builder) Overtaken(spec Spec, changed []string) bool {
 	run := b.unit(spec).running.Load()
 	return run != nil && run.overtaken(changed)

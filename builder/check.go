@@ -146,6 +146,16 @@ func checkLambda(a *Artifact, platform Platform) error {
 	if h := handlerOf(platform.Runtime, platform.Handler); len(h.files) > 0 && h.in(a) == "" {
 		a.warn("the package has no %s, which %s needs; it will fail unless a layer holds it", h.files[0], h.neededBy)
 	}
+	// Only a ready zip can have these modes.
+	var unusable []string
+	for i := range a.Code.entries {
+		if e := &a.Code.entries[i]; e.Mode == ModeUnreadable || e.Path == bootstrap && e.Mode == ModeFile {
+			unusable = append(unusable, e.Path)
+		}
+	}
+	if len(unusable) > 0 {
+		a.warn("the zip's permissions keep Lambda from using %s; zip files with mode 644, and programs with 755", abridge(unusable))
+	}
 	for _, archive := range a.archives() {
 		if n := len(archive.entries); n >= zip64Entries {
 			a.warn("the zip has %d files, so it uses the zip64 format, which Lambda may refuse; bundle or exclude some", n)

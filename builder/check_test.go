@@ -3,6 +3,8 @@ package builder_test
 import (
 	"archive/zip"
 	"bytes"
+	"fmt"
+	"io/fs"
 	"os"
 	"testing"
 
@@ -25,6 +27,22 @@ func TestOversizedPackageIsRefusedUnreadWithItsLargestFolders(t *testing.T) {
 	s.spec.DependencyLayer = true
 	s.refused("260.0 MB", "250.0 MB", "models/ (200.0 MB), node_modules/@x/y/ (60.0 MB)")
 	same(t, s.cached("*.pack"), nil)
+}
+
+func TestSourceWithTooManyFilesIsRefusedUnread(t *testing.T) {
+	files := tree{}
+	for i := range 450 { // each link multiplies the folder
+		files[fmt.Sprint("lib/", i)], files[fmt.Sprint("fn/", i)] = "x", "-> ../lib"
+	}
+	s := newSite(t, files)
+	s.refused(s.spec.Src, "more than 200000 files")
+	same(t, s.cached("*.pack"), nil)
+}
+
+func TestReadyZipThatLambdaCannotReadIsWarnedOf(t *testing.T) {
+	s := newSite(t, nil)
+	s.spec.Src = s.foreignZip("app.zip", tree{"bootstrap": "x", "data": "x", "fine": "x"}, map[string]fs.FileMode{"data": 0o600})
+	s.warns(s.built(), "from using bootstrap, data;")
 }
 
 func TestBootstrapThatCannotStartIsRefused(t *testing.T) {

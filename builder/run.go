@@ -84,7 +84,7 @@ func (p *pass) run(ctx context.Context, before *snapshot) (*Artifact, error) {
 	if err := os.MkdirAll(p.path(workDir), 0o700); err != nil {
 		return nil, p.cache.unusable(err)
 	}
-	if p.cancelled < maxCancelled {
+	if p.cancelled < maxCancelled && !worksInPlace(p.spec) {
 		p.running.Store(&run{p.names, before})
 	}
 	start := time.Now()
@@ -119,6 +119,13 @@ func (p *pass) run(ctx context.Context, before *snapshot) (*Artifact, error) {
 	}
 	p.saveRecord(next)
 	return artifact, nil
+}
+
+// worksInPlace reports whether a command writes into its own inputs by design,
+// as "npm ci" does, so that its writes cannot be told from a newer save.
+func worksInPlace(spec Spec) bool {
+	c, ok := spec.Recipe.(Command)
+	return ok && (c.Output == "" || disk.Within(c.Output, spec.Src))
 }
 
 // collectResult packages the output of a run, whose fingerprint may be known.

@@ -93,12 +93,11 @@ func compile(origin, line string) (Pattern, bool) {
 	line, p.Negated = strings.CutPrefix(line, "!")
 	line, p.dirOnly = strings.CutSuffix(line, "/")
 	p.anchored = strings.Contains(line, "/")
-	for segment := range strings.SplitSeq(strings.TrimPrefix(line, "/"), "/") {
+	for _, segment := range split(strings.TrimPrefix(line, "/")) {
 		if len(segment) > 1 && strings.Trim(segment, "*") == "" {
-			p.segments = append(p.segments, anyDepth)
-		} else {
-			p.segments = append(p.segments, translate(segment))
+			segment = anyDepth
 		}
+		p.segments = append(p.segments, segment)
 	}
 	// A final "**" matches what is inside a folder, but not the folder.
 	if last := len(p.segments) - 1; p.segments[last] == anyDepth {
@@ -127,9 +126,9 @@ var namedClasses = map[string]string{
 	"punct": "!-/:-@[-`{-~", "space": " \t-\r", "upper": "A-Z", "xdigit": "0-9a-fA-F",
 }
 
-// translate rewrites git's character classes for path.Match. A malformed
-// pattern stays malformed, and matches nothing, as in git.
-func translate(glob string) string {
+// split cuts a glob at its slashes, and rewrites git's character classes for
+// path.Match. A malformed glob stays malformed, and matches nothing, as in git.
+func split(glob string) (segments []string) {
 	var out strings.Builder
 	class := -1 // where the open class's members start
 	for i := 0; i < len(glob); i++ {
@@ -145,6 +144,9 @@ func translate(glob string) string {
 				i++
 			}
 			class = i + 1
+		case class < 0 && c == '/':
+			segments = append(segments, out.String())
+			out.Reset()
 		case class < 0:
 			out.WriteByte(c)
 		case c == ']' && i > class:
@@ -164,7 +166,7 @@ func translate(glob string) string {
 			out.WriteByte(c)
 		}
 	}
-	return out.String()
+	return append(segments, out.String())
 }
 
 func matchName(glob, name string) bool {
