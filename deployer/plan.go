@@ -50,6 +50,8 @@ type Steps struct {
 
 	// Drift, if not empty, is why none of the steps may be taken.
 	Drift string
+	// NewCode is set when Code replaces other content, rather than sends the same again.
+	NewCode bool
 	// Foreign is set when Code replaces a package that this checkout cannot
 	// account for.
 	Foreign  bool
@@ -118,7 +120,7 @@ func (s *Steps) planCode(want Want, state State, memory Memory) {
 		s.Code = s.Code || state.Failure != ""
 		return
 	}
-	s.Code = true
+	s.Code, s.NewCode = true, true
 	s.Foreign = !memory.Explains(state.Deployed)
 	switch {
 	case s.Foreign && memory.Baseline.Known():

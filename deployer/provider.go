@@ -69,6 +69,8 @@ type Observed struct {
 	Code     Code
 
 	Runtime, Handler string
+	// Layers are those attached, other than the dependency layer.
+	Layers []string
 	// Differences lists the declared settings that do not hold. It is empty for
 	// a missing function.
 	Differences []Difference

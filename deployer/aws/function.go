@@ -111,6 +111,7 @@ func (f *function) observed(ctx context.Context) (deployer.Observed, error) {
 		Failure:     f.failure(c),
 		Warnings:    f.warnings,
 	}
+	_, seen.Layers = f.splitLayers(c)
 	if c.CapacityProviderConfig != nil {
 		served, err := f.get(ctx, latestPublished)
 		if err != nil {

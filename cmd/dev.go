@@ -1,0 +1,75 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fnwatch/fnwatch/internal/engine"
+	"github.com/fnwatch/fnwatch/ui"
+)
+
+// panelBacklog lets the engine run ahead of a panel that is busy drawing.
+const panelBacklog = 1024
+
+func (a *app) dev() *cobra.Command {
+	var plain, poll bool
+	command := &cobra.Command{
+		Use:   "dev [FN...]",
+		Short: "Push what differs, then push on every save",
+		Long: `Dev pushes what differs, then watches each function's inputs and pushes on every save.
+On a terminal it shows a panel, in which ? lists the keys; otherwise it prints lines.
+A failed build, a cloud error or a broken config does not end it.`,
+		Example: `  fnwatch dev
+  fnwatch dev api --local
+  fnwatch dev --json | jq 'select(.event == "result")'`,
+		ValidArgsFunction: a.completeFunctions,
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			return a.watch(ctx, engine.DevOptions{Patterns: args, Poll: poll}, plain)
+		}),
+	}
+	command.Flags().BoolVar(&plain, "plain", false, "print lines instead of showing the panel")
+	command.Flags().BoolVar(&poll, "poll", false, "poll for changes instead of listening for events")
+	return command
+}
+
+// watch runs dev or status --watch: in the panel if there is a terminal for it.
+func (a *app) watch(ctx context.Context, opts engine.DevOptions, plain bool) error {
+	ctx, stop := context.WithCancel(ctx)
+	defer stop()
+	panel := !plain && !a.json && a.interactive() && isScreen(a.stdout)
+	opts.Reload, opts.Detail = a.loadConfig, panel
+
+	emit, events := a.out().Stream, make(chan ui.Event, panelBacklog)
+	if panel {
+		emit = func(event ui.Event) {
+			select {
+			case events <- event:
+			case <-ctx.Done():
+			}
+		}
+	}
+	return a.withProject(opts.Patterns, emit, func(p project) error {
+		dev, err := p.Dev(ctx, opts)
+		if err != nil {
+			return err
+		}
+		if !panel {
+			dev.Run(ctx)
+			return exitInterrupted
+		}
+		stopped := make(chan struct{})
+		go func() {
+			defer close(stopped)
+			dev.Run(ctx)
+		}()
+		err = ui.Panel(ctx, a.stdin, a.stdout, events, dev)
+		if ctx.Err() != nil || errors.Is(err, ui.ErrInterrupted) {
+			err = exitInterrupted
+		}
+		stop()
+		<-stopped
+		return err
+	})
+}

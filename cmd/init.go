@@ -1,0 +1,96 @@
+package cmd
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fnwatch/fnwatch/examples"
+	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/importer"
+)
+
+type initOptions struct {
+	example          bool
+	fromAWS, fromGCP bool
+	from             string
+	download         bool
+	aws              config.AWS
+	gcp              config.GCP
+}
+
+func (a *app) init() *cobra.Command {
+	var opts initOptions
+	command := &cobra.Command{
+		Use:   "init [--example | --from FILE | --from-aws NAME... | --from-gcp NAME...]",
+		Short: "Write a config: from this folder, a deployed function, or another tool's file",
+		Long: `Init writes a short fnwatch.yaml. It lists what it could not resolve, never guesses a
+source folder, copies no environment value and overwrites no file.`,
+		Example: `  fnwatch init
+  fnwatch init --example
+  fnwatch init --from-aws orders-api billing --download
+  fnwatch init --from-gcp thumbs --project shop-dev --region europe-west1
+  fnwatch init --from terraform.tfstate   # or template.yaml, or serverless.yml`,
+		RunE: a.action(func(ctx context.Context, names []string) error { return a.runInit(ctx, opts, names) }),
+	}
+	flags := command.Flags()
+	flags.BoolVar(&opts.example, "example", false, "write a small project to try with --local")
+	flags.StringVar(&opts.from, "from", "", "read a `file`: Terraform state or JSON plan, a SAM template, or serverless.yml")
+	flags.BoolVar(&opts.fromAWS, "from-aws", false, "read the Lambda functions named by the arguments")
+	flags.BoolVar(&opts.fromGCP, "from-gcp", false, "read the Google functions named by the arguments")
+	flags.BoolVar(&opts.download, "download", false, "also unpack each deployed function's code into a folder of its name")
+	flags.StringVar(&opts.aws.Region, "region", "", "the functions' `region`")
+	flags.StringVar(&opts.aws.Profile, "profile", "", "the AWS `profile`")
+	flags.StringVar(&opts.gcp.Project, "project", "", "the Google `project`")
+	command.MarkFlagsMutuallyExclusive("example", "from", "from-aws", "from-gcp")
+	return command
+}
+
+func (a *app) runInit(ctx context.Context, opts initOptions, names []string) error {
+	deployed := opts.fromAWS || opts.fromGCP
+	switch {
+	case deployed && len(names) == 0:
+		return usagef("give the names of the functions, as in `fnwatch init --from-aws orders-api`")
+	case !deployed && (len(names) > 0 || opts.download):
+		return usagef("names and --download go with --from-aws or --from-gcp; a file goes with --from")
+	}
+	path, err := filepath.Abs(cmp.Or(a.configPath, "fnwatch.yaml"))
+	if err != nil {
+		return err
+	}
+	dir := filepath.Dir(path)
+	// Checked before anything is downloaded; writing checks again.
+	if existing, err := config.Find(dir); a.configPath == "" && err == nil && filepath.Dir(existing) == dir {
+		return usagef("%s already exists, and init overwrites nothing; edit it, or name another file with --config", existing)
+	} else if _, err := os.Lstat(path); err == nil {
+		return usagef("%s already exists, and init overwrites nothing; edit it, or name another file with --config", path)
+	}
+
+	var draft importer.Draft
+	var written []string
+	switch {
+	case opts.example:
+		if written, err = importer.Example(examples.Starter(), dir); err != nil {
+			return usage(err)
+		}
+		a.out().Initialised(written, []string{"try it with `fnwatch dev --local`, and edit hello/index.mjs"})
+		return nil
+	case deployed:
+		draft, written, err = a.draftFromCloud(ctx, opts, names, dir)
+	case opts.from != "":
+		draft, err = importer.FromFile(opts.from, dir)
+		err = usage(err)
+	default:
+		draft, err = importer.FromFolder(dir)
+	}
+	if err == nil {
+		err = draft.Write(path)
+	}
+	if err == nil {
+		a.out().Initialised(append(written, cmp.Or(a.configPath, "fnwatch.yaml")), draft.Notes)
+	}
+	return err
+}

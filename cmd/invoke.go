@@ -1,0 +1,63 @@
+package cmd
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/engine"
+)
+
+func (a *app) invoke() *cobra.Command {
+	var data, alias string
+	command := &cobra.Command{
+		Use:   "invoke FN",
+		Short: "Call a function once, and print its response",
+		Long: `Invoke calls a function with --data, or else its invoke: file, or else {}. It is never
+retried. An error that the function raises is printed, and the exit code is 1.`,
+		Example: `  fnwatch invoke api --data '{"id": 7}'
+  fnwatch invoke api --data @events/order.json --alias live
+  jq -n '{id: 7}' | fnwatch invoke api --data -`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeFunction,
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			return a.withProject(args, a.out().Progress, func(p project) error {
+				fn, err := p.only(args[0])
+				if err != nil {
+					return err
+				}
+				event, err := a.readEvent(data, fn)
+				if err != nil {
+					return usage(err)
+				}
+				response, err := p.Invoke(ctx, fn, alias, event)
+				if err != nil {
+					return fmt.Errorf("%s: %w", fn.Key, err)
+				}
+				a.out().Response(response)
+				if response.Error != "" {
+					return exitFailed
+				}
+				return nil
+			})
+		}),
+	}
+	command.Flags().StringVar(&data, "data", "", "the event: `JSON`, @FILE, or - for stdin")
+	command.Flags().StringVar(&alias, "alias", "", "call through this alias, by `name`")
+	return command
+}
+
+func (a *app) readEvent(data string, fn config.Function) ([]byte, error) {
+	switch path, isFile := strings.CutPrefix(data, "@"); {
+	case data == "":
+		return engine.ReadEventFile(fn.Invoke)
+	case data == "-":
+		return engine.ReadEvent("stdin", a.stdin)
+	case isFile && path != "":
+		return engine.ReadEventFile(path)
+	}
+	return engine.ReadEvent("--data", strings.NewReader(data))
+}

@@ -1,0 +1,35 @@
+package cmd
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/fnwatch/fnwatch/internal/engine"
+)
+
+func (a *app) status() *cobra.Command {
+	var watch bool
+	command := &cobra.Command{
+		Use:   "status [FN...]",
+		Short: "Show sync state, versions, alias targets and weights",
+		Example: `  fnwatch status
+  fnwatch status --watch --stage prod`,
+		ValidArgsFunction: a.completeFunctions,
+		RunE: a.action(func(ctx context.Context, args []string) error {
+			if watch {
+				return a.watch(ctx, engine.DevOptions{Patterns: args, LookOnly: true}, false)
+			}
+			return a.withProject(args, a.out().Progress, func(p project) error {
+				results, err := p.Status(ctx, p.fns)
+				if err != nil {
+					return err
+				}
+				a.out().Status(results)
+				return failure(results)
+			})
+		}),
+	}
+	command.Flags().BoolVar(&watch, "watch", false, "open the panel, without deploying on save")
+	return command
+}

@@ -1,0 +1,13 @@
+functions:
+  hello:
+    src: hello
+    build: go
+    runtime: provided.al2023
+    invoke: events/hello.json # dev calls it with this after each deploy
+    release: {aliases: [live], keep: 10, on_save: true}
+
+  greet:
+    provider: gcp
+    src: greet
+    runtime: nodejs22
+    handler: greet

@@ -1,0 +1,3 @@
+exports.greet = (request, response) => {
+  response.json({ message: `Hello from Google, ${request.body?.name ?? "world"}!` });
+};

@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/ui"
+	"github.com/fnwatch/fnwatch/watcher"
+)
+
+// Doctor checks identity, toolchains, handlers, sizes and watch limits. It builds,
+// and reads the cloud, but writes nothing there.
+func (e *Engine) Doctor(ctx context.Context, fns []config.Function) []ui.Check {
+	var mu sync.Mutex
+	found := map[string][]ui.Check{}
+	e.eachOffline(ctx, fns, func(ctx context.Context, j *job) error {
+		checks := j.examine(ctx)
+		mu.Lock()
+		defer mu.Unlock()
+		found[j.fn.Key] = checks
+		return nil
+	})
+
+	checks := []ui.Check{{Subject: "config", Level: ui.Info, Message: e.cfg.Path + " is valid"}}
+	limits, ample := watcher.Limits()
+	checks = append(checks, ui.Check{Subject: "watching", Level: ui.Info, Message: limits})
+	if !ample {
+		checks[len(checks)-1].Level = ui.Warning
+	}
+	for _, fn := range fns {
+		for _, check := range found[fn.Key] {
+			// Functions share their identity and their toolchains.
+			if check.Subject == fn.Key || !slices.Contains(checks, check) {
+				checks = append(checks, check)
+			}
+		}
+	}
+	return checks
+}
+
+func (j *job) examine(ctx context.Context) (checks []ui.Check) {
+	add := func(subject string, err error, format string, args ...any) bool {
+		check := ui.Check{Subject: subject, Level: ui.Info, Message: fmt.Sprintf(format, args...)}
+		if err != nil {
+			check.Level, check.Message = ui.Error, err.Error()
+		}
+		checks = append(checks, check)
+		return err == nil
+	}
+
+	err := j.connect(ctx)
+	if add(string(j.fn.Cloud), err, "using %s in %s", j.key.Account, j.key.Region) {
+		j.seen, err = j.cloud.Observe(ctx)
+		switch {
+		case err != nil || j.seen.Exists:
+			add(j.fn.Key, err, "%s exists, and runs %s on %s", j.key.Name, j.seen.Handler, j.seen.Runtime)
+			j.warn(j.seen.Warnings...)
+		case j.fn.Deploy.CodeOnly:
+			add(j.fn.Key, fmt.Errorf("%s does not exist in %s, and code_only forbids creating it; check the name, region and account", j.key.Name, j.key.Region), "")
+		default:
+			add(j.fn.Key, nil, "%s does not exist yet; `fnwatch push` creates it", j.key.Name)
+		}
+		if j.seen.Failure != "" {
+			j.warn("its last deploy failed: " + j.seen.Failure)
+		}
+	}
+
+	for _, tool := range builder.Toolchains(ctx, j.fn.Build) {
+		add(tool.Name, tool.Err, "%s", tool.Version)
+	}
+	// Without a recipe, the handler only steers checks, so the deployed one can stand in.
+	if platform := &j.fn.Build.Platform; j.fn.Build.Recipe == nil && platform.Handler == "" {
+		platform.Runtime, platform.Handler = j.seen.Runtime, j.seen.Handler
+	}
+	var zip builder.Zip
+	var files, bytes int64
+	artifact, err := j.build(ctx)
+	if err == nil {
+		zip, err = artifact.Code.Zip(ctx)
+		for _, entry := range artifact.Code.Entries() {
+			files, bytes = files+1, bytes+entry.Size
+		}
+	}
+	add(j.fn.Key, err, "the package builds; files: %d, %.1f MB, zipped %.1f MB", files, float64(bytes)/1e6, float64(zip.Size)/1e6)
+	for _, warning := range j.result.Warnings {
+		checks = append(checks, ui.Check{Subject: j.fn.Key, Level: ui.Warning, Message: warning})
+	}
+	return checks
+}

@@ -1,0 +1,68 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/ui"
+)
+
+// PushOptions modify a push.
+type PushOptions struct {
+	// Force goes on over drift.
+	Force bool
+	// Tag names the released version with an alias that never moves.
+	Tag string
+}
+
+// Push builds, compares, updates and releases.
+func (e *Engine) Push(ctx context.Context, fns []config.Function, opts PushOptions) ([]ui.Result, error) {
+	return e.buildAndSync(ctx, fns, request{access: write, release: true, force: opts.Force, tag: opts.Tag})
+}
+
+// Diff reports what Push would do, down to files and, with patch, lines.
+func (e *Engine) Diff(ctx context.Context, fns []config.Function, patch bool) ([]ui.Result, error) {
+	return e.buildAndSync(ctx, fns, diffRequest(patch))
+}
+
+func diffRequest(patch bool) request {
+	return request{access: read, release: true, files: true, patch: patch}
+}
+
+// Status reports whether Push would do anything, with versions and aliases.
+func (e *Engine) Status(ctx context.Context, fns []config.Function) ([]ui.Result, error) {
+	return e.buildAndSync(ctx, fns, statusRequest)
+}
+
+var statusRequest = request{access: glance, release: true, versions: true}
+
+func (e *Engine) buildAndSync(ctx context.Context, fns []config.Function, req request) ([]ui.Result, error) {
+	return e.each(ctx, fns, func(ctx context.Context, j *job) error { return j.buildAndSync(ctx, req) })
+}
+
+func (j *job) buildAndSync(ctx context.Context, req request) error {
+	artifact, err := j.build(ctx)
+	if err != nil {
+		return err
+	}
+	return j.sync(ctx, artifact, req)
+}
+
+// build looks at every input of the function.
+func (j *job) build(ctx context.Context) (*builder.Artifact, error) {
+	j.progress("build")
+	return j.buildWith(ctx, j.builder.Build)
+}
+
+func (j *job) buildWith(ctx context.Context, build func(context.Context, builder.Spec) (*builder.Artifact, error)) (*builder.Artifact, error) {
+	if err := j.builds.Acquire(ctx, 1); err != nil {
+		return nil, err
+	}
+	defer j.builds.Release(1)
+	artifact, err := build(ctx, j.fn.Build)
+	if err == nil {
+		j.describeArtifact(artifact)
+	}
+	return artifact, err
+}
