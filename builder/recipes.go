@@ -50,6 +50,7 @@ func newRecipe(spec Spec) (recipe.Recipe, error) {
 		Runtime:      spec.Platform.Runtime,
 		Handler:      spec.Platform.Handler,
 		Architecture: spec.Platform.Architecture,
+		SourceFile:   spec.Platform.SourceFile,
 	}
 	switch r := spec.Recipe.(type) {
 	case Node:

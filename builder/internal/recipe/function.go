@@ -19,6 +19,8 @@ type Function struct {
 	Runtime      string
 	Handler      string
 	Architecture string
+	// SourceFile is the file that Google is told to load instead of its default.
+	SourceFile string
 }
 
 // ARM reports whether the function runs on arm64 rather than x86_64.

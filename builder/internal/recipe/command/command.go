@@ -108,12 +108,12 @@ func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
 // produce runs the command with its old output out of the way, and replaces
 // snapshot with the new. It returns the old files that nothing here wrote.
 func (r *Recipe) produce(ctx context.Context, snapshot string) (strays []string, err error) {
-	old, err := newStash(ctx, r.Output, r.Project)
+	old, err := newStash(r.Output, r.Project)
 	if err != nil {
 		return nil, fmt.Errorf("setting %s aside: %w", r.Show(r.Output), err)
 	}
 	defer func() {
-		kept, restoreErr := old.release()
+		kept, restoreErr := old.restore()
 		for _, file := range kept {
 			strays = append(strays, r.Show(file))
 		}

@@ -1,7 +1,6 @@
 package command
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -9,48 +8,32 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
-	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 )
 
 // stash holds a command's old output while it runs. Deleting it instead would
 // lose any file that a person keeps there, and leaving it would ship it.
-type stash struct {
-	output string
-	dir    string
-	// lock makes functions that write to one output take turns.
-	lock *flock.Flock
-}
+type stash struct{ output, dir string }
 
-// newStash moves output away until release. The stash is outside the cache,
-// which people delete freely.
-func newStash(ctx context.Context, output, project string) (*stash, error) {
+// newStash moves output away until restore. The stash is outside the cache,
+// which people delete freely. The builder keeps other runs off the same output.
+func newStash(output, project string) (stash, error) {
 	name := sha256.Sum256([]byte(output))
-	dir := filepath.Join(project, ".fnwatch", "stash", fmt.Sprintf("%x", name[:8]))
-	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
-		return nil, err
+	s := stash{output, filepath.Join(project, ".fnwatch", fmt.Sprintf("stash-%x", name[:8]))}
+	if _, err := s.restore(); err != nil { // what a killed run left
+		return s, err
 	}
-	s := &stash{output: output, dir: dir, lock: flock.New(dir + ".lock")}
-	if _, err := s.lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return nil, err
-	}
-	_, err := s.restore() // what a killed run left
-	if err == nil {
-		err = move(output, dir)
-	}
-	if err != nil {
-		_, releaseErr := s.release()
-		return nil, errors.Join(err, releaseErr)
+	if err := move(output, s.dir); err != nil {
+		_, restoreErr := s.restore()
+		return s, errors.Join(err, restoreErr)
 	}
 	return s, nil
 }
 
 // discard deletes the stashed files that are in snapshot, and so were written
 // by an earlier run.
-func (s *stash) discard(snapshot string) error {
+func (s stash) discard(snapshot string) error {
 	for rel, err := range files(snapshot) {
 		if err == nil {
 			err = os.RemoveAll(filepath.Join(s.dir, rel))
@@ -62,14 +45,8 @@ func (s *stash) discard(snapshot string) error {
 	return nil
 }
 
-// release is restore, and lets the next function run.
-func (s *stash) release() ([]string, error) {
-	defer s.lock.Close()
-	return s.restore()
-}
-
 // restore puts back the files that nothing has replaced, and returns them.
-func (s *stash) restore() (restored []string, err error) {
+func (s stash) restore() (restored []string, err error) {
 	for rel, err := range files(s.dir) {
 		place := filepath.Join(s.output, rel)
 		if _, taken := os.Lstat(place); err == nil && errors.Is(taken, fs.ErrNotExist) {

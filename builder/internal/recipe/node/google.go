@@ -38,11 +38,16 @@ func (b *build) writeManifest(externals []external, project manifest) error {
 		}
 		dependencies[e.name] = version
 	}
-	data, err := json.MarshalIndent(struct {
+	shipped := struct {
 		Private      bool              `json:"private"`
 		Main         string            `json:"main"`
+		Type         string            `json:"type,omitempty"`
 		Dependencies map[string]string `json:"dependencies,omitempty"`
-	}{true, b.layout.module + b.layout.extension(), dependencies}, "", "  ")
+	}{Private: true, Main: b.layout.module + b.layout.extension, Dependencies: dependencies}
+	if b.layout.esm {
+		shipped.Type = "module"
+	}
+	data, err := json.MarshalIndent(shipped, "", "  ")
 	if err != nil {
 		return err
 	}

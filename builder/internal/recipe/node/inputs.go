@@ -129,6 +129,13 @@ func (b *build) trackRivals(base, winner string) {
 // unbundled returns the imports that the bundle leaves to Node, sorted. On the
 // way it records the folders that imports such as `./locale/${name}.js` cover.
 func (b *build) unbundled(meta metafile) []request {
+	// An input's list also has the imports that were dropped, such as those of types.
+	kept := map[string]bool{}
+	for _, output := range meta.Outputs {
+		for _, imported := range output.Imports {
+			kept[imported.Path] = true
+		}
+	}
 	var requests []request
 	for file, input := range meta.Inputs {
 		dir := filepath.Dir(recipe.Resolve(b.src, file))
@@ -138,7 +145,7 @@ func (b *build) unbundled(meta metafile) []request {
 			case wild && strings.HasPrefix(prefix, "."):
 				folder := prefix[:strings.LastIndexByte(prefix, '/')+1]
 				b.inputs.Tree(recipe.Tree{Dir: filepath.Join(dir, folder), Ignore: []string{"node_modules/"}})
-			case imported.External:
+			case imported.External && kept[imported.Path]:
 				requests = append(requests, request{dir, imported.Path})
 			}
 		}

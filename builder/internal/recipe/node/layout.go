@@ -14,18 +14,13 @@ import (
 // layout is what goes into the bundler, and what comes out.
 type layout struct {
 	src, entry string
-	// module is the bundle's place in the zip, less its extension.
-	module string
-	esm    bool
+	// module and extension are the bundle's place in the zip.
+	module, extension string
+	esm               bool
 }
 
-// extension tells Node the bundle's format without a package.json.
-func (l layout) extension() string {
-	if l.esm {
-		return ".mjs"
-	}
-	return ".js"
-}
+// extensions tell Node a bundle's format without a package.json.
+var extensions = map[string]string{"cjs": ".js", "esm": ".mjs"}
 
 // entryExtensions puts TypeScript first: JavaScript beside it is tsc's output,
 // and may be stale.
@@ -35,6 +30,9 @@ func (b *build) findLayout(project manifest) (layout, error) {
 	l := layout{src: b.src, entry: b.Entry, module: "index"}
 	modules := []string{"index"}
 	switch {
+	case b.Google && filepath.IsLocal(b.SourceFile):
+		l.module, l.extension = stem(path.Clean(b.SourceFile)), path.Ext(b.SourceFile)
+		modules = []string{l.module}
 	case b.Google:
 		modules = append(modules, "function")
 		if project.Main != "" && filepath.Dir(project.path) == b.src {
@@ -66,8 +64,11 @@ func (b *build) findLayout(project manifest) (layout, error) {
 		natural = "esm"
 	}
 	format := cmp.Or(b.Format, natural)
-	if l.esm = format == "esm"; !l.esm && format != "cjs" {
+	if l.esm = format == "esm"; extensions[format] == "" {
 		return l, fmt.Errorf("format %q is unknown; use cjs or esm", format)
+	}
+	if l.extension == "" {
+		l.extension = extensions[format]
 	}
 	return l, nil
 }

@@ -87,7 +87,7 @@ type build struct {
 
 // metafile is esbuild's account of a bundle.
 type metafile struct {
-	Inputs map[string]struct {
+	Inputs, Outputs map[string]struct {
 		Imports []struct {
 			Path     string
 			External bool

@@ -39,7 +39,7 @@ var (
 func (r *Recipe) options(l layout) (api.BuildOptions, error) {
 	options := api.BuildOptions{
 		EntryPointsAdvanced: []api.EntryPoint{{InputPath: l.entry, OutputPath: l.module}},
-		OutExtension:        map[string]string{".js": l.extension()},
+		OutExtension:        map[string]string{".js": l.extension},
 		// Nothing is written there. It makes the paths in source maps relative
 		// to the source, and so the same on every machine.
 		AbsWorkingDir: l.src,

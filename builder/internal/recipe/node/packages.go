@@ -102,8 +102,7 @@ func (b *build) externals(imports []request, project manifest) ([]external, erro
 	}
 	var externals []external
 	for _, imported := range imports {
-		// Without the second test, an optional package that a dependency tries
-		// to load would count, as would an import of types alone.
+		// esbuild also calls external what a dependency merely tries to load.
 		name := packageName(imported.specifier)
 		if name == "" || !b.isExternal(imported.specifier) {
 			continue
@@ -120,6 +119,8 @@ func (b *build) externals(imports []request, project manifest) ([]external, erro
 				name, b.version(externals[i]), b.version(found))
 		}
 	}
+	// Their order decides what is hoisted, and must not follow the handler's imports.
+	slices.SortFunc(externals, func(a, b external) int { return strings.Compare(a.name, b.name) })
 	return externals, nil
 }
 

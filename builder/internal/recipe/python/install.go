@@ -26,7 +26,9 @@ func (b *build) install(ctx context.Context, reqs *requirements) error {
 	if err != nil {
 		return err
 	}
-	b.inputs.Nearest(reqs.dir, "uv.toml")
+	if in.name == "uv" {
+		b.inputs.Nearest(reqs.dir, "uv.toml", "pyproject.toml") // where it finds its settings
+	}
 
 	var originals []string // pairs of a copy and what it is a copy of, for messages
 	names, err := reqs.write(b.scratch, func(l line) (string, error) {

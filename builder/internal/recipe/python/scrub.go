@@ -21,15 +21,16 @@ type distribution struct {
 	tags []string
 	// direct says that it came from a path or URL rather than an index.
 	direct bool
+	// built says that its wheel was made on this machine.
+	built bool
 	// conditional says that what it requires depends on where it is installed.
 	conditional bool
 }
 
 func (d distribution) runsOn(machine string) bool {
-	return len(d.tags) == 0 || slices.ContainsFunc(d.tags, func(tag string) bool {
-		// Some published wheels keep the plain linux tag inside, so only a
-		// wheel that was built here is held to its own word.
-		return !d.direct || strings.HasSuffix(tag, "-any") || strings.Contains(tag, "manylinux") && strings.HasSuffix(tag, machine)
+	// The installer chose a ready wheel by its name, which the tags inside may not match.
+	return !d.built || slices.ContainsFunc(d.tags, func(tag string) bool {
+		return strings.HasSuffix(tag, "-any") || strings.Contains(tag, "manylinux") && strings.HasSuffix(tag, machine)
 	})
 }
 
@@ -75,7 +76,9 @@ func scrub(site string) ([]distribution, error) {
 }
 
 func inspect(name, info string) distribution {
-	d := distribution{name: name, direct: recipe.Exists(filepath.Join(info, "direct_url.json"))}
+	origin, err := os.ReadFile(filepath.Join(info, "direct_url.json"))
+	d := distribution{name: name, direct: err == nil}
+	d.built = d.direct && !bytes.Contains(origin, []byte(".whl")) || recipe.Exists(filepath.Join(info, "uv_build.json"))
 	// The installer has just read both, and refuses a wheel without them.
 	wheel, _ := os.ReadFile(filepath.Join(info, "WHEEL"))
 	metadata, _ := os.ReadFile(filepath.Join(info, "METADATA"))
