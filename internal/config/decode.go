@@ -36,7 +36,7 @@ func (d decoder) decode(n *yamlfile.Node, key string, v reflect.Value) {
 		v.Set(reflect.New(v.Type().Elem()))
 		v = v.Elem()
 	}
-	_, parses := v.Addr().Interface().(parser)
+	_, parses := reflect.TypeAssert[parser](v.Addr())
 	_, hasKeys := layouts[v.Type()]
 	switch {
 	case v.Kind() == reflect.Slice:

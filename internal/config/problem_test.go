@@ -169,7 +169,7 @@ func TestLimitsAreRefusedByName(t *testing.T) {
 		{strings.Repeat("[", 100_000), "not valid YAML"},
 		{manyFunctions(MaxFunctions + 1), "5001 functions are over the limit of 5000"},
 		{strings.Replace(manyFunctions(1000), "info", strings.Repeat("a", 40_000), 1), "defaults come to more than 32 MiB"},
-		{strings.ReplaceAll(manyFunctions(150), "name:", "nmae:"), "and 50 more"},
+		{strings.ReplaceAll(manyFunctions(150), "name:", "label:"), "and 50 more"},
 	} {
 		if got := refusal(t, tc.text, ""); !strings.Contains(got, tc.want) {
 			t.Errorf("want %q, got %.300q", tc.want, got)

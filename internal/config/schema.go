@@ -50,7 +50,7 @@ func valueSchema(t reflect.Type) *jsonschema.Schema {
 	case reflect.TypeFor[size](), reflect.TypeFor[seconds](), reflect.TypeFor[duration]():
 		return typed("number", "string")
 	case reflect.TypeFor[deployer.Env]():
-		return &jsonschema.Schema{Type: "object", AdditionalProperties: typed("string", "number", "boolean", "null")}
+		return &jsonschema.Schema{Type: "object", AdditionalProperties: typed("string", "number", "boolean")}
 	}
 	switch t.Kind() {
 	case reflect.Bool:
@@ -77,13 +77,16 @@ func (trigger) JSONSchemaExtend(s *jsonschema.Schema) {
 	*s = *anyOf(&jsonschema.Schema{Const: "http"}, variable(), &long)
 }
 
-// allowNull lets every key of object be null, as it may be to withdraw a default.
+// allowNull lets every key of object be null, and every entry of its maps.
 func allowNull(object *jsonschema.Schema) {
 	for _, form := range object.AnyOf {
 		allowNull(form)
 	}
 	for p := object.Properties.Oldest(); p != nil; p = p.Next() {
 		value, description := p.Value, p.Value.Description
+		if entry := value.AdditionalProperties; entry != nil {
+			value.AdditionalProperties = anyOf(entry, &jsonschema.Schema{Type: "null"})
+		}
 		if value.AnyOf == nil {
 			value.Description = ""
 			value = anyOf(value)
