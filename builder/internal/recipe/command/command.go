@@ -123,7 +123,11 @@ func (r *Recipe) produce(ctx context.Context, snapshot string) (strays []string,
 	if err := r.execute(ctx); err != nil {
 		return nil, err
 	}
-	if !holdsFiles(r.Output) {
+	wrote, err := holdsFiles(r.Output)
+	if err != nil {
+		return nil, err
+	}
+	if !wrote {
 		return nil, fmt.Errorf("the command succeeded but wrote nothing to %s; check \"output\", and that the command rebuilds output that is missing",
 			r.Show(r.Output))
 	}

@@ -75,6 +75,14 @@ func capture(output, snapshot string) error {
 	})
 }
 
+// holdsFiles reports whether there is anything at output to ship.
+func holdsFiles(output string) (bool, error) {
+	for _, err := range files(recipe.Real(output)) {
+		return err == nil, err
+	}
+	return false, nil
+}
+
 // move moves a file or folder, if there is one, even to another disk.
 func move(from, to string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
@@ -107,13 +115,6 @@ func copyTree(from, to string, retarget func(link, target string) string) error 
 		}
 	}
 	return nil
-}
-
-func holdsFiles(output string) bool {
-	for range files(recipe.Real(output)) {
-		return true
-	}
-	return false
 }
 
 // files yields the files and links under root, relative to it: "." if root is
