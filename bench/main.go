@@ -64,7 +64,7 @@ func main() {
 	flag.IntVar(&b.functions, "functions", 200, "functions in the large project")
 	flag.IntVar(&b.saves, "saves", 1000, "saves over which dev must stay flat")
 	flag.BoolVar(&b.savesOnTree, "saves-on-tree", false, "make those saves in the npm tree, which takes minutes, not in a small function")
-	flag.DurationVar(&b.idle, "idle", time.Minute, "how long to watch an idle dev")
+	flag.DurationVar(&b.idle, "idle", 65*time.Second, "how long to watch an idle dev; the default spans its slow rescans and its cloud refresh")
 	flag.Parse()
 
 	chosen := strings.Split(*rows, ",")
