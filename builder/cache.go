@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"runtime/debug"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -38,16 +39,16 @@ type cacheDir struct {
 // release differs between versions of this module and of the libraries that
 // shape its output, none of which may read another's cache.
 var release = sync.OnceValue(func() string {
-	id := "1"
+	var versions []string
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, m := range append(slices.Clone(info.Deps), &info.Main) {
 			switch m.Path {
 			case "github.com/fnwatch/fnwatch", "github.com/klauspost/compress", "github.com/evanw/esbuild":
-				id += " " + m.Version
+				versions = append(versions, m.Version)
 			}
 		}
 	}
-	return id
+	return strings.Join(versions, " ")
 })
 
 func folderName(spec Spec) string {

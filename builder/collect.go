@@ -50,7 +50,7 @@ func (p *pass) collect(ctx context.Context, mounts []mount) (artifact *Artifact,
 		}
 	}
 
-	artifact = &Artifact{Warnings: p.rules.warnings()}
+	artifact = &Artifact{Warnings: p.patternWarnings()}
 	var parts []*part
 	for i, m := range mounts {
 		if m.zip {

@@ -43,9 +43,18 @@ type scopeID struct{ root, path, purpose string }
 
 // scope is a watched folder, less what its filter leaves out.
 type scope struct {
-	walk.Place // resolved
-	filter     *filter.Filter
-	pruned     []string
+	walk.Place  // resolved
+	filter      *filter.Filter
+	virtualEnvs []string
+}
+
+// inVirtualEnv spares the folder itself and its marker, since it ships once it
+// stops being a virtual environment.
+func (s scope) inVirtualEnv(rest string) bool {
+	return slices.ContainsFunc(s.virtualEnvs, func(env string) bool {
+		path := filepath.Join(s.Disk, rest)
+		return disk.Within(env, path) && path != env && path != filepath.Join(env, filter.VirtualEnvMarker)
+	})
 }
 
 func newWatchSet() *watchSet {
@@ -61,8 +70,7 @@ func (w *watchSet) uses(path string, isDir bool) bool {
 			continue
 		}
 		rest := disk.Below(id.root, path)
-		if s.filter.Along(s.Path, s.Disk, rest, isDir) == "" &&
-			(len(s.pruned) == 0 || !disk.WithinAny(s.pruned, filepath.Join(s.Disk, rest))) {
+		if s.filter.Along(s.Path, s.Disk, rest, isDir) == "" && !s.inVirtualEnv(rest) {
 			return true
 		}
 	}
@@ -125,7 +133,7 @@ func (w *watchSet) freeze() Inputs {
 		if filterKeys[s.filter] == "" {
 			filterKeys[s.filter] = shortHash(s.filter.Key())
 		}
-		lines = append(lines, fmt.Sprintf("%q %q %q %s", id.root, s.Place, s.pruned, filterKeys[s.filter]))
+		lines = append(lines, fmt.Sprintf("%q %q %q %s", id.root, s.Place, s.virtualEnvs, filterKeys[s.filter]))
 	}
 	for root, isRoot := range roots {
 		if !isRoot {
@@ -150,8 +158,8 @@ func (w *watchSet) freeze() Inputs {
 	return in
 }
 
-// watchSet starts a set with the ignore files.
-func (r *rules) watchSet() *watchSet {
+// watchIgnoreFiles starts a set with the ignore files.
+func (r *rules) watchIgnoreFiles() *watchSet {
 	w := newWatchSet()
 	for _, file := range r.read {
 		_, _, _ = w.addFile(r.names, file, r.names.Resolve(filepath.Dir(file)))
@@ -192,7 +200,7 @@ func (r *rules) watchAsInputs(w *watchSet, paths []string) {
 // foreseeInputs returns what is known of a spec's inputs without building it.
 func foreseeInputs(spec Spec, cachePath string) Inputs {
 	r, _ := loadRules(spec, cachePath) // a broken ignore file is watched, and fails the build
-	w := r.watchSet()
+	w := r.watchIgnoreFiles()
 	if spec.Recipe == nil {
 		r.watchMount(w, r.sourceMount())
 	} else {

@@ -34,8 +34,8 @@ type rules struct {
 	generated []string
 	// read lists the ignore files that were looked for.
 	read []string
-	// key changes when the ignore files do.
-	key string
+	// ignoreKey changes when the ignore files do.
+	ignoreKey string
 }
 
 // loadRules returns what it could read even when it fails.
@@ -78,11 +78,11 @@ func loadRules(spec Spec, cachePath string) (*rules, error) {
 		}
 	}
 	r.own = append(r.own, ignore.Compile("exclude", spec.Exclude...)...)
-	r.key = fmt.Sprint(r.own, r.projectRules, r.gcloud, r.hasGcloudIgnore)
+	r.ignoreKey = fmt.Sprint(r.own, r.projectRules, r.gcloud, r.hasGcloudIgnore)
 	return r, errors.Join(errs...)
 }
 
-func (r *rules) warnings() []string {
+func (r *rules) patternWarnings() []string {
 	var warnings []string
 	for _, p := range slices.Concat(r.projectRules, r.own, r.gcloud, r.executable) {
 		if p.WindowsPath() {

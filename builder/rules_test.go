@@ -12,9 +12,9 @@ func TestScratchAndToolFilesAreNeitherShippedNorWatched(t *testing.T) {
 	noise := []string{
 		"fn/__pycache__/app.cpython-312.pyc", "fn/4913", "fn/.app.py.swp", "fn/app.py~", "fn/app.py___jb_tmp___",
 		"fn/.DS_Store", "fn/#app.py#", "fn/.git/HEAD", "fn/.terraform/x", "fn/.venv/lib/a.py", "fn/fnwatch.yml",
-		"fn/env/pyvenv.cfg", "fn/env/lib/a.py", "fn/staging.yaml",
+		"fn/env/lib/a.py", "fn/staging.yaml",
 	}
-	s := newSite(t, tree{"fn/app.py": "x", "fn/venv/real.py": "x", "fn/.gitignore": "app.py", "fn/.#app.py": "-> me@host.1"})
+	s := newSite(t, tree{"fn/app.py": "x", "fn/env/pyvenv.cfg": "x", "fn/venv/real.py": "x", "fn/.gitignore": "app.py", "fn/.#app.py": "-> me@host.1"})
 	s.spec.Config = s.at("fn/staging.yaml")
 	for _, name := range noise {
 		s.put(tree{name: "x"})

@@ -96,7 +96,7 @@ func (p *pass) snapshot(ctx context.Context, plan recipe.Plan, more recipe.Input
 		s.inputs[keys[i]] = input{files[i].Disk, c.SHA256, c.Stamp}
 	}
 	sum := sha256.New()
-	fmt.Fprintf(sum, "%q %q", plan.Salt, p.rules.key)
+	fmt.Fprintf(sum, "%q %q", plan.Salt, p.ignoreKey)
 	for _, path := range slices.Sorted(maps.Keys(s.inputs)) {
 		in := s.inputs[path]
 		sum.Write(append(append(in.sum[:], path...), 0))

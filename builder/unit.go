@@ -33,17 +33,17 @@ type unit struct {
 	// behind is set when a change may have gone unseen.
 	behind atomic.Bool
 
-	turn      chan struct{} // a lock that can be given up on; guards the rest
-	files     *pack.Cache
-	rulesKey  string
-	trees     map[string]*walk.Tree
-	ready     readyZip
-	last      *Artifact
-	recipe    recipe.Recipe
-	learned   recipe.Inputs // by the last run, even if it failed
-	ran       time.Time     // when the recipe last finished here
-	output    string        // the run whose output the trees describe
-	cancelled int           // runs in a row
+	turn       chan struct{} // a lock that can be given up on; guards the rest
+	files      *pack.Cache
+	scannedKey string // the ignore rules that the trees were walked under
+	trees      map[string]*walk.Tree
+	ready      readyZip
+	last       *Artifact
+	recipe     recipe.Recipe
+	learned    recipe.Inputs // by the last run, even if it failed
+	ran        time.Time     // when the recipe last finished here
+	output     string        // the run whose output the trees describe
+	cancelled  int           // runs in a row
 }
 
 type request struct {
@@ -166,11 +166,11 @@ func (p *pass) build(ctx context.Context, req request, everything bool) (*Artifa
 	p.files.Begin()
 	var err error
 	p.rules, err = loadRules(p.spec, p.cache.path)
-	if p.watch = p.rules.watchSet(); err != nil {
+	if p.watch = p.watchIgnoreFiles(); err != nil {
 		return nil, err
 	}
-	if everything || p.rules.key != p.rulesKey {
-		p.unit.trees, p.rulesKey = nil, p.rules.key
+	if everything || p.ignoreKey != p.scannedKey {
+		p.unit.trees, p.scannedKey = nil, p.ignoreKey
 	}
 	if len(req.changed) <= manyPaths {
 		p.forget(req.changed)
