@@ -6,7 +6,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
@@ -15,19 +14,24 @@ import (
 	"github.com/fnwatch/fnwatch/internal/emulator"
 )
 
-// aws runs the real CLI with nothing but the environment that the server gives out.
-func (c *cloud) aws(args ...string) string {
+// run runs a real CLI with nothing but the environment that the server gives out.
+func (c *cloud) run(tool string, args ...string) string {
 	c.t.Helper()
-	cmd := exec.CommandContext(c.t.Context(), "aws", append(args, "--region=eu-west-1")...)
+	cmd := exec.CommandContext(c.t.Context(), tool, args...)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH"), "HOME=" + c.t.TempDir()}
 	for name, value := range c.server.Env() {
 		cmd.Env = append(cmd.Env, name+"="+value)
 	}
 	out, err := cmd.CombinedOutput()
 	if err != nil {
-		c.t.Fatalf("aws %s: %v\n%s", strings.Join(args, " "), err, out)
+		c.t.Fatalf("%s: %v\n%s", cmd, err, out)
 	}
 	return string(out)
+}
+
+func (c *cloud) aws(args ...string) string {
+	c.t.Helper()
+	return c.run("aws", append(args, "--region=eu-west-1")...)
 }
 
 func (c *cloud) awsInvoke(event string) string {
@@ -80,6 +84,11 @@ func TestTheAWSCLIDeploysThroughS3AndReadsTheLogs(t *testing.T) {
 	contains(t, "creation", created, hashOf(goCode("hello")), `"State": "Pending"`)
 	c.call("api", `{"Print": "order placed"}`)
 	contains(t, "logs", c.aws("logs", "filter-log-events", "--log-group-name=/aws/lambda/api"), "order placed")
+}
+
+func TestTheEnvironmentLetsGcloudIn(t *testing.T) {
+	t.Parallel()
+	contains(t, "listing", start(t, emulator.Options{}).run("gcloud", "functions", "list"), "Listed 0 items")
 }
 
 // inProject starts a cloud inside a project whose own Node files must not affect its functions.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"net/http"
 	"net/http/httptest"
 	"net/url"
 	"os"
@@ -204,15 +205,15 @@ func TestALogKeepsItsNewestLinesAndTheirIDs(t *testing.T) {
 
 func TestASignedURLAllowsOneRequestForAWhile(t *testing.T) {
 	s, now := must(Open(t.TempDir())), time.Now()
-	signed := s.SignURL(httptest.NewRequest("GET", "/", nil), "PUT", "/a b", url.Values{"generation": {"1"}}, now)
-	if !s.Signed(httptest.NewRequest("PUT", signed, nil), now) {
+	signed := s.SignURL(httptest.NewRequest(http.MethodGet, "/", nil), http.MethodPut, "/a b", url.Values{"generation": {"1"}}, now)
+	if !s.Signed(httptest.NewRequest(http.MethodPut, signed, nil), now) {
 		t.Error("the URL is refused")
 	}
 	for name, accepted := range map[string]bool{
-		"too late":        s.Signed(httptest.NewRequest("PUT", signed, nil), now.Add(time.Second)),
-		"another method":  s.Signed(httptest.NewRequest("GET", signed, nil), now),
-		"another query":   s.Signed(httptest.NewRequest("PUT", signed+"0", nil), now),
-		"another project": must(Open(t.TempDir())).Signed(httptest.NewRequest("PUT", signed, nil), now),
+		"too late":        s.Signed(httptest.NewRequest(http.MethodPut, signed, nil), now.Add(time.Second)),
+		"another method":  s.Signed(httptest.NewRequest(http.MethodGet, signed, nil), now),
+		"another query":   s.Signed(httptest.NewRequest(http.MethodPut, signed+"0", nil), now),
+		"another project": must(Open(t.TempDir())).Signed(httptest.NewRequest(http.MethodPut, signed, nil), now),
 	} {
 		if accepted {
 			t.Errorf("accepted: %s", name)

@@ -7,6 +7,7 @@ import (
 	"crypto/sha1"
 	"crypto/sha256"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"hash"
 	"hash/crc32"
@@ -61,7 +62,7 @@ func newBody(r *http.Request) *body {
 
 func (b *body) Read(p []byte) (int, error) {
 	n, err := b.content.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = wire.Errorf(http.StatusBadRequest, "IncompleteBody", "The request body could not be read: %v", err)
 	}
 	return n, err
