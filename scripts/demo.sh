@@ -11,5 +11,6 @@ if [ ! -d demo ]; then
 fi
 
 echo "Edit and save $PWD/demo/hello/main.go, and watch it deploy." >&2
+[ ! -t 1 ] || sleep 2 # The panel is about to cover that line.
 cd demo
 exec ../bin/fnwatch dev --local "$@"
