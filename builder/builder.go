@@ -43,6 +43,13 @@ func (b *Builder) Rebuild(ctx context.Context, spec Spec, changed []string) (*Ar
 	return b.build(ctx, spec, request{changed: changed})
 }
 
+// Rescan is Build for a caller that has been watching and may have missed
+// something: it looks at everything, but runs a command that declares no inputs
+// only if its source has changed.
+func (b *Builder) Rescan(ctx context.Context, spec Spec) (*Artifact, error) {
+	return b.build(ctx, spec, request{everything: true})
+}
+
 func (b *Builder) build(ctx context.Context, spec Spec, req request) (*Artifact, error) {
 	shared, err := b.unit(spec).build(ctx, req)
 	if err != nil {

@@ -166,17 +166,12 @@ func checkLambda(a *Artifact, platform Platform) error {
 
 func checkBootstrap(code *Archive, platform Platform) error {
 	i, ok := code.find(bootstrap)
-	if !ok || platform.Runtime != "" && !strings.HasPrefix(platform.Runtime, "provided") {
+	if !ok || platform.Native || platform.Runtime != "" && !strings.HasPrefix(platform.Runtime, "provided") {
 		return nil
 	}
-	var builtFor string
 	switch code.content.traits(i).Program {
 	case sniff.ScriptCRLF:
 		return errors.New(`bootstrap has CRLF line endings, so Lambda cannot find its interpreter; save it with LF, and add "bootstrap eol=lf" to .gitattributes`)
-	case sniff.LinuxAMD64:
-		builtFor = "x86_64"
-	case sniff.LinuxARM64:
-		builtFor = "arm64"
 	case sniff.LinuxOther:
 		return errors.New("bootstrap is built for a processor that Lambda does not have; build it for x86_64 or arm64")
 	case sniff.MacOS:
@@ -184,8 +179,19 @@ func checkBootstrap(code *Archive, platform Platform) error {
 	case sniff.Windows:
 		return errors.New("bootstrap is built for Windows; build it for Linux")
 	}
-	if want := platform.Architecture; builtFor != "" && want != "" && builtFor != want {
-		return fmt.Errorf(`bootstrap is built for %s, but the function's architecture is %s; build it for %[2]s, or set "architecture: %[1]s"`, builtFor, want)
+	return CheckArchitecture(code, platform.Architecture)
+}
+
+// CheckArchitecture refuses a bootstrap that is built for another architecture.
+// A build checks the declared one; only the cloud knows one that is not.
+func CheckArchitecture(code *Archive, want string) error {
+	i, ok := code.find(bootstrap)
+	if !ok || want == "" {
+		return nil
+	}
+	builtFor := map[sniff.Program]string{sniff.LinuxAMD64: "x86_64", sniff.LinuxARM64: "arm64"}[code.content.traits(i).Program]
+	if builtFor != "" && builtFor != want {
+		return fmt.Errorf(`bootstrap is built for %s, but the function's architecture is %s; build it for %[2]s, or set "architecture:" to the one that you want`, builtFor, want)
 	}
 	return nil
 }

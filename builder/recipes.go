@@ -61,7 +61,7 @@ func newRecipe(spec Spec) (recipe.Recipe, error) {
 	case Python:
 		return &python.Recipe{Function: fn, Requirements: r.Requirements}, nil
 	case Go:
-		return &golang.Recipe{Function: fn, Main: r.Main, Binary: r.Binary, Tags: r.Tags, LDFlags: r.LDFlags}, nil
+		return &golang.Recipe{Function: fn, Main: r.Main, Binary: r.Binary, Tags: r.Tags, LDFlags: r.LDFlags, Native: spec.Platform.Native}, nil
 	case Command:
 		return &command.Recipe{
 			Function: fn, Command: r.Command, Output: r.Output, Prefix: r.Prefix, Timeout: r.Timeout, Declared: spec.Inputs,

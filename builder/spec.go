@@ -50,6 +50,8 @@ type Platform struct {
 	// SourceFile is GOOGLE_FUNCTION_SOURCE from the build environment: the
 	// file that Google's buildpack loads in place of the usual one.
 	SourceFile string
+	// Native compiles Go for this machine instead, so that the local cloud can run it.
+	Native bool
 }
 
 // Recipe turns source into the files that ship: [Node], [Python], [Go] or [Command].

@@ -69,6 +69,8 @@ type Observed struct {
 	Code     Code
 
 	Runtime, Handler string
+	// Architecture is empty where the cloud offers no choice.
+	Architecture string
 	// Layers are those attached, other than the dependency layer.
 	Layers []string
 	// Differences lists the declared settings that do not hold. It is empty for
@@ -83,8 +85,11 @@ type Observed struct {
 	// Unfinished says what an interrupted deploy left for an empty [Deployment]
 	// to complete, if anything.
 	Unfinished string
+	// Share is how much of the main URL's traffic reaches Version, such as "0%",
+	// when a pinned split keeps that from being all of it.
+	Share string
 	// Warnings are facts that the user should hear whether or not anything is
-	// pushed, such as a revision that gets no traffic.
+	// pushed, such as a trigger that differs.
 	Warnings []string
 }
 

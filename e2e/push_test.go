@@ -403,3 +403,15 @@ func TestBadUsageExitsWithTwoAndStaysJSON(t *testing.T) {
 		contains(t, doc.Error, want)
 	}
 }
+
+func TestABootstrapForAnotherArchitectureThanTheFunctionsIsRefused(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	c.create("api", files{"bootstrap": "#!/bin/sh\n"}, func(in *lambda.CreateFunctionInput) {
+		in.Runtime, in.Architectures = "provided.al2023", []types.Architecture{types.ArchitectureArm64}
+	})
+	const amd64Header = "\x7fELF\x02\x01\x01\x00\x00\x00\x00\x00\x00\x00\x00\x00\x02\x00\x3e\x00"
+	p := c.project(files{"fnwatch.yaml": adopt, "api/bootstrap": amd64Header + strings.Repeat("\x00", 64)})
+	contains(t, p.expect(ui.Failed, "push").Error, "x86_64", "arm64")
+	c.wrote()
+}

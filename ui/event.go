@@ -59,7 +59,7 @@ type Progress struct {
 	// Stage is a word or two: "build", "compare", "upload", "publish".
 	Stage string `json:"stage"`
 	// Files are the saves that set the work off, on its first stage.
-	Files []string `json:"files,omitempty"`
+	Files []string `json:"saved,omitempty"`
 	Done  int64    `json:"done,omitempty"` // bytes, while uploading
 	Total int64    `json:"total,omitempty"`
 }

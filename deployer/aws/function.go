@@ -97,19 +97,20 @@ func (f *function) observed(ctx context.Context) (deployer.Observed, error) {
 	_, differences := f.changes(c)
 	id := unqualified(aws.ToString(c.FunctionArn))
 	seen := deployer.Observed{
-		Exists:      true,
-		ID:          id,
-		Version:     deployer.Latest,
-		QualifiedID: id + ":" + deployer.Latest,
-		Modified:    parseTime(c.LastModified),
-		Revision:    aws.ToString(c.RevisionId),
-		Code:        f.code(c, ""),
-		Runtime:     string(c.Runtime),
-		Handler:     aws.ToString(c.Handler),
-		Differences: differences,
-		Busy:        busy(c),
-		Failure:     f.failure(c),
-		Warnings:    f.warnings,
+		Exists:       true,
+		ID:           id,
+		Version:      deployer.Latest,
+		QualifiedID:  id + ":" + deployer.Latest,
+		Modified:     parseTime(c.LastModified),
+		Revision:     aws.ToString(c.RevisionId),
+		Code:         f.code(c, ""),
+		Runtime:      string(c.Runtime),
+		Handler:      aws.ToString(c.Handler),
+		Architecture: string(architecture(c)),
+		Differences:  differences,
+		Busy:         busy(c),
+		Failure:      f.failure(c),
+		Warnings:     f.warnings,
 	}
 	_, seen.Layers = f.splitLayers(c)
 	if c.CapacityProviderConfig != nil {

@@ -49,20 +49,20 @@ func TestADeployUnderAPinSaysThatItServesNothing(t *testing.T) {
 	c.must(c.setAlias("stable", all(one)))
 
 	two := c.push(spec(2), c.code("two"))
-	if got := strings.Join(two.Warnings, ""); !strings.Contains(got, two.Version+" serves 0%") || !strings.Contains(got, "fnwatch alias set FN traffic latest") {
-		t.Errorf("warnings = %q", two.Warnings)
+	if two.Share != "0%" {
+		t.Errorf("share = %q", two.Share)
 	}
 	c.wantAlias("traffic", all(one))
 	c.wantAlias("stable", all(one))
 
 	c.must(c.setAlias("traffic", share(one, 40), share(two.Version, 60)))
 	c.wantAlias("traffic", share(one, 40), share(two.Version, 60))
-	if _, seen := c.observe(spec(2)); !strings.Contains(strings.Join(seen.Warnings, ""), "serves 60%") {
-		t.Errorf("warnings = %q", seen.Warnings)
+	if _, seen := c.observe(spec(2)); seen.Share != "60%" {
+		t.Errorf("share = %q", seen.Share)
 	}
 
 	c.must(c.setAlias("traffic", all(deployer.Latest)))
-	if _, seen := c.observe(spec(2)); len(seen.Warnings) > 0 || seen.Version != two.Version {
+	if _, seen := c.observe(spec(2)); seen.Share != "" || seen.Version != two.Version {
 		t.Errorf("after moving the traffic: %+v", seen)
 	}
 }

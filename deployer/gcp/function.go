@@ -135,11 +135,9 @@ func (f *function) describe(ctx context.Context, s *state) (deployer.Observed, e
 	if !s.healthy() {
 		return o, nil
 	}
-	warning, err := f.trafficWarning(ctx, s)
-	if err != nil {
+	var err error
+	if o.Share, err = f.share(ctx, s); err != nil {
 		return deployer.Observed{}, err
-	} else if warning != "" {
-		o.Warnings = append(o.Warnings, warning)
 	}
 	o.Unfinished, err = f.unfinished(ctx, s)
 	return o, err

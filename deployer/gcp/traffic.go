@@ -94,16 +94,15 @@ func (f *function) editAliases(ctx context.Context, edit func([]deployer.Alias) 
 	return f.awaitRun(ctx, op)
 }
 
-// trafficWarning says so if the deployed code is not what callers get. A pin
+// share is the deployed code's part of the traffic, unless that is all of it. A pin
 // outlives deploys, and Google reports each of them as a success.
-func (f *function) trafficWarning(ctx context.Context, s *state) (string, error) {
+func (f *function) share(ctx context.Context, s *state) (string, error) {
 	if s.generation == 1 || s.servesAll {
 		return "", nil
 	}
-	const warning = "the new revision %s serves %s of the traffic, which is pinned; `fnwatch alias set FN traffic latest` moves all of it there"
 	service, err := f.getService(ctx)
 	if hasStatus(err, http.StatusForbidden) || hasStatus(err, http.StatusNotFound) {
-		return fmt.Sprintf(warning, s.version, "less than all"), nil
+		return "less than all", nil
 	} else if err != nil {
 		return "", err
 	}
@@ -116,5 +115,5 @@ func (f *function) trafficWarning(ctx context.Context, s *state) (string, error)
 	if percent == 100 {
 		return "", nil
 	}
-	return fmt.Sprintf(warning, s.version, fmt.Sprintf("%g%%", percent)), nil
+	return fmt.Sprintf("%g%%", percent), nil
 }

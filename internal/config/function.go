@@ -109,6 +109,7 @@ func (e *entry) buildSpec(c *Config) builder.Spec {
 			Runtime:      string(valueOf(e.Runtime)),
 			Handler:      string(valueOf(e.Handler)),
 			Architecture: string(valueOf(e.Architecture)),
+			SourceFile:   valueOf(e.BuildEnv["GOOGLE_FUNCTION_SOURCE"]),
 		},
 		Recipe:          e.Build.resolve(e.Src.from(c.Dir)),
 		DependencyLayer: e.DependencyLayer,

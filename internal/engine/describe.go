@@ -28,6 +28,14 @@ func (j *job) describeFunction() {
 	}
 }
 
+func (j *job) describeWarnings() {
+	j.warn(j.seen.Warnings...)
+	if _, moved := j.moves[deployer.Traffic]; j.seen.Share != "" && !moved {
+		j.warn(fmt.Sprintf("the new revision %s serves %s of the traffic, which is pinned; `fnwatch alias set %s traffic latest` moves all of it there",
+			j.seen.Version, j.seen.Share, j.fn.Key))
+	}
+}
+
 // describeReleases adds the aliases, if they have been read.
 func (j *job) describeReleases(versions bool) {
 	if j.releases == nil {

@@ -140,6 +140,7 @@ func (d *Dev) adopt(ctx context.Context, e *Engine, fns []config.Function) (turn
 	cloudMoved := before.AWS != e.cfg.AWS || before.GCP != e.cfg.GCP || before.OverwriteDrift != e.cfg.OverwriteDrift
 	var due []*worker
 	for _, fn := range fns {
+		fn = e.adapt(fn)
 		w := old[fn.Key]
 		delete(old, fn.Key)
 		if w == nil {

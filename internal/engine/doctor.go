@@ -58,7 +58,7 @@ func (j *job) examine(ctx context.Context) (checks []ui.Check) {
 		switch {
 		case err != nil || j.seen.Exists:
 			add(j.fn.Key, err, "%s exists, and runs %s on %s", j.key.Name, j.seen.Handler, j.seen.Runtime)
-			j.warn(j.seen.Warnings...)
+			j.describeWarnings()
 		case j.fn.Deploy.CodeOnly:
 			add(j.fn.Key, fmt.Errorf("%s does not exist in %s, and code_only forbids creating it; check the name, region and account", j.key.Name, j.key.Region), "")
 		default:

@@ -66,9 +66,7 @@ type job struct {
 }
 
 func (e *Engine) newJob(fn config.Function) *job {
-	if e.opts.Local {
-		fn.Deploy.CodeOnly = false
-	}
+	fn = e.adapt(fn)
 	return &job{
 		Engine:    e,
 		fn:        fn,

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
@@ -73,7 +74,7 @@ func (j *job) converge(ctx context.Context, artifact *builder.Artifact, req requ
 	if err != nil {
 		return err
 	}
-	j.warn(j.seen.Warnings...)
+	j.describeWarnings()
 	j.describeReleases(req.versions)
 	return nil
 }
@@ -87,6 +88,9 @@ func (j *job) survey(ctx context.Context, artifact *builder.Artifact, req reques
 		if err := j.checkAliases(want); err != nil {
 			return want, state, err
 		}
+	}
+	if err := j.checkArchitecture(artifact); err != nil && !req.back {
+		return want, state, err
 	}
 	state.Observed = j.seen
 	_, state.Publishes = j.cloud.(deployer.Publisher)
@@ -117,6 +121,16 @@ func (j *job) survey(ctx context.Context, artifact *builder.Artifact, req reques
 	return want, state, nil
 }
 
+// checkArchitecture holds a custom runtime's bootstrap to the architecture that the
+// function will have, which the config need not declare.
+func (j *job) checkArchitecture(artifact *builder.Artifact) error {
+	platform := j.fn.Build.Platform
+	if platform.Native || !strings.HasPrefix(cmp.Or(platform.Runtime, j.seen.Runtime), "provided") {
+		return nil
+	}
+	return builder.CheckArchitecture(artifact.Code, cmp.Or(platform.Architecture, j.seen.Architecture, "x86_64"))
+}
+
 func (j *job) losses(ctx context.Context, deployed deployer.Content, next *builder.Artifact) ([]string, error) {
 	if !deployed.Known() {
 		return nil, nil
@@ -127,12 +141,11 @@ func (j *job) losses(ctx context.Context, deployed deployer.Content, next *build
 	} else if err != nil {
 		return nil, err
 	}
-	spec := j.fn.Build
 	handler := j.seen.Handler
 	if declared := j.fn.Deploy.Settings.Handler; declared != nil && !j.fn.Deploy.CodeOnly {
 		handler = *declared // the same push moves the function to it
 	}
-	return builder.Losses(present, next, spec, j.seen.Runtime, handler), nil
+	return builder.Losses(present, next, j.fn.Build, j.seen.Runtime, handler), nil
 }
 
 // apply takes the steps, recording after each.

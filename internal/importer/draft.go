@@ -55,14 +55,15 @@ func literal(text string) Template { return Template(strings.ReplaceAll(text, "$
 // src, which may be empty.
 func FromDeployed(target deployer.Target, seen deployer.Observed, src string) Function {
 	return Function{
-		Key:      target.Name,
-		Cloud:    target.Cloud,
-		Name:     literal(target.Name),
-		Region:   literal(target.Region),
-		Src:      src,
-		Runtime:  seen.Runtime,
-		Handler:  seen.Handler,
-		CodeOnly: true,
+		Key:          target.Name,
+		Cloud:        target.Cloud,
+		Name:         literal(target.Name),
+		Region:       literal(target.Region),
+		Src:          src,
+		Runtime:      seen.Runtime,
+		Handler:      seen.Handler,
+		Architecture: seen.Architecture,
+		CodeOnly:     true,
 	}
 }
 

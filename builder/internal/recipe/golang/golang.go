@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -25,6 +26,8 @@ type Recipe struct {
 	Binary  string
 	Tags    []string
 	LDFlags string
+	// Native builds for this machine rather than for the cloud.
+	Native bool
 }
 
 // Plan salts the build with which go is on PATH, and with the variables that
@@ -46,12 +49,14 @@ func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
 	if err := errors.Join(recipe.EmptyDir(b.out), recipe.EmptyDir(scratch)); err != nil {
 		return recipe.Result{}, err
 	}
-	arch := "amd64"
-	if r.ARM() {
+	system, arch := "linux", "amd64"
+	if r.Native {
+		system, arch = runtime.GOOS, runtime.GOARCH
+	} else if r.ARM() {
 		arch = "arm64"
 	}
 	b.goTool = tool.Program{Path: path, Dir: r.Src, Env: []string{
-		"GOOS=linux", "GOARCH=" + arch, "GOAMD64=v1", "GOARM64=v8.0",
+		"GOOS=" + system, "GOARCH=" + arch, "GOAMD64=v1", "GOARM64=v8.0",
 		"CGO_ENABLED=0", "GO111MODULE=on", "GOTMPDIR=" + scratch,
 	}}
 
