@@ -47,8 +47,10 @@ type cloud struct {
 	// lambda acts as another person or tool.
 	lambda *lambda.Client
 
-	mu      sync.Mutex
-	calls   []call
+	mu    sync.Mutex
+	calls []call
+	// called has the name of every call that fnwatch made, taken or not.
+	called  map[string]bool
 	fault   fault
 	failure string
 	frozen  time.Time
@@ -56,7 +58,7 @@ type cloud struct {
 
 func newCloud(t testing.TB) *cloud {
 	t.Helper()
-	c := &cloud{t: t}
+	c := &cloud{t: t, called: map[string]bool{}}
 	var err error
 	c.Server, err = emulator.Start(emulator.Options{
 		Dir:  t.TempDir(),
@@ -67,7 +69,12 @@ func newCloud(t testing.TB) *cloud {
 		FailDeploy: func(string) string { return locked(&c.mu, &c.failure) },
 	})
 	check(t, err)
-	t.Cleanup(func() { check(t, c.Close()) })
+	t.Cleanup(func() {
+		check(t, c.Close())
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		checkPolicyCovers(t, c.called)
+	})
 	c.lambda = lambda.NewFromConfig(c.awsConfig())
 	return c
 }
@@ -100,6 +107,9 @@ func (c *cloud) wrap(next http.Handler) http.Handler {
 			made.name, made.write = emulator.Operation(r)
 			c.mu.Lock()
 			c.calls = append(c.calls, made)
+			if agent := r.UserAgent(); !strings.Contains(agent, "gcloud") && !strings.Contains(agent, "aws-cli") {
+				c.called[made.name] = true
+			}
 			fault := c.fault
 			c.mu.Unlock()
 			if fault != nil && fault(made, w, r, next) {
