@@ -1,6 +1,7 @@
 package aws
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,6 +43,7 @@ func (f *function) Deploy(ctx context.Context, d deployer.Deployment) (deployer.
 func (f *function) create(ctx context.Context, d deployer.Deployment) error {
 	blank := &types.FunctionConfiguration{}
 	want, _ := f.changes(blank)
+	want.Role = cmp.Or(want.Role, f.defaultRole())
 	if want.Handler == nil && strings.HasPrefix(string(want.Runtime), "provided") {
 		want.Handler = new("bootstrap") // required, though a custom runtime need not read it
 	}

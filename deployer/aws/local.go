@@ -12,7 +12,6 @@ func (f *function) adaptToLocal() {
 	f.spec.Bucket = cmp.Or(f.spec.Bucket, "fnwatch-local")
 
 	settings := &f.spec.Settings.AWS
-	settings.Role = cmp.Or(settings.Role, new(fmt.Sprintf("arn:aws:iam::%s:role/fnwatch-local", f.target.Account)))
 	if settings.Layers == nil {
 		return
 	}
@@ -25,4 +24,13 @@ func (f *function) adaptToLocal() {
 		}
 	}
 	settings.Layers = &local
+}
+
+// defaultRole is for creating only: like any undeclared setting, an existing
+// function's role is left alone. Only the local cloud has one.
+func (f *function) defaultRole() *string {
+	if f.provider.opts.Local == nil {
+		return nil
+	}
+	return new(fmt.Sprintf("arn:aws:iam::%s:role/fnwatch-local", f.target.Account))
 }
