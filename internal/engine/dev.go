@@ -103,6 +103,7 @@ func (d *Dev) Run(ctx context.Context) {
 	}()
 	fns, _ := d.selectFrom(d.engine.cfg) // Engine.Dev has checked it
 	firstPass := d.adopt(ctx, d.engine, fns)
+	d.reload(ctx) // it may have been saved since it was read, while nothing watched it
 	over := make(chan struct{})
 	d.group.Go(func() {
 		if waitAll(ctx, firstPass) {
@@ -241,6 +242,7 @@ func (d *Dev) reload(ctx context.Context) {
 	if !reflect.DeepEqual(cfg, d.current().cfg) {
 		d.notify("", ui.Info, "the config has changed")
 		d.adopt(ctx, d.with(cfg), fns)
+		d.reload(ctx) // a watcher that was just replaced has lost what it held
 	}
 }
 
