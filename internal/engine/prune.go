@@ -43,10 +43,11 @@ func (e *Engine) Prune(ctx context.Context, fns []config.Function, opts PruneOpt
 }
 
 // keep is release.keep. A push that changed nothing prunes only to finish what an
-// earlier one left, which shows in the versions.
+// earlier one of this checkout's left, which shows in the versions. Any other
+// checkout would not know which of them that one spared for a rollback.
 func (j *job) keep(ctx context.Context, n int, changed bool) error {
 	r, err := j.readReleases(ctx)
-	if err != nil || !changed && len(r.Versions) <= n {
+	if err != nil || !changed && (len(r.Versions) <= n || j.record.LastPush.Time.IsZero()) {
 		return err
 	}
 	if err := j.prune(ctx, n, ""); err != nil {
