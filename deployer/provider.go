@@ -122,6 +122,8 @@ type Deployment struct {
 	// Base is the state that the change was planned against, from the latest
 	// Observe. If it does not exist, the function is created.
 	Base Observed
+	// Deployed is what Base holds, if that is known.
+	Deployed Content
 	// Artifact is the package that the function should hold. It is always set,
 	// for a cloud that rebuilds on every change to use as it needs.
 	Artifact *builder.Artifact

@@ -195,7 +195,8 @@ func (f *function) updateCode(ctx context.Context, d deployer.Deployment) error 
 		return err
 	}
 	wanted := f.wantedArchitecture(before)
-	if zip.SHA256 == aws.ToString(before.CodeSha256) && wanted == architecture(before) && d.Base.Failure == "" {
+	same := zip.SHA256 == aws.ToString(before.CodeSha256) || d.Deployed.Code == d.Artifact.Code.Digest()
+	if same && wanted == architecture(before) && d.Base.Failure == "" {
 		return nil // only the layer changed
 	}
 	code, err := f.stage(ctx, d.Artifact.Code, f.objectKey(d.Artifact.Code.Digest(), false), d.Progress)

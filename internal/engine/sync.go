@@ -201,7 +201,10 @@ func (j *job) deploy(ctx context.Context, artifact *builder.Artifact, state depl
 		return err
 	}
 
-	seen, err := j.cloud.Deploy(ctx, deployer.Deployment{Base: j.seen, Artifact: artifact, Code: steps.Code, Settings: len(steps.Settings) > 0, Progress: j.report})
+	seen, err := j.cloud.Deploy(ctx, deployer.Deployment{
+		Base: j.seen, Deployed: state.Deployed, Artifact: artifact,
+		Code: steps.Code, Settings: len(steps.Settings) > 0, Progress: j.report,
+	})
 	if err != nil {
 		return err
 	}
