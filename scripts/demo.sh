@@ -4,11 +4,7 @@
 set -eu
 cd "$(dirname "$0")/.."
 
-if [ ! -d demo ]; then
-  cp -R examples/demo demo
-  # Under their real name these would cut their folders out of fnwatch's own module.
-  find demo -name go.mod.txt -exec sh -c 'mv "$1" "${1%.txt}"' sh {} \;
-fi
+[ -d demo ] || cp -R examples/demo demo
 
 echo "Edit and save $PWD/demo/hello/main.go, and watch it deploy." >&2
 [ ! -t 1 ] || sleep 2 # The panel is about to cover that line.
