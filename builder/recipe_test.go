@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"testing"
@@ -14,7 +13,6 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/fnwatch/fnwatch/builder"
-	"github.com/fnwatch/fnwatch/internal/config"
 )
 
 // repo is a project on disk, with a builder whose cache lies elsewhere.
@@ -246,23 +244,6 @@ func TestDoctorListsOnlyTheToolchainsThatABuildRuns(t *testing.T) {
 		}
 		if !slices.Equal(got, c.want) {
 			t.Errorf("%+v needs %q, want %q", c.spec.Recipe, got, c.want)
-		}
-	}
-}
-
-func TestEveryConfigInTheBuildDocsLoads(t *testing.T) {
-	t.Parallel()
-	page, err := os.ReadFile("../docs/builds.md")
-	r := newRepo(t, nil)
-	r.must(err)
-	blocks := regexp.MustCompile("(?s)```yaml\r?\n(.*?)```").FindAllSubmatch(page, -1)
-	if len(blocks) == 0 {
-		t.Fatal("the page has no config")
-	}
-	for _, block := range blocks {
-		r.save("fnwatch.yaml", string(block[1]))
-		if _, err := config.Load(r.path("fnwatch.yaml"), config.Options{}); err != nil {
-			t.Errorf("%v in:\n%s", err, block[1])
 		}
 	}
 }

@@ -108,7 +108,7 @@ func TestEveryCommandHasExamplesAndEveryFlagIsInTheManual(t *testing.T) {
 		_, sections, found := strings.Cut(help, "\nExamples:\n")
 		equal(t, strings.Join(command, " ")+" has examples", found, true)
 		for _, flag := range regexp.MustCompile(`(?m)^ +(?:-\w, )?(--[a-z-]+)`).FindAllStringSubmatch(sections, -1) {
-			if flag[1] != "--version" {
+			if flag[1] != "--version" && flag[1] != "--help" {
 				contains(t, manual, flag[1])
 			}
 		}

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"time"
+	"unicode/utf8"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
@@ -16,7 +17,12 @@ import (
 )
 
 // keySyntax keeps a key usable as an argument and a file name, and apart from a glob.
-var keySyntax = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. @+-]{0,127}$`)
+// Its length is checked apart: counted Unicode classes take milliseconds to compile.
+var keySyntax = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. @+-]*$`)
+
+func validKey(key string) bool {
+	return keySyntax.MatchString(key) && utf8.RuneCountInString(key) <= 128
+}
 
 // foreignKeys holds, for each cloud, the keys that only the other has.
 var foreignKeys = map[builder.Cloud]layout{
@@ -43,7 +49,7 @@ func (e *entry) failAt(at *yamlfile.Node, message string) {
 }
 
 func (l *loader) function(p yamlfile.Pair, cloud builder.Cloud, defaults *yamlfile.Node) Function {
-	if !keySyntax.MatchString(p.Key.Text) {
+	if !validKey(p.Key.Text) {
 		l.add(p.Key, `%s cannot be a function's key; use letters, digits, "-", "_" and ".", and put its name in the cloud under "name:"`, yamlfile.Quote(p.Key.Text))
 		return Function{}
 	}

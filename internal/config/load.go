@@ -72,7 +72,7 @@ func Keys(path string) (functions, stages []string) {
 		functions = append(functions, keysOf(p.Value.Get("functions"))...)
 	}
 	tidy := func(keys []string) []string {
-		keys = slices.DeleteFunc(keys, func(key string) bool { return !keySyntax.MatchString(key) })
+		keys = slices.DeleteFunc(keys, func(key string) bool { return !validKey(key) })
 		slices.Sort(keys)
 		return slices.Compact(keys)
 	}

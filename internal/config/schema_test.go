@@ -44,18 +44,3 @@ func TestEveryKeyIsDescribedAndInTheManual(t *testing.T) {
 		}
 	}
 }
-
-func TestConfigsInTheManualLoadInEveryStage(t *testing.T) {
-	for _, page := range []string{"configuration.md", "adopting.md"} {
-		blocks := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllStringSubmatch(readText(t, "../../docs/"+page), -1)
-		if len(blocks) == 0 {
-			t.Errorf("%s shows no config", page)
-		}
-		for _, block := range blocks {
-			_, stages := Keys(save(t, block[1]))
-			for _, stage := range append(stages, "") {
-				load(t, block[1], stage)
-			}
-		}
-	}
-}

@@ -5,14 +5,15 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 const maxLabels = 64
 
 var (
 	functionID = regexp.MustCompile(`^[A-Za-z](?:[\w-]{0,61}[A-Za-z0-9])?$`)
-	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]{0,62}$`)
-	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]{0,63}$`)
+	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	// Any version passes, so that a new runtime needs no new release of fnwatch.
 	runtimeID = regexp.MustCompile(`^(?:nodejs|python|go|java|ruby|php|dotnet)\d+$`)
 
@@ -48,7 +49,9 @@ func checkInstances(least, most int64) error {
 
 func checkLabels(labels map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if !labelKey.MatchString(key) || !labelValue.MatchString(labels[key]) {
+		// Not in the patterns, as counted Unicode classes would slow every start by milliseconds.
+		long := max(utf8.RuneCountInString(key), utf8.RuneCountInString(labels[key])) > 63
+		if long || !labelKey.MatchString(key) || !labelValue.MatchString(labels[key]) {
 			return invalidArgument.errorf(
 				"Invalid label %q=%q: keys and values take up to 63 lower-case letters, digits, hyphens and underscores, and a key starts with a letter",
 				key, labels[key])
