@@ -30,6 +30,7 @@ var (
 	metaBucket   = []byte("meta")
 	targetBucket = []byte("targets")
 	versionKey   = []byte("schema")
+	checksumKey  = []byte("checksum")
 )
 
 // ErrNewer is the refusal of a store that a later release wrote.
@@ -50,7 +51,10 @@ func (k Key) bytes() []byte {
 type Store struct {
 	dir  string
 	warn func(string)
-	mu   sync.Mutex
+
+	mu sync.Mutex
+	// sound is the database as it last was when known to be undamaged, if ever.
+	sound fs.FileInfo
 }
 
 // Open prepares dir, which it makes private and invisible to git, and checks that
@@ -64,7 +68,7 @@ func Open(dir string, warn func(message string)) (*Store, error) {
 // Prepare creates dir if it is missing, private to its user and ignored by git.
 func Prepare(dir string) error {
 	ignore := filepath.Join(dir, ".gitignore")
-	if _, err := os.Stat(ignore); err == nil {
+	if info, err := os.Stat(ignore); err == nil && info.Size() > 0 { // a full disk leaves it empty
 		return nil
 	}
 	err := os.MkdirAll(dir, 0o700)
@@ -111,7 +115,13 @@ func (s *Store) Put(key Key, r Record) error {
 		if err != nil {
 			return err
 		}
-		return errors.Join(meta.Put(versionKey, []byte(strconv.Itoa(schemaVersion))), targets.Put(key.bytes(), data))
+		name := key.bytes()
+		sum := storedChecksum(meta) - checksum(name, targets.Get(name)) + checksum(name, data)
+		return errors.Join(
+			meta.Put(versionKey, []byte(strconv.Itoa(schemaVersion))),
+			meta.Put(checksumKey, strconv.AppendUint(nil, uint64(sum), 16)),
+			targets.Put(name, data),
+		)
 	})
 	if err == nil {
 		s.sweep(key, r.archives())
@@ -139,7 +149,7 @@ func (s *Store) transact(write bool, fn func(*bolt.Tx) error) error {
 
 	err := s.run(write, fn)
 	if errors.Is(err, errDamaged) {
-		aside := s.path() + ".damaged-" + time.Now().UTC().Format("20060102T150405.000")
+		aside := s.path() + ".damaged-" + time.Now().UTC().Format("20060102T150405.000000")
 		if err := os.Rename(s.path(), aside); err != nil {
 			return s.explain(err)
 		}
@@ -149,11 +159,29 @@ func (s *Store) transact(write bool, fn func(*bolt.Tx) error) error {
 	return s.explain(err)
 }
 
-func (s *Store) run(write bool, fn func(*bolt.Tx) error) (err error) {
-	if info, err := os.Stat(s.path()); !write && (errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0) {
-		return nil
+func (s *Store) run(write bool, fn func(*bolt.Tx) error) error {
+	switch info, err := os.Stat(s.path()); {
+	case errors.Is(err, fs.ErrNotExist), err == nil && info.Size() == 0:
+		if !write {
+			return nil
+		}
+	case err != nil:
+		return err
+	case !os.SameFile(info, s.sound) || info.Size() != s.sound.Size() || !info.ModTime().Equal(s.sound.ModTime()):
+		// Reading it all is too slow for every transaction, so only another's writes call for it.
+		if err := s.withDB(false, verify); err != nil {
+			return err
+		}
 	}
-	// bbolt trusts its pages: damaged ones make it panic, or fault in its mmap.
+	err := s.withDB(write, fn)
+	if s.sound = nil; err == nil {
+		s.sound, err = os.Stat(s.path())
+	}
+	return err
+}
+
+func (s *Store) withDB(write bool, fn func(*bolt.Tx) error) (err error) {
+	// Damage that has slipped past verify makes bbolt panic, or fault in its mmap.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if recover() != nil {
@@ -173,27 +201,7 @@ func (s *Store) run(write bool, fn func(*bolt.Tx) error) (err error) {
 	if write {
 		transaction = db.Update
 	}
-	return transaction(func(tx *bolt.Tx) error {
-		if err := checkVersion(tx); err != nil {
-			return err
-		}
-		return fn(tx)
-	})
-}
-
-func checkVersion(tx *bolt.Tx) error {
-	meta := tx.Bucket(metaBucket)
-	if meta == nil {
-		return nil
-	}
-	version, err := strconv.Atoi(string(meta.Get(versionKey)))
-	switch {
-	case err != nil:
-		return errDamaged
-	case version > schemaVersion:
-		return fmt.Errorf("%w (format %d, and this one reads up to %d); upgrade fnwatch", ErrNewer, version, schemaVersion)
-	}
-	return nil
+	return transaction(fn)
 }
 
 // isSystemError tells a failure of the machine from bbolt's complaints about a

@@ -111,7 +111,7 @@ func (j *job) describeForeignDeploy(ctx context.Context, baseline, deployed depl
 	if !j.seen.Modified.IsZero() {
 		facts = append(facts, "last modified "+j.seen.Modified.Local().Format(time.DateTime))
 	}
-	if ours := j.savedArtifact(baseline); ours != nil && deployed.Known() {
+	if ours := j.savedArtifact(ctx, baseline); ours != nil && deployed.Known() {
 		theirs, err := j.deployedArtifact(ctx, deployed)
 		if err == nil {
 			changes := builder.Compare(ours.Code, theirs.Code)

@@ -57,21 +57,25 @@ func (j *job) codeDigest(ctx context.Context, code deployer.Code, ours *builder.
 
 // deployedArtifact returns the deployed package, from the store if it is there.
 func (j *job) deployedArtifact(ctx context.Context, deployed deployer.Content) (*builder.Artifact, error) {
-	if artifact := j.savedArtifact(deployed); artifact != nil {
+	if artifact := j.savedArtifact(ctx, deployed); artifact != nil {
 		return artifact, nil
 	}
 	return j.downloadArtifact(ctx, j.seen.Code)
 }
 
 // savedArtifact returns a package from the store, or nil if it is gone or damaged.
-func (j *job) savedArtifact(content deployer.Content) *builder.Artifact {
+func (j *job) savedArtifact(ctx context.Context, content deployer.Content) *builder.Artifact {
 	open := func(digest string) *builder.Archive {
-		path, ok := j.store.Zip(j.key, digest)
+		saved, ok := j.store.Zip(j.key, digest)
 		if !ok {
 			return nil
 		}
-		archive, err := builder.Open(path, j.fn.Build)
+		archive, err := builder.Open(saved.Path, j.fn.Build)
 		if err != nil {
+			return nil
+		}
+		// A damaged zip may still open, with other names or modes in it.
+		if zip, err := archive.Zip(ctx); err != nil || zip.SHA256 != saved.SHA256 {
 			return nil
 		}
 		return archive
@@ -141,7 +145,7 @@ func (j *job) saveForRestore(ctx context.Context, deployed deployer.Content) err
 	case err == nil:
 		err = errors.Join(j.saveArchive(ctx, deployed.Code, artifact.Code, true), j.saveArchive(ctx, deployed.Layer, artifact.Layer, true))
 	case !errors.Is(err, deployer.ErrNoDownload):
-	case j.savedArtifact(deployed) != nil:
+	case j.savedArtifact(ctx, deployed) != nil:
 		err = nil
 	default:
 		j.warn("the code being replaced cannot be saved for restore: " + err.Error())
@@ -165,5 +169,5 @@ func (j *job) saveArchive(ctx context.Context, digest string, a *builder.Archive
 	if err != nil {
 		return err
 	}
-	return j.store.SaveZip(j.key, digest, zip.Path)
+	return j.store.SaveZip(j.key, digest, store.Zip{Path: zip.Path, SHA256: zip.SHA256})
 }

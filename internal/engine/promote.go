@@ -65,7 +65,7 @@ func (j *job) lend(ctx context.Context, borrower *job) (artifact *builder.Artifa
 		}
 		artifact, err = j.downloadArtifact(ctx, j.seen.Code)
 		if errors.Is(err, deployer.ErrNoDownload) {
-			if saved := j.savedArtifact(j.record.recall(j.seen.Code.Fingerprint)); saved != nil {
+			if saved := j.savedArtifact(ctx, j.record.recall(j.seen.Code.Fingerprint)); saved != nil {
 				artifact, err = saved, nil
 			}
 		}

@@ -65,7 +65,7 @@ func (e *Engine) Restore(ctx context.Context, fns []config.Function, force bool)
 			if !overwritten.Known() {
 				return nil, "", errors.New("this checkout has saved no code of anyone else's to restore; `fnwatch rollback` returns to an earlier push")
 			}
-			artifact := j.savedArtifact(overwritten)
+			artifact := j.savedArtifact(ctx, overwritten)
 			if artifact == nil {
 				return nil, "", fmt.Errorf("the saved package %s is missing or damaged; deploy it again with the tool that owns the function", short(overwritten.Digest()))
 			}
@@ -122,7 +122,7 @@ func (j *job) previousPackage(ctx context.Context, to string) (*builder.Artifact
 	if err != nil {
 		return nil, "", err
 	}
-	saved := j.savedCandidates(deployed)
+	saved := j.savedCandidates(ctx, deployed)
 	all := slices.Concat(saved, published, archived)
 
 	var chosen candidate
@@ -185,14 +185,14 @@ func (j *job) before(saved, published, archived []candidate) (candidate, error) 
 
 // The candidate lists are newest first.
 
-func (j *job) savedCandidates(deployed deployer.Content) []candidate {
+func (j *job) savedCandidates(ctx context.Context, deployed deployer.Content) []candidate {
 	var list []candidate
 	for _, h := range slices.Backward(j.record.History) {
 		content := deployer.Content(h)
 		list = append(list, candidate{
 			origin: "the package " + short(content.Digest()), digest: content.Digest(), current: content == deployed,
 			load: func() (*builder.Artifact, error) {
-				if artifact := j.savedArtifact(content); artifact != nil {
+				if artifact := j.savedArtifact(ctx, content); artifact != nil {
 					return artifact, nil
 				}
 				return nil, deployer.ErrNoDownload
