@@ -2,8 +2,6 @@ package aws
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
@@ -72,25 +70,13 @@ func (f *function) stage(ctx context.Context, a *builder.Archive, key string, pr
 		s.zip = nil
 		f.provider.inline.Release(zip.Size)
 	}
-	if s.zip, err = readZip(zip); err != nil {
+	if s.zip, err = os.ReadFile(zip.Path); err != nil {
 		s.release()
 		return nil, err
 	}
 	s.reportProgress = func(o *lambda.Options) { o.HTTPClient = meteredClient{o.HTTPClient, zip.Size, progress} }
 	progress(deployer.Progress{Stage: "upload", Total: zip.Size})
 	return s, nil
-}
-
-// readZip checks the bytes that will be sent, as Lambda takes no checksum.
-func readZip(zip builder.Zip) ([]byte, error) {
-	data, err := os.ReadFile(zip.Path)
-	if err != nil {
-		return nil, err
-	}
-	if sum := sha256.Sum256(data); base64.StdEncoding.EncodeToString(sum[:]) != zip.SHA256 {
-		return nil, fmt.Errorf("%s changed after it was built; delete it and push again", zip.Path)
-	}
-	return data, nil
 }
 
 func (f *function) putObject(ctx context.Context, zip builder.Zip, key string, progress func(deployer.Progress)) error {

@@ -18,7 +18,7 @@ import (
 )
 
 // minWaste is how many stale bytes a pack may hold however small its package.
-const minWaste = 4 << 20
+const minWaste = 8 << 10
 
 // Content is what a file held when it was read. It never changes.
 type Content struct {

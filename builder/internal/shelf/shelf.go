@@ -54,8 +54,11 @@ func Describe(f *os.File) (*Item, error) {
 
 // Intact reports whether the file still has its hash.
 func (it *Item) Intact() bool {
-	if info, err := disk.Lstat(it.Path); err == nil && info.Stamp == it.stamp {
-		return true
+	if info, err := disk.Lstat(it.Path); err == nil {
+		// Saving the zip by a hard link moves its change time, and nothing else.
+		if info.Stamp.Changed = it.stamp.Changed; info.Stamp == it.stamp {
+			return true
+		}
 	}
 	f, err := disk.Open(it.Path)
 	if err != nil {
