@@ -142,8 +142,9 @@ func (s *Steps) planRelease(want Want, state State, memory Memory) error {
 	// Whether the release will end on a version that is not there yet.
 	coming := s.Deploys() || r.Current == ""
 	s.Publish = coming && state.Publishes
-	if v, _ := r.Version(r.Current); !coming && v.Failed {
-		return fmt.Errorf("version %s holds this code and failed to start; `fnwatch logs` may say why, and an edit publishes a new one", v.ID)
+	current, _ := r.Version(r.Current)
+	if !coming && current.Failed {
+		return fmt.Errorf("version %s holds this code and failed to start; `fnwatch logs` may say why, and an edit publishes a new one", current.ID)
 	}
 
 	for _, name := range want.Aliases {
@@ -158,7 +159,7 @@ func (s *Steps) planRelease(want Want, state State, memory Memory) error {
 			return fmt.Errorf("%s is a tag, which never moves; take it out of release.aliases, or remove it with `fnwatch alias rm`", name)
 		case !coming && alias.RoutesOnlyTo(r.Current), !state.Publishes && alias.RoutesOnlyTo(Latest):
 			// Already there, or gets there by itself.
-		case coming || state.NewVersion || history.Recorded && r.Newest() > history.Newest:
+		case coming || state.NewVersion || history.Recorded && current.Number > history.Newest:
 			s.Move = append(s.Move, name)
 			if len(alias.Routes) > 1 && s.Drift == "" {
 				s.Drift = fmt.Sprintf("%s has a canary (%s), which moving it would end", name, alias)
