@@ -1,0 +1,169 @@
+package e2e_test
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/http"
+	"os"
+
+	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/deployer/aws"
+	"github.com/fnwatch/fnwatch/deployer/gcp"
+	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/engine"
+	"github.com/fnwatch/fnwatch/ui"
+)
+
+// verb is the command that is running.
+type verb string
+
+const (
+	pushing     verb = "push"
+	forcing     verb = "push --force"
+	rollingBack verb = "rollback"
+	looking     verb = "status"
+	developing  verb = "dev"
+)
+
+// incarnation stands for one process of fnwatch.
+type incarnation struct {
+	*engine.Engine
+	fns       []config.Function
+	ctx       context.Context
+	interrupt context.CancelFunc
+	server    *http.Server
+	ended     bool // guarded by the model's mu
+}
+
+func (m *model) loadConfig() (*config.Config, error) {
+	return config.Load(m.checkout.path("fnwatch.yaml"), config.Options{LookupEnv: os.LookupEnv})
+}
+
+// begin gives each incarnation a port of its own, so that a call which one has
+// abandoned is never taken for the next one's.
+func (m *model) begin(v verb) *incarnation {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	check(m.t, err)
+	run := &incarnation{}
+	run.ctx, run.interrupt = context.WithTimeout(m.t.Context(), patience)
+	run.server = &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { m.serve(run, w, r) })}
+	go run.server.Serve(listener) //nolint:errcheck // It ends with Close.
+	m.with(func() {
+		m.note("  fnwatch %s", v)
+		m.began(v)
+	})
+
+	cfg, err := m.loadConfig()
+	check(m.t, err)
+	endpoint, secret := "http://"+listener.Addr().String(), m.witness.secret
+	run.fns, err = cfg.Select(nil)
+	check(m.t, err)
+	run.Engine, err = engine.New(cfg, engine.Options{
+		Local: true,
+		AWS: func(config.AWS) deployer.Provider {
+			return aws.New(aws.Options{Local: &aws.Local{Endpoint: endpoint, Secret: secret}})
+		},
+		GCP: func(config.GCP) deployer.Provider {
+			return gcp.New(gcp.Options{Local: &gcp.Local{Endpoint: endpoint, Secret: secret}})
+		},
+		Emit: func(event ui.Event) {
+			if event.Result != nil && v == developing {
+				m.with(func() { m.judgeResult(*event.Result) })
+			}
+		},
+	})
+	check(m.t, err)
+	return run
+}
+
+func (m *model) end(run *incarnation) {
+	run.interrupt()
+	m.with(func() { run.ended = true })
+	check(m.t, errors.Join(run.Close(), run.server.Close()))
+}
+
+// command runs a one-shot command, and has its result judged.
+func (m *model) command(v verb) (result ui.Result) {
+	run := m.begin(v)
+	var results []ui.Result
+	var err error
+	switch v {
+	case rollingBack:
+		results, err = run.Rollback(run.ctx, run.fns, engine.RollbackOptions{})
+	case looking:
+		results, err = run.Status(run.ctx, run.fns)
+	default:
+		results, err = run.Push(run.ctx, run.fns, engine.PushOptions{Force: v == forcing})
+	}
+	m.end(run)
+	check(m.t, err)
+	m.with(func() { m.judgeResult(results[0]) })
+	return results[0]
+}
+
+func (m *model) rollBack()  { m.betweenRuns(func() { m.command(rollingBack) }) }
+func (m *model) status()    { m.betweenRuns(func() { m.command(looking) }) }
+func (m *model) forcePush() { m.betweenRuns(func() { m.command(forcing) }) }
+
+// deliver pushes, or waits for dev to.
+func (m *model) deliver() {
+	if !m.watching {
+		m.command(pushing)
+		return
+	}
+	eventually(m.t, "dev had delivered the last save", func() (done bool) {
+		m.with(func() { done = m.delivered() })
+		return done || m.t.Failed()
+	})
+}
+
+// converge checks that one push of a quiet cloud is enough, and that the next does
+// nothing, with or without a store.
+func (m *model) converge() {
+	if m.command(pushing).Outcome == ui.Drifted {
+		m.command(forcing)
+	}
+	if m.choices.IntN(2) == 0 {
+		m.with(func() { m.note("store deletion") })
+		m.loseStore()
+	}
+	result := m.command(pushing)
+	equal(m.t, "the result of the last push", result.Outcome, ui.Unchanged)
+}
+
+// devRun is a running dev.
+type devRun struct {
+	*incarnation
+	stopped chan struct{}
+}
+
+func (m *model) startDev() {
+	run := &devRun{m.begin(developing), make(chan struct{})}
+	dev, err := run.Dev(run.ctx, engine.DevOptions{Reload: m.loadConfig})
+	check(m.t, err)
+	m.dev = run
+	go func() {
+		defer close(run.stopped)
+		dev.Run(run.ctx)
+	}()
+}
+
+// stopDev is Ctrl-C, whatever dev is in the middle of.
+func (m *model) stopDev() {
+	if run := m.dev; run != nil {
+		m.dev = nil
+		run.interrupt()
+		<-run.stopped
+		m.end(run.incarnation)
+	}
+}
+
+// betweenRuns stops dev for as long as do takes, if it is running.
+func (m *model) betweenRuns(do func()) {
+	running := m.dev != nil
+	m.stopDev()
+	if do(); running {
+		m.startDev()
+	}
+}

@@ -1,0 +1,179 @@
+package e2e_test
+
+import (
+	"bytes"
+	"fmt"
+	"io"
+	"maps"
+	"math/rand/v2"
+	"net/http"
+	"net/http/httptest"
+	"strings"
+	"time"
+
+	"github.com/fnwatch/fnwatch/internal/emulator"
+)
+
+// callTime is how far the cloud's clock moves with each call, so that an update
+// stays in progress for a number of calls, whatever the machine's speed.
+const callTime = time.Second
+
+// mishap is what befalls a call.
+type mishap string
+
+const (
+	noMishap    mishap = ""
+	throttled   mishap = "429"
+	conflicted  mishap = "409"
+	faulted     mishap = "500"
+	faultedLate mishap = "500 after the write"
+	replyLost   mishap = "reply dropped"
+	failedLate  mishap = "update fails late"
+	interrupted mishap = "Ctrl-C"
+	overtaken   mishap = "foreign deploy just before"
+)
+
+// weather decides the mishaps.
+type weather struct {
+	dice *rand.Rand
+	rate float64
+	// doom is why the update being accepted will fail, if it will.
+	doom string
+}
+
+// The ways for an update to fail late. After one marked as stored, Google shows the
+// fields of the deploy that failed; a failed health check leaves a dead revision.
+const (
+	doomed      = "the test fails this update"
+	storedMark  = " [stored]"
+	healthCheck = "Container Healthcheck failed: "
+)
+
+func (m *model) startCloud() {
+	m.clock = time.Now()
+	server, err := emulator.Start(emulator.Options{
+		Dir:        m.t.TempDir(),
+		Latency:    m.latency,
+		Now:        func() time.Time { return m.clock },
+		FailDeploy: func(string) string { return m.weather.doom },
+		Wrap: func(cloud http.Handler) http.Handler {
+			m.cloud = cloud
+			return http.NotFoundHandler() // every call goes through the model
+		},
+	})
+	check(m.t, err)
+	m.t.Cleanup(func() { check(m.t, server.Close()) })
+	m.witness = &witness{t: m.t, platform: m.platform, url: server.URL(), secret: server.Secret(), do: func(r *http.Request) (*http.Response, error) {
+		reply := httptest.NewRecorder()
+		m.cloud.ServeHTTP(reply, r)
+		return reply.Result(), nil
+	}}
+}
+
+// foresee returns the function as it will be once the update in progress has ended.
+func (m *model) foresee() sighting {
+	defer func(now time.Time) { m.clock = now }(m.clock)
+	m.clock = m.clock.Add(m.latency)
+	return m.witness.look()
+}
+
+func (m *model) drawMishap(made call) mishap {
+	dice, rate := m.weather.dice, m.weather.rate
+	options := []mishap{throttled, faulted, replyLost, interrupted, overtaken}
+	if made.alters() {
+		rate *= 3 // these are few, and where it matters
+		options = append(options, conflicted, faultedLate, replyLost, interrupted)
+	}
+	if made.updates() && made.name != "lambda:CreateFunction" {
+		options = append(options, failedLate, failedLate, failedLate)
+	}
+	if drawn := pick(dice, options...); dice.Float64() < rate && (drawn != interrupted || m.running.verb != developing) {
+		return drawn
+	}
+	return noMishap
+}
+
+// serve passes one of fnwatch's calls to the cloud, or not quite.
+func (m *model) serve(run *incarnation, w http.ResponseWriter, r *http.Request) {
+	body, err := io.ReadAll(r.Body)
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if err != nil || run.ended {
+		panic(http.ErrAbortHandler)
+	}
+	defer func() { m.clock = m.clock.Add(callTime) }()
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	made := call{path: r.URL.Path}
+	made.name, made.write = emulator.Operation(r)
+	mishap := m.drawMishap(made)
+	m.counts.add("calls")
+	if mishap != noMishap {
+		m.counts.add("mishap: " + string(mishap))
+		m.running.troubled = true
+		m.note("    %s: %s", made.name, mishap)
+	}
+
+	switch mishap {
+	case throttled:
+		m.refuse(w, http.StatusTooManyRequests, "TooManyRequestsException", "Rate exceeded")
+		return
+	case conflicted:
+		m.refuse(w, http.StatusConflict, "ResourceConflictException", "An update is in progress")
+		return
+	case faulted:
+		m.refuse(w, http.StatusInternalServerError, "ServiceException", "Internal error")
+		return
+	case overtaken:
+		m.deployForeign()
+	case failedLate:
+		m.weather.doom = pick(m.weather.dice, "", healthCheck) + doomed + pick(m.weather.dice, "", storedMark)
+	}
+	reply := httptest.NewRecorder()
+	m.cloud.ServeHTTP(reply, r)
+	doom := m.weather.doom
+	m.weather.doom = ""
+	if made.write && reply.Code < http.StatusMultipleChoices {
+		m.judgeWrite(made, reply.Body.Bytes(), doom)
+	} else if reply.Code >= http.StatusBadRequest && reply.Code != http.StatusNotFound {
+		m.note("    %s is refused: %s", made.name, strings.Join(strings.Fields(reply.Body.String()), " "))
+	}
+
+	switch mishap {
+	case faultedLate:
+		m.refuse(w, http.StatusInternalServerError, "ServiceException", "Internal error")
+	case interrupted:
+		run.interrupt()
+		panic(http.ErrAbortHandler)
+	case replyLost:
+		panic(http.ErrAbortHandler)
+	default:
+		maps.Copy(w.Header(), reply.Header())
+		w.WriteHeader(reply.Code)
+		_, _ = reply.Body.WriteTo(w) // fnwatch may have been stopped
+	}
+}
+
+func (m *model) refuse(w http.ResponseWriter, status int, lambdaCode, message string) {
+	if m.platform == onLambda {
+		refuse(w, status, lambdaCode, message)
+		return
+	}
+	w.WriteHeader(status)
+	fmt.Fprintf(w, `{"error": {"code": %d, "message": %q}}`, status, message)
+}
+
+// alters tells a write to the function or its releases from a mere upload.
+func (c call) alters() bool {
+	return c.write && c.name != "cloudfunctions.functions.sourceCodeSet" && c.name != "storage.objects.create"
+}
+
+// updates reports whether c sets the function's code or settings.
+func (c call) updates() bool { return c.sendsCode() || c.name == "lambda:UpdateFunctionConfiguration" }
+
+func (c call) sendsCode() bool {
+	switch c.name {
+	case "lambda:CreateFunction", "lambda:UpdateFunctionCode", "cloudfunctions.functions.create", "cloudfunctions.functions.update":
+		return true
+	}
+	return false
+}

@@ -1,0 +1,27 @@
+package e2e_test
+
+import (
+	"testing"
+
+	"github.com/fnwatch/fnwatch/ui"
+)
+
+// These schedules are too rare for TestModel to be relied on to draw them.
+
+func TestARevisionThatFailedToStartDoesNotUndoARollback(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	p := c.project(api(googleConfig(2) + releaseToLive))
+	first := p.expect(ui.Created, "push").Version
+	p.answer("B")
+	p.expect(ui.Updated, "push")
+	p.expect(ui.Updated, "rollback", "api")
+
+	c.failDeploys(healthCheck + doomed)
+	p.answer("C")
+	p.expect(ui.Failed, "push")
+	c.failDeploys("")
+	p.answer("B")
+	p.expect(ui.Unchanged, "push")
+	equal(t, "live", c.witness(onGen2).look().aliases["live"], first)
+}
