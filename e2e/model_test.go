@@ -139,6 +139,7 @@ func (m *model) note(format string, args ...any) { m.log = append(m.log, fmt.Spr
 
 // broken reports a broken promise. The caller holds mu.
 func (m *model) broken(format string, args ...any) {
+	m.t.Helper()
 	m.note("    BROKEN: "+format, args...)
 	m.t.Errorf(format, args...)
 }
