@@ -7,6 +7,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 
@@ -63,6 +64,8 @@ func (a *app) buildForTerraform(ctx context.Context, p project, opts engine.Buil
 	if fn.Build.DependencyLayer {
 		return usagef("%s: --terraform describes one zip, and dependency_layer makes two; turn it off", fn.Key)
 	}
+	// Terraform compares the zip's path too, and its place in the cache differs between checkouts.
+	opts.Out = cmp.Or(opts.Out, filepath.Join(engine.StateDir(p.cfg.Dir), "terraform", url.PathEscape(p.cfg.Stage)))
 	result := p.Build(ctx, p.fns, opts)[0]
 	if result.Outcome == ui.Failed {
 		return errors.New(fn.Key + ": " + result.Error)

@@ -83,7 +83,9 @@ func TestBuildForTerraformPrintsAFlatMapOfStrings(t *testing.T) {
 	built := p.expect(ui.Built, "build", "--verify")
 	equal(t, "md5's length", len(got["md5"]), 32)
 	delete(got, "md5")
-	equal(t, "map", got, map[string]string{"path": built.Zip, "base64sha256": built.ZipSHA256, "digest": built.Digest, "object": "fnwatch/api/" + built.Digest + ".zip"})
+	equal(t, "map", got, map[string]string{"path": p.path(".fnwatch/terraform/api.zip"), "base64sha256": built.ZipSHA256, "digest": built.Digest, "object": "fnwatch/api/" + built.Digest + ".zip"})
+	check(t, json.Unmarshal([]byte(p.run(0, "build", "api", "--terraform", "--stage", "prod").stdout), &got))
+	equal(t, "a stage's path", got["path"], p.path(".fnwatch/terraform/prod/api.zip"))
 }
 
 func TestCompletionKnowsFunctionsAndStages(t *testing.T) {
