@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -128,6 +129,10 @@ func (p *pass) splitDependencies(m mount) []mount {
 // list walks a mount, and notes in artifact what it leaves out.
 func (p *pass) list(ctx context.Context, m mount, artifact *Artifact) (*part, error) {
 	root := p.names.Resolve(m.from)
+	// A small system is within the limit on files. A drive's root on Windows may well be a project.
+	if root == "/" {
+		return nil, errors.New("/ is the whole disk; name the function's own folder, relative to the config")
+	}
 	f := p.shipFilter(m, root)
 	key := fmt.Sprintf("%q %q %q", root, m.to, f.Skip)
 	tree := p.unit.trees[key]

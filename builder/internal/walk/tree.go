@@ -19,7 +19,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder/internal/filter"
 )
 
-// MaxFiles bounds a walk, so that "src: /" fails in seconds and in little memory.
+// MaxFiles bounds a walk, so that "src: /usr" fails in seconds and in little memory.
 const MaxFiles = 200_000
 
 // ErrTooMany is the error of a walk that meets more than MaxFiles.
