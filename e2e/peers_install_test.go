@@ -16,11 +16,11 @@ func TestAnInstalledFnwatchStartsTheExampleInAnEmptyFolder(t *testing.T) {
 	t.Parallel()
 	repository, err := filepath.Abs("..")
 	check(t, err)
-	clone := newProject(t, nil, nil)
-	clone.peer("git", "config", "--global", "safe.directory", "*")
+	clone := newWorkshop(t)
 	clone.peer("git", "clone", "--quiet", (&url.URL{Scheme: "file", Path: filepath.ToSlash(repository)}).String(), ".")
 
 	startsTheExample := func(t *testing.T, binary string) *project {
+		t.Helper()
 		p := newProject(t, nil, nil)
 		p.putOnPath(filepath.Dir(binary))
 		contains(t, p.peer("sh", "-c", "fnwatch init --example && fnwatch push --local"), "created")

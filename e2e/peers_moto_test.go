@@ -131,9 +131,8 @@ func (m *moto) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil {
 		return // the caller has gone
 	}
-	r.Body = io.NopCloser(bytes.NewReader(body))
-	name, _ := emulator.Operation(r)
 	if agent := r.UserAgent(); !strings.Contains(agent, "aws-cli") && !strings.Contains(agent, "Terraform") && !onlyReads(r, body) {
+		name, _ := emulator.Operation(r)
 		m.writes = append(m.writes, cmp.Or(strings.TrimPrefix(name, "lambda:"), r.Method+" "+r.URL.Path))
 		m.sent += len(body)
 	}
@@ -210,7 +209,7 @@ func (m *moto) takeWrites() (names []string, sent int) {
 	return names, sent
 }
 
-// wrote expects exactly these write calls since the last take, and returns the bytes that they sent.
+// wrote is takeWrites, when exactly these calls are expected.
 func (m *moto) wrote(want ...string) int {
 	m.t.Helper()
 	got, sent := m.takeWrites()

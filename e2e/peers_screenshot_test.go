@@ -33,7 +33,7 @@ func TestScreenshot(t *testing.T) {
 	p.run(0, "alias", "set", "shipping", "live", "1", "--local")
 	p.run(0, "alias", "set", "shipping", "live", "2", "--weight", "10", "--local")
 
-	const columns, rows = 104, 24
+	const columns, rows = 112, 26
 	term := p.terminal(columns, rows, "fnwatch dev --local")
 	term.shows(`(?s)(\w+ +in sync +[0-9a-f]{8} .*){4}`)
 	p.substitute("services/quote/index.ts", "  return { total: dollars(cents) };",
@@ -43,7 +43,7 @@ func TestScreenshot(t *testing.T) {
 	picture, err := filepath.Abs("../docs/panel.png")
 	check(t, err)
 	p.write("../panel.mvg", drawScreen(term.tmux("capture-pane", "-p", "-e"), columns, rows))
-	p.peer("convert", "-background", "none", "mvg:../panel.mvg", "-strip", "-depth", "8", picture)
+	p.peer("convert", "-background", "none", "mvg:../panel.mvg", "-strip", "+dither", "-colors", "128", "-depth", "8", picture)
 	term.press("q")
 }
 

@@ -77,12 +77,19 @@ func (p *project) putOnPath(dir string) {
 	p.env["PATH"] = dir + string(filepath.ListSeparator) + p.env["PATH"]
 }
 
+// newWorkshop is an empty folder whose git may read this checkout, which in CI can be another user's.
+func newWorkshop(t testing.TB) *project {
+	t.Helper()
+	return newProject(t, nil, files{"../home/.gitconfig": "[safe]\n\tdirectory = *\n"})
+}
+
 // makeInstall installs the real binary from a checkout of fnwatch, and returns its path.
 func makeInstall(t testing.TB, checkout string) string {
 	t.Helper()
 	checkout, err := filepath.Abs(checkout)
 	check(t, err)
-	bin := t.TempDir()
-	newProject(t, map[string]string{"GOBIN": bin}, nil).peer("make", "-C", checkout, "install")
-	return filepath.Join(bin, "fnwatch")
+	p := newWorkshop(t)
+	p.env["GOBIN"] = p.dir
+	p.peer("make", "-C", checkout, "install")
+	return p.path("fnwatch")
 }
