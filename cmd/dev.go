@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/engine"
 	"github.com/fnwatch/fnwatch/ui"
 )
@@ -39,7 +40,7 @@ func (a *app) watch(ctx context.Context, opts engine.DevOptions, plain bool) err
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	panel := !plain && !a.json && a.interactive() && isScreen(a.stdout)
-	opts.Reload, opts.Detail = a.loadConfig, panel
+	opts.Detail = panel
 
 	emit, events := a.out().Stream, make(chan ui.Event, panelBacklog)
 	if panel {
@@ -51,6 +52,8 @@ func (a *app) watch(ctx context.Context, opts engine.DevOptions, plain bool) err
 		}
 	}
 	return a.withProject(opts.Patterns, emit, func(p project) error {
+		// Not a new search upward: if this file goes, that could find another project's.
+		opts.Reload = func() (*config.Config, error) { return load(p.cfg.Path, p.cfg.Stage) }
 		dev, err := p.Dev(ctx, opts)
 		if err != nil {
 			return err

@@ -25,6 +25,19 @@ type History struct {
 	Targets []string
 	// Tag marks an alias that never moves.
 	Tag bool
+	// Owed is the digest that this checkout has begun to deploy or publish, and
+	// has not yet moved the alias to.
+	Owed string
+
+	// shared is set if Newest comes from the alias's note, which every checkout keeps.
+	shared bool
+}
+
+// cutOff reports whether current is a release that stopped short of the alias. A
+// record in one checkout's store cannot tell that from a teammate's rollback, unless
+// the release was this checkout's own.
+func (h History) cutOff(current Version, digest string) bool {
+	return current.Number > h.Newest && (h.shared || h.Owed == digest)
 }
 
 // previous returns the version served before the present one, if any is known.
@@ -39,8 +52,8 @@ func (h History) endsAt(version string) bool {
 	return len(h.Targets) > 0 && h.Targets[len(h.Targets)-1] == version
 }
 
-// History merges what the store and the alias's own note say of it. Either counts
-// only if it ends at the alias's present target.
+// History merges what the store and the alias's own note say of it. Their
+// targets count only if they end at the alias's present one.
 func (r Releases) History(a Alias, stored History) History {
 	if len(a.Routes) == 0 {
 		return History{}
@@ -48,8 +61,12 @@ func (r Releases) History(a Alias, stored History) History {
 	noted := parseNote(a.Note)
 	h := History{
 		Recorded: stored.Recorded || noted.Recorded,
-		Newest:   max(stored.Newest, noted.Newest),
+		Newest:   stored.Newest,
 		Tag:      noted.Tag,
+		Owed:     stored.Owed,
+	}
+	if noted.Recorded {
+		h.Newest, h.shared = noted.Newest, true
 	}
 	target := a.Routes[0].Version
 	switch {
@@ -138,7 +155,7 @@ func RollBack(r Releases, a Alias, h History, to string) (Move, error) {
 }
 
 func (r Releases) move(a Alias, h History, routes ...Route) Move {
-	h.Recorded, h.Newest = true, r.Newest()
+	h.Recorded, h.Newest, h.Owed = true, r.Newest(), ""
 	a.Routes = routes
 	if r.Notes && (a.Note == "" || parseNote(a.Note).Recorded) {
 		a.Note = h.note()

@@ -18,7 +18,7 @@ func TestNotesInTheCloudKeepTheirMeaning(t *testing.T) {
 		"fnwatch:1 newest=7 prev=7 at=$LATEST": {Recorded: true, Newest: 7, Targets: []string{"7", Latest}},
 		"fnwatch:1 tag":                        {Recorded: true, Tag: true},
 	} {
-		if diff := cmp.Diff(want, parseNote(note)); diff != "" {
+		if diff := cmp.Diff(want, parseNote(note), cmp.AllowUnexported(History{})); diff != "" {
 			t.Errorf("%s (-want +got):\n%s", note, diff)
 		}
 		if got := want.note(); got != note {

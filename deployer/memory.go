@@ -38,8 +38,9 @@ type Memory struct {
 	Baseline Content
 	// Attempts are the uploads begun since, any of which may have landed.
 	Attempts []Content
-	// Displaced is the digest that a rollback or restore took out of service.
-	Displaced string
+	// Displaced are the digests that rollbacks and restores have taken out of
+	// service since the last push.
+	Displaced []string
 	Aliases   map[string]History
 }
 

@@ -3,6 +3,7 @@ package deployer
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -125,7 +126,7 @@ func (s *Steps) planCode(want Want, state State, memory Memory) {
 	switch {
 	case s.Foreign && memory.Baseline.Known():
 		s.Drift = "someone else deployed since this checkout's last push"
-	case want.Content.Digest() == memory.Displaced:
+	case slices.Contains(memory.Displaced, want.Content.Digest()):
 		s.Drift = "this is the code that a rollback or restore took out of service"
 	case s.Foreign && len(state.Losses) > 0:
 		s.Drift = "a first push would remove " + strings.Join(state.Losses, ", ")
@@ -159,7 +160,7 @@ func (s *Steps) planRelease(want Want, state State, memory Memory) error {
 			return fmt.Errorf("%s is a tag, which never moves; take it out of release.aliases, or remove it with `fnwatch alias rm`", name)
 		case !coming && alias.RoutesOnlyTo(r.Current), !state.Publishes && alias.RoutesOnlyTo(Latest):
 			// Already there, or gets there by itself.
-		case coming || state.NewVersion || history.Recorded && current.Number > history.Newest:
+		case coming || state.NewVersion || history.cutOff(current, want.Content.Digest()):
 			s.Move = append(s.Move, name)
 			if len(alias.Routes) > 1 && s.Drift == "" {
 				s.Drift = fmt.Sprintf("%s has a canary (%s), which moving it would end", name, alias)

@@ -44,7 +44,7 @@ func TestWhatCountsAsDrift(t *testing.T) {
 		"someone else deployed the same":        {holding(codeB), Memory{Baseline: codeA}, ""},
 		"no baseline":                           {holding(codeC), Memory{}, ""},
 		"no baseline, and something to lose":    {lossy, Memory{}, "the handler"},
-		"the code was rolled back":              {holding(codeA), Memory{Baseline: codeA, Displaced: "b"}, "rollback"},
+		"the code was rolled back":              {holding(codeA), Memory{Baseline: codeA, Displaced: []string{"c", "b"}}, "rollback"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			steps, err := Plan(Want{Content: codeB}, c.state, c.memory)
@@ -66,13 +66,14 @@ func TestWhenAPushMovesAnAlias(t *testing.T) {
 		stored   History
 		want     Steps
 	}{
-		"it is on the newest version": {numbered(2, on("live", "2", "")), History{}, Steps{}},
-		"it does not exist":           {numbered(2), History{}, Steps{Move: []string{"live"}}},
-		"no version holds the code":   {unpublished, History{}, Steps{Publish: true, Move: []string{"live"}}},
-		"a release was cut off":       {numbered(2, on("live", "1", "fnwatch:1 newest=1 prev=0")), History{}, Steps{Move: []string{"live"}}},
-		"only the store knows that":   {numbered(2, on("live", "1", "theirs")), History{Recorded: true, Newest: 1}, Steps{Move: []string{"live"}}},
-		"it was rolled back":          {numbered(2, on("live", "1", "fnwatch:1 newest=2 prev=0 at=1")), History{}, Steps{}},
-		"nothing is known of it":      {numbered(2, on("live", "1", "")), History{}, Steps{}},
+		"it is on the newest version":        {numbered(2, on("live", "2", "")), History{}, Steps{}},
+		"it does not exist":                  {numbered(2), History{}, Steps{Move: []string{"live"}}},
+		"no version holds the code":          {unpublished, History{}, Steps{Publish: true, Move: []string{"live"}}},
+		"a release was cut off":              {numbered(2, on("live", "1", "fnwatch:1 newest=1 prev=0")), History{}, Steps{Move: []string{"live"}}},
+		"only the store knows that":          {numbered(2, on("live", "1", "theirs")), History{Recorded: true, Newest: 1, Owed: "a"}, Steps{Move: []string{"live"}}},
+		"a teammate may have rolled it back": {numbered(2, on("live", "1", "theirs")), History{Recorded: true, Newest: 1}, Steps{}},
+		"it was rolled back":                 {numbered(2, on("live", "1", "fnwatch:1 newest=2 prev=0 at=1")), History{}, Steps{}},
+		"nothing is known of it":             {numbered(2, on("live", "1", "")), History{}, Steps{}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			state := holding(codeA)

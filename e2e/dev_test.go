@@ -334,3 +334,27 @@ func TestStatusWatchShowsSavesAndNeverPushes(t *testing.T) {
 	s.await("pending", func(e event) bool { return e.Outcome == ui.Pending })
 	c.wrote()
 }
+
+func TestDevNeverMovesOnToTheConfigOfAFolderAbove(t *testing.T) {
+	content := api(lambdaConfig)
+	content["../fnwatch.yaml"] = strings.Replace(lambdaConfig, "api:\n    src: api", "parent:\n    src: project/api", 1)
+	c, p, s := watching(t, content)
+	check(t, os.Remove(p.path("fnwatch.yaml")))
+	s.await("the error", func(e event) bool { return strings.Contains(e.Problem, "fnwatch.yaml") })
+	c.wrote()
+}
+
+func TestAPushThatHadToWaitShipsTheNewestSave(t *testing.T) {
+	c, p, s := watching(t, api(lambdaConfig))
+	release := c.hold()
+	p.answer("B")
+	s.await("the upload", func(e event) bool { return e.Stage == "update" })
+	push, said := p.command(t.Context(), "push"), &session{}
+	push.Stderr = said
+	check(t, push.Start())
+	eventually(t, "the push has built, and waits", func() bool { return strings.Contains(said.output(), "waiting for another") })
+	p.answer("C")
+	release()
+	check(t, push.Wait())
+	equal(t, "code", c.code("api"), source("C"))
+}

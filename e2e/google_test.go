@@ -187,10 +187,36 @@ func TestOneSaveShipsToBothClouds(t *testing.T) {
 	var doc struct{ Functions []map[string]json.RawMessage }
 	check(t, json.Unmarshal([]byte(p.run(0, "status", "--json").stdout), &doc))
 	for _, fn := range doc.Functions {
-		for _, field := range strings.Fields("function provider name result digest deployed_digest id qualified_id version aliases versions") {
+		for field := range strings.FieldsSeq("function provider name result digest deployed_digest id qualified_id version aliases versions") {
 			if fn[field] == nil {
 				t.Errorf("%s has no %s", fn["function"], field)
 			}
 		}
 	}
+}
+
+func TestAPushNeverUndoesATeammatesRollbackThoughTagsCarryNoNote(t *testing.T) {
+	c, p := released(t, googleConfig(2)+"    release: {aliases: [live]}\n", "A")
+	teammate := p.clone()
+	teammate.answer("bad")
+	teammate.run(0, "push")
+	teammate.run(0, "rollback", "api")
+	c.take()
+	p.answer("bad")
+	equal(t, "behind", p.expect(ui.Unchanged, "push").Aliases["live"].Behind, true)
+	c.wrote()
+
+	s := p.dev()
+	p.answer("mended")
+	s.result(ui.Updated)
+	equal(t, "behind, once push has released what dev deployed", p.expect(ui.Updated, "push").Aliases["live"].Behind, false)
+}
+
+func TestMoreMemoryKeepsACPUThatSomebodyChose(t *testing.T) {
+	c, p := released(t, googleConfig(2)+"    memory: 512\n    cpu: 2\n", "A")
+	p.write("fnwatch.yaml", googleConfig(2)+"    memory: 1024\n")
+	p.expect(ui.Updated, "push")
+	var function struct{ ServiceConfig struct{ AvailableCPU string } }
+	check(t, json.Unmarshal(c.fetch(http.MethodGet, c.googleURL(2, "api"), ""), &function))
+	equal(t, "cpu", function.ServiceConfig.AvailableCPU, "2")
 }

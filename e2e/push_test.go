@@ -415,3 +415,12 @@ func TestABootstrapForAnotherArchitectureThanTheFunctionsIsRefused(t *testing.T)
 	contains(t, p.expect(ui.Failed, "push").Error, "x86_64", "arm64")
 	c.wrote()
 }
+
+func TestWhatACredentialProcessPrintsIsNeverShown(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, map[string]string{"AWS_REGION": "eu-west-1"}, api(adopt))
+	p.write("../home/.aws/config", "[default]\ncredential_process = echo Welcome SecretAccessKey marker-secret\n")
+	out := p.run(1, "push", "-v").String()
+	contains(t, out, "credential_process")
+	lacks(t, out, "marker-secret")
+}

@@ -386,3 +386,18 @@ func TestLambdasOwnWeightIsWaitedOutRatherThanCalledACanary(t *testing.T) {
 	p.clone().expect(ui.Updated, "push")
 	equal(t, "live", c.aliases("api")["live"], "3")
 }
+
+func TestEveryRolledBackPackageStaysOutOfService(t *testing.T) {
+	_, p := released(t, lambdaConfig, "A", "B", "C")
+	p.run(0, "rollback", "api")
+	p.run(0, "rollback", "api")
+	p.expect(ui.Drifted, "push")
+}
+
+func TestPromoteStopsAtAnotherArchitecture(t *testing.T) {
+	c, p := released(t, "stages: {dev: {functions: {api: {name: dev, architecture: arm64}}}, prod: {}}\n"+lambdaConfig)
+	p.run(0, "push", "--stage", "dev")
+	c.take()
+	contains(t, p.expect(ui.Failed, "promote", "--from", "dev", "--stage", "prod").Error, "arm64", "x86_64")
+	c.wrote()
+}

@@ -37,7 +37,7 @@ func survive(t testing.TB, dir string, file []byte) (movedAside bool) {
 	check(t, os.WriteFile(path, file, 0o600))
 	var warnings []string
 	s, err := Open(dir, func(message string) { warnings = append(warnings, message) })
-	if errors.Is(err, ErrNewer) && bytes.Equal(read(t, path), file) {
+	if errors.Is(err, errNewer) && bytes.Equal(read(t, path), file) {
 		return false // the damage is to the version's digit
 	}
 	check(t, err)

@@ -12,8 +12,9 @@ type Record struct {
 	Found bool `json:"found,omitempty"`
 	// Attempts are the uploads begun since the baseline, oldest first.
 	Attempts []Content `json:"attempts,omitempty"`
-	// Displaced is the digest that a rollback or restore took out of service.
-	Displaced string `json:"displaced,omitempty"`
+	// Displaced are the digests that rollbacks and restores have taken out of
+	// service since the last push.
+	Displaced []string `json:"displaced,omitempty"`
 
 	// Sightings spare downloading a package to learn its digest. Oldest first.
 	Sightings []Sighting `json:"sightings,omitempty"`
@@ -45,6 +46,8 @@ type AliasHistory struct {
 	Newest  int      `json:"newest"`
 	Targets []string `json:"targets,omitempty"`
 	Tag     bool     `json:"tag,omitempty"`
+	// Owed is a digest that was deployed, and that the alias is yet to follow.
+	Owed string `json:"owed,omitempty"`
 }
 
 // Push is when a push ended, and how long it took.

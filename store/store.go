@@ -33,8 +33,8 @@ var (
 	checksumKey  = []byte("checksum")
 )
 
-// ErrNewer is the refusal of a store that a later release wrote.
-var ErrNewer = errors.New("written by a newer fnwatch")
+// errNewer is the refusal of a store that a later release wrote.
+var errNewer = errors.New("written by a newer fnwatch")
 
 var errDamaged = errors.New("damaged")
 
@@ -216,7 +216,7 @@ func (s *Store) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
-	case errors.Is(err, ErrNewer):
+	case errors.Is(err, errNewer):
 		return fmt.Errorf("%s was %w", s.path(), err)
 	}
 	return fmt.Errorf("cannot use %s: %w; check that its folder is writable and its disk has room", s.path(), err)

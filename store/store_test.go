@@ -13,6 +13,7 @@ import (
 	"path/filepath"
 	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -29,11 +30,11 @@ var everyField = Record{
 	Baseline:    Content{Code: "c1", Layer: "l1"},
 	Found:       true,
 	Attempts:    []Content{{Code: "c2", Layer: "l2"}, {Code: "c3"}},
-	Displaced:   "d1",
+	Displaced:   []string{"d1", "d2"},
 	Sightings:   []Sighting{{Fingerprint: "f1", ZipSHA256: "z1", Content: Content{Code: "c1", Layer: "l1"}}},
 	History:     []Content{{Code: "c0", Layer: "l0"}, {Code: "c1", Layer: "l1"}},
 	Overwritten: Content{Code: "theirs", Layer: "their layer"},
-	Aliases:     map[string]AliasHistory{"live": {Newest: 7, Targets: []string{"5", "7"}}, "v1": {Newest: 1, Targets: []string{"1"}, Tag: true}},
+	Aliases:     map[string]AliasHistory{"live": {Newest: 7, Targets: []string{"5", "7"}, Owed: "c1"}, "v1": {Newest: 1, Targets: []string{"1"}, Tag: true}},
 	LastPush:    Push{Time: time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC), Took: 1500 * time.Millisecond},
 }
 
@@ -99,10 +100,10 @@ func TestTargetsThatDifferInAnyWayAreKeptApart(t *testing.T) {
 	keys := []Key{{Provider: "x"}, {Endpoint: "x"}, {Account: "x"}, {Region: "x"}, {Name: "x"}}
 	for i, key := range keys {
 		holds(t, s, key, Record{})
-		check(t, s.Put(key, Record{Displaced: fmt.Sprint(i)}))
+		check(t, s.Put(key, Record{Displaced: []string{fmt.Sprint(i)}}))
 	}
 	for i, key := range keys {
-		holds(t, s, key, Record{Displaced: fmt.Sprint(i)})
+		holds(t, s, key, Record{Displaced: []string{fmt.Sprint(i)}})
 	}
 }
 
@@ -121,7 +122,7 @@ func TestAStoreFromANewerReleaseIsRefusedAndUntouched(t *testing.T) {
 	_, opening := Open(dir, running.warn)
 	_, getting := running.Get(api)
 	for _, err := range []error{opening, getting, running.Put(api, Record{})} {
-		if !errors.Is(err, ErrNewer) || !strings.Contains(err.Error(), "upgrade fnwatch") {
+		if !errors.Is(err, errNewer) || !strings.Contains(err.Error(), "upgrade fnwatch") {
 			t.Errorf("got %v, want a refusal", err)
 		}
 	}
@@ -169,7 +170,7 @@ func TestCommandsThatHoldTheLockLoseNoUpdate(t *testing.T) {
 					return
 				}
 				r, err := s.Get(api)
-				r.Displaced += "x"
+				r.Displaced = append(r.Displaced, "x")
 				if err := errors.Join(err, s.Put(api, r)); err != nil {
 					t.Error(err)
 				}
@@ -178,7 +179,7 @@ func TestCommandsThatHoldTheLockLoseNoUpdate(t *testing.T) {
 		})
 	}
 	group.Wait()
-	holds(t, open(t, dir), api, Record{Displaced: strings.Repeat("x", commands*rounds)})
+	holds(t, open(t, dir), api, Record{Displaced: slices.Repeat([]string{"x"}, commands*rounds)})
 }
 
 func TestALockHoldsUpItsOwnTargetOnly(t *testing.T) {

@@ -27,7 +27,7 @@ func verify(tx *bolt.Tx) error {
 	}
 	switch version, err := strconv.Atoi(string(meta.Get(versionKey))); {
 	case version > schemaVersion:
-		return fmt.Errorf("%w (format %d, and this one reads up to %d); upgrade fnwatch", ErrNewer, version, schemaVersion)
+		return fmt.Errorf("%w (format %d, and this one reads up to %d); upgrade fnwatch", errNewer, version, schemaVersion)
 	case err != nil || targets == nil:
 		return errDamaged
 	}

@@ -3,13 +3,16 @@ package aws
 import (
 	"context"
 	"errors"
+	"strings"
 	"sync"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/credentials"
+	"github.com/aws/aws-sdk-go-v2/credentials/processcreds"
 	"github.com/aws/aws-sdk-go-v2/service/sts"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/deployer/internal/redact"
 )
 
 // accountPin holds a provider to one account: the declared one, or else the first
@@ -80,7 +83,7 @@ func (v verified) retrieve(ctx context.Context, knownKey string) (aws.Credential
 	case ctx.Err() != nil:
 		return aws.Credentials{}, ctx.Err()
 	case err != nil:
-		return aws.Credentials{}, v.session.refused(err.Error())
+		return aws.Credentials{}, v.session.explainRetrieval(ctx, err)
 	case creds.AccessKeyID == knownKey:
 		return creds, nil
 	}
@@ -91,4 +94,19 @@ func (v verified) retrieve(ctx context.Context, knownKey string) (aws.Credential
 		return aws.Credentials{}, v.session.classify(ctx, "check the AWS account", err, nil)
 	}
 	return creds, v.session.provider.account.admit(aws.ToString(identity.Account))
+}
+
+// explainRetrieval says why the SDK's chain gave no credentials.
+func (s *session) explainRetrieval(ctx context.Context, err error) error {
+	if _, ok := errors.AsType[*processcreds.ProviderError](err); ok {
+		// The SDK's text quotes all that the process printed, keys included.
+		return s.refused("the profile's credential_process failed, or printed more than its JSON")
+	}
+	if strings.Contains(err.Error(), "IMDS") {
+		return s.refused("none were found") // the chain's last resort, which only EC2 has
+	}
+	if classified := s.classify(ctx, "renew the AWS credentials", err, nil); errors.Is(classified, deployer.ErrTransient) {
+		return classified
+	}
+	return s.refused(redact.Text(err.Error(), nil))
 }

@@ -32,7 +32,7 @@ type function struct {
 
 	// last is the latest reading of $LATEST, or nil if there was none to read.
 	last *lambda.GetFunctionOutput
-	// secrets are the environment values met so far, to mask in errors.
+	// secrets are the deployed and the declared environment values, to mask in errors.
 	secrets []string
 }
 
@@ -171,7 +171,7 @@ func (f *function) Download(ctx context.Context, code deployer.Code, w io.Writer
 }
 
 func (f *function) download(ctx context.Context, address *string, w io.Writer) error {
-	return signed.Client{Endpoint: f.clients.endpoint}.Download(ctx, aws.ToString(address), w)
+	return signed.Client{Endpoint: f.clients.endpoint, Transport: f.clients.transport()}.Download(ctx, aws.ToString(address), w)
 }
 
 // unqualified cuts the version or alias off arn:aws:lambda:region:account:function:name.

@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/deployer/internal/signed"
 )
 
 var objectName = regexp.MustCompile(`^fnwatch/[^/]+/(layer-)?([0-9a-f]{64})\.zip$`)
@@ -123,6 +124,8 @@ func (f *function) DownloadArchive(ctx context.Context, a deployer.Archive, w io
 	if a.Layer {
 		return f.DownloadLayer(ctx, a.ID, w)
 	}
+	ctx, cancel := signed.Transfer(ctx)
+	defer cancel()
 	out, err := f.clients.s3().GetObject(ctx, &s3.GetObjectInput{Bucket: &f.spec.Bucket, Key: &a.ID})
 	if err == nil {
 		defer out.Body.Close()

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"net/http"
 	"os"
+	"slices"
 	"sync"
 	"sync/atomic"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
+	awshttp "github.com/aws/aws-sdk-go-v2/aws/transport/http"
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
@@ -41,6 +44,7 @@ type clients struct {
 	credentials aws.CredentialsProvider
 	endpoint    string // Lambda's, if it is a custom one
 	lambda      *lambda.Client
+	transport   func() http.RoundTripper // for signed URLs
 	s3          func() *s3.Client
 	logs        func() *cloudwatchlogs.Client
 	stacks      func() *cloudformation.Client
@@ -96,7 +100,7 @@ func (s *session) clientsIn(region string) *clients {
 	}
 	cfg := s.config.Copy()
 	cfg.Region = region
-	cfg.APIOptions = append(cfg.APIOptions[:len(cfg.APIOptions):len(cfg.APIOptions)], addDeadline)
+	cfg.APIOptions = append(slices.Clip(cfg.APIOptions), addDeadline)
 	cfg.Credentials = verified{session: s, sts: sts.NewFromConfig(cfg)}
 
 	limits := &s.provider.limits
@@ -116,6 +120,13 @@ func (s *session) clientsIn(region string) *clients {
 		}),
 		stacks: sync.OnceValue(func() *cloudformation.Client { return cloudformation.NewFromConfig(cfg) }),
 	}
+	c.transport = sync.OnceValue(func() http.RoundTripper {
+		// The SDK has a client of its own only for such settings as AWS_CA_BUNDLE.
+		if client, ok := cfg.HTTPClient.(*awshttp.BuildableClient); ok {
+			return client.GetTransport()
+		}
+		return http.DefaultTransport
+	})
 	c.endpoint = aws.ToString(c.lambda.Options().BaseEndpoint)
 	s.regions[region] = c
 	return c

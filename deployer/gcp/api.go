@@ -32,6 +32,7 @@ type state struct {
 	labels     map[string]string
 	url        string
 	kmsKey     string
+	build      string // the resource name of the last one
 	modified   time.Time
 
 	// version is the Cloud Run revision, or generation 1's count of attempts.

@@ -15,6 +15,7 @@ import (
 	"google.golang.org/api/iterator"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/deployer/internal/signed"
 )
 
 func (f *function) Archives(ctx context.Context) (_ []deployer.Archive, err error) {
@@ -52,6 +53,8 @@ func (f *function) Archives(ctx context.Context) (_ []deployer.Archive, err erro
 // listStored lists every generation that fnwatch uploaded for this function, and
 // not for its namesake in another project or region.
 func (f *function) listStored(ctx context.Context) (stored []*storage.ObjectAttrs, err error) {
+	ctx, cancel := signed.Transfer(ctx)
+	defer cancel()
 	prefix := cmp.Or(f.spec.Settings.GCP.Object, objectPrefix(f.spec))
 	objects := f.clients.storage.Bucket(f.spec.Bucket).Objects(ctx, &storage.Query{Prefix: prefix, Versions: true})
 	for {
@@ -95,6 +98,8 @@ func (f *function) DownloadArchive(ctx context.Context, a deployer.Archive, w io
 	if err != nil {
 		return err
 	}
+	ctx, cancel := signed.Transfer(ctx)
+	defer cancel()
 	var r *storage.Reader
 	err = f.pace.retry(ctx, func() (err error) {
 		r, err = object.NewReader(ctx)

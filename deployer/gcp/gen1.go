@@ -32,6 +32,7 @@ func (g gen1) get(ctx context.Context) (*state, error) {
 		labels: fn.Labels, kmsKey: fn.KmsKeyName, modified: parseTime(fn.UpdateTime),
 		version: strconv.FormatInt(fn.VersionId, 10),
 	}
+	s.build = fn.BuildName
 	// The count of attempts starts again if the function is recreated; the build does not.
 	s.fingerprint = fmt.Sprintf("%s %s %s", s.version, fn.BuildId, fn.UpdateTime)
 	s.revision = s.fingerprint + " " + fn.Status

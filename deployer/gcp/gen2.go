@@ -37,6 +37,7 @@ func (g gen2) get(ctx context.Context) (*state, error) {
 		version: service.Revision, success: service.Revision,
 		revision:    fmt.Sprintf("%s %s %s %d %s", fn.UpdateTime, service.Revision, build.Build, sent.generation, fn.State),
 		fingerprint: build.Build,
+		build:       build.Build,
 		source:      built,
 		service:     service.Service, serviceURL: service.Uri, servesAll: service.AllTrafficOnLatestRevision,
 	}

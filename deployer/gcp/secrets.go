@@ -28,23 +28,35 @@ func (s secret) String() string {
 	return s.name + ":" + s.version
 }
 
-// equal allows for Google answering with a project's number when given its ID.
-func (s secret) equal(other secret) bool {
-	isNumber := func(project string) bool { return strings.Trim(project, "0123456789") == "" }
-	sameProject := s.project == other.project || isNumber(s.project) != isNumber(other.project)
-	return sameProject && s.name == other.name && s.version == other.version
+// project is the function's own. Its number is empty until it has been built.
+type project struct{ id, number string }
+
+// projectOf returns the project in a resource's name.
+func projectOf(name string) string {
+	project, _, _ := strings.Cut(strings.TrimPrefix(name, "projects/"), "/")
+	return project
 }
 
-func (c *comparison) applySecrets(want deployer.Env, project string) {
+// equal allows for Google answering with a project's number when given its ID. Only
+// the function's own is known by both.
+func (s secret) equal(other secret, own project) bool {
+	isNumber := func(project string) bool { return strings.Trim(project, "0123456789") == "" }
+	isOwn := func(project string) bool { return project == own.id || project == own.number }
+	mayBeSame := isNumber(s.project) != isNumber(other.project) &&
+		(own.number == "" || !isNumber(own.number) || isOwn(s.project) == isOwn(other.project))
+	return (s.project == other.project || mayBeSame) && s.name == other.name && s.version == other.version
+}
+
+func (c *comparison) applySecrets(want deployer.Env, own project) {
 	merged := map[string]secret{}
 	maps.Copy(merged, c.merged.secrets)
 	for _, key := range slices.Sorted(maps.Keys(want)) {
 		have := merged[key]
 		var goal secret
 		if text := want[key]; text != nil && *text != "" {
-			goal = parseSecret(*text, project)
+			goal = parseSecret(*text, own.id)
 		}
-		if have.equal(goal) {
+		if have.equal(goal, own) {
 			continue
 		}
 		c.differences.Add(secretsField.key+"."+key, have.String(), goal.String())

@@ -79,7 +79,7 @@ func (f *function) compare(s *state) comparison {
 	}
 	c.applyEnv(envField, &have.env, ownedEnv(want.Env, s))
 	c.applyEnv(buildEnvField, &have.buildEnv, google.BuildEnv)
-	c.applySecrets(google.Secrets, f.target.Account)
+	c.applySecrets(google.Secrets, project{id: f.target.Account, number: projectOf(s.build)})
 	apply(c, serviceAccountField, &have.serviceAccount, google.ServiceAccount, ifDefaultAccount(have.serviceAccount))
 	apply(c, minInstancesField, &have.minInstances, google.MinInstances, 0)
 	c.applyIngress(google.Ingress)
@@ -89,7 +89,7 @@ func (f *function) compare(s *state) comparison {
 	}
 	apply(c, maxInstancesField, &have.maxInstances, google.MaxInstances, defaultMaxInstancesGen2)
 	apply(c, concurrencyField, &have.concurrency, google.Concurrency, 1)
-	c.applyCPU(google.CPU)
+	c.applyCPU(google.CPU, s.settings)
 	return *c
 }
 
@@ -148,11 +148,15 @@ func (c *comparison) applyMemory(size *deployer.Size, generation int) {
 	}
 }
 
-func (c *comparison) applyCPU(want *string) {
-	if want == nil {
-		return
-	}
+func (c *comparison) applyCPU(want *string, was settings) {
 	const precision = 0.001 // Cloud Run counts thousandths
+	if want == nil {
+		// One that somebody chose stays. Only one that Google derived follows the memory.
+		if was.cpu == "" || math.Abs(quantity(was.cpu)-derivedCPU(quantity(was.memory))) < precision {
+			return
+		}
+		want = &was.cpu
+	}
 	have, goal := quantity(c.merged.cpu), quantity(*want)
 	if *want == "" {
 		goal = cmp.Or(derivedCPU(quantity(c.merged.memory)), have)

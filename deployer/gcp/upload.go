@@ -13,6 +13,7 @@ import (
 	"cloud.google.com/go/storage"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/deployer/internal/signed"
 )
 
 const (
@@ -58,6 +59,8 @@ func (m *meter) Write(p []byte) (int, error) {
 
 // upload puts the package where Google can build it from.
 func (f *function) upload(ctx context.Context, base *state, d deployer.Deployment) (source, error) {
+	ctx, cancel := signed.Transfer(ctx)
+	defer cancel()
 	zip, err := d.Artifact.Code.Zip(ctx)
 	if err != nil {
 		return source{}, err

@@ -60,6 +60,14 @@ type Function struct {
 	Invoke string
 }
 
+// Subject names c in a sentence: by its stage, if it has one.
+func (c *Config) Subject() string {
+	if c.Stage == "" {
+		return "this config"
+	}
+	return "the stage " + c.Stage
+}
+
 // Select returns the functions that match any of the keys or globs, sorted by
 // key, or all of them if there is no pattern. Each pattern must match one.
 func (c *Config) Select(patterns []string) ([]Function, error) {

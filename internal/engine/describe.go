@@ -180,5 +180,5 @@ func reason(state deployer.State, steps deployer.Steps) string {
 	return "the cloud holds the same content"
 }
 
-// short abbreviates a digest as the panel does.
-func short(digest string) string { return digest[:min(len(digest), 12)] }
+// short abbreviates a digest, to a length that --to accepts.
+func short(digest string) string { return digest[:min(len(digest), 8)] }

@@ -86,11 +86,7 @@ func (e *Engine) Dev(ctx context.Context, opts DevOptions) (*Dev, error) {
 
 func (d *Dev) selectFrom(cfg *config.Config) ([]config.Function, error) {
 	if cfg.Protected && !d.opts.LookOnly {
-		stage := "this config"
-		if cfg.Stage != "" {
-			stage = "the stage " + cfg.Stage
-		}
-		return nil, fmt.Errorf("%s is %w, so dev will not push to it on save; choose another with --stage, check FNWATCH_STAGE, or use `fnwatch push`", stage, ErrProtected)
+		return nil, fmt.Errorf("%s is %w, so dev will not push to it on save; choose another with --stage, check FNWATCH_STAGE, or use `fnwatch push`", cfg.Subject(), ErrProtected)
 	}
 	return cfg.Select(d.opts.Patterns)
 }

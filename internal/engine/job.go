@@ -54,6 +54,7 @@ type job struct {
 	key    store.Key
 	access access
 	lock   *store.Lock
+	queued bool // the lock had to be waited for
 	record record
 
 	seen     deployer.Observed
@@ -82,9 +83,7 @@ func (j *job) finish(err error) ui.Result {
 	for _, path := range j.temps {
 		_ = os.Remove(path) // the store sweeps up what is left
 	}
-	if j.lock != nil {
-		j.lock.Unlock()
-	}
+	j.unlock()
 	if err != nil {
 		j.result.Outcome, j.result.Error = ui.Failed, err.Error()
 		j.result.Changes, j.result.Reason = nil, ""
@@ -159,8 +158,16 @@ func (j *job) takeLock(ctx context.Context) (err error) {
 		return err
 	}
 	j.notify(j.fn.Key, ui.Info, "waiting for another fnwatch command to finish with it")
+	j.queued = true
 	j.lock, err = j.store.Lock(ctx, j.key)
 	return err
+}
+
+func (j *job) unlock() {
+	if j.lock != nil {
+		j.lock.Unlock()
+		j.lock = nil
+	}
 }
 
 // observe reads the function, once it is idle, and then the record. In that order,

@@ -31,20 +31,18 @@ func (e *Engine) Promote(ctx context.Context, fns []config.Function, from *confi
 		lender := source.newJob(from.Functions[i])
 		defer lender.finish(nil)
 		artifact, err := lender.lend(ctx, j)
+		lender.unlock() // never two locks at once
 		if err != nil {
 			return fmt.Errorf("in the stage %s: %w", from.Stage, err)
 		}
-		return j.sync(ctx, artifact, request{access: write, release: true, borrowed: true, force: opts.Force, tag: opts.Tag})
+		return j.sync(ctx, artifact, request{access: write, release: true, borrowed: true, testedOn: lender.seen.Architecture, force: opts.Force, tag: opts.Tag})
 	})
 }
 
 func checkPromotable(from, to config.Function) error {
-	a, b := from.Build.Platform.Architecture, to.Build.Platform.Architecture
 	switch {
 	case from.Cloud != to.Cloud:
 		return errors.New("the clouds differ")
-	case a != "" && b != "" && a != b:
-		return errors.New("the architectures differ")
 	case from.Build.DependencyLayer && to.Deploy.CodeOnly:
 		return errors.New("it needs a dependency layer, which code_only forbids attaching")
 	}

@@ -34,7 +34,7 @@ func (r *record) memory() deployer.Memory {
 
 func (r *record) aliasHistory(name string) deployer.History {
 	h, recorded := r.Aliases[name]
-	return deployer.History{Recorded: recorded, Newest: h.Newest, Targets: h.Targets, Tag: h.Tag}
+	return deployer.History{Recorded: recorded, Newest: h.Newest, Targets: h.Targets, Tag: h.Tag, Owed: h.Owed}
 }
 
 // recall returns the content behind a fingerprint, if it has been seen.
@@ -93,9 +93,7 @@ func (r *record) serving(c deployer.Content) {
 	if r.Baseline != content {
 		r.Found = !slices.Contains(r.Attempts, content)
 	}
-	if r.Displaced == c.Digest() {
-		r.Displaced = ""
-	}
+	r.Displaced = without(r.Displaced, c.Digest())
 	r.Baseline, r.Attempts = content, nil
 	r.served(c)
 }
@@ -108,10 +106,10 @@ func (r *record) served(c deployer.Content) {
 	}
 }
 
-// wentBack rewinds the history to c, and forgets the displaced package so that no
-// later rollback returns to it.
+// wentBack rewinds the history to c, and forgets the displaced packages so that no
+// later rollback returns to them.
 func (r *record) wentBack(c deployer.Content) {
-	r.History = slices.DeleteFunc(r.History, func(h store.Content) bool { return deployer.Content(h).Digest() == r.Displaced })
+	r.History = slices.DeleteFunc(r.History, func(h store.Content) bool { return slices.Contains(r.Displaced, deployer.Content(h).Digest()) })
 	for i, h := range slices.Backward(r.History) {
 		if h == store.Content(c) {
 			r.History = r.History[:i]
@@ -125,7 +123,7 @@ func (r *record) aliasMoved(name string, h deployer.History) {
 	if r.Aliases == nil {
 		r.Aliases = map[string]store.AliasHistory{}
 	}
-	r.Aliases[name] = store.AliasHistory{Newest: h.Newest, Targets: h.Targets, Tag: h.Tag}
+	r.Aliases[name] = store.AliasHistory{Newest: h.Newest, Targets: h.Targets, Tag: h.Tag, Owed: h.Owed}
 	r.dirty = true
 }
 

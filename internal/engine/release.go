@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os/exec"
 	"slices"
-	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
@@ -78,13 +76,13 @@ func (j *job) readReleases(ctx context.Context, settled ...string) (deployer.Rel
 	return r, nil
 }
 
-// expectMoves gives a record to each alias that has none, before the version that
-// it should follow is made. Should this push be cut off in between, the next then
-// finds a version newer than the record, and finishes the release.
-func (j *job) expectMoves(r deployer.Releases, names []string) {
-	for _, name := range names {
-		if alias, history := j.alias(r, name); len(alias.Routes) > 0 && !history.Recorded {
-			history.Newest = r.Newest()
+// expectMoves notes that the config's aliases are to follow digest, before the
+// version that holds it is made. A later push can then finish what this one, or
+// dev, leaves undone, even for an alias that carries no note.
+func (j *job) expectMoves(r deployer.Releases, digest string) {
+	for _, name := range j.fn.Deploy.Release.Aliases {
+		if alias, history := j.alias(r, name); len(alias.Routes) > 0 && history.Owed != digest {
+			history.Newest, history.Owed = r.Newest(), digest
 			j.record.aliasMoved(name, history)
 		}
 	}
@@ -190,21 +188,4 @@ func sameRoutes(a, b deployer.Alias) bool {
 	return slices.EqualFunc(a.Routes, b.Routes, func(a, b deployer.Route) bool {
 		return a.Version == b.Version && math.Abs(a.Percent-b.Percent) < 1e-6
 	})
-}
-
-// gitCommit names the commit checked out in dir, marked if tracked files differ
-// from it. It is empty outside a repository, or without git.
-func gitCommit(ctx context.Context, dir string) string {
-	git := func(args ...string) string {
-		out, err := exec.CommandContext(ctx, "git", append([]string{"-C", dir, "--no-optional-locks"}, args...)...).Output()
-		if err != nil {
-			return ""
-		}
-		return strings.TrimSpace(string(out))
-	}
-	commit := git("rev-parse", "HEAD")
-	if commit != "" && git("status", "--porcelain", "--untracked-files=no") != "" {
-		commit += "-dirty"
-	}
-	return commit
 }

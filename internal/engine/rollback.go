@@ -166,11 +166,11 @@ func (j *job) before(saved, published, archived []candidate) (candidate, error) 
 	lists := [][]candidate{published, archived}
 	if len(saved) > 1 {
 		// An interrupted rollback leaves the displaced package at the history's end.
-		if !saved[0].current && saved[0].digest != j.record.Displaced {
+		if !saved[0].current && !slices.Contains(j.record.Displaced, saved[0].digest) {
 			return candidate{}, errors.New("someone else deployed since this checkout's last push, so what came before is unknown; name a version or digest with --to")
 		}
 		return saved[1], nil
-	} else if j.record.Displaced != "" {
+	} else if len(j.record.Displaced) > 0 {
 		lists = nil // the history has been walked to its start, and order could lead forward again
 	}
 	for _, list := range lists {

@@ -27,6 +27,8 @@ type request struct {
 
 	// borrowed marks an artifact that this checkout did not build.
 	borrowed bool
+	// testedOn is the architecture that a promoted artifact has run on.
+	testedOn string
 	// back marks a rollback or restore.
 	back bool
 
@@ -36,7 +38,15 @@ type request struct {
 
 // sync brings the function to artifact, or says what that would take.
 func (j *job) sync(ctx context.Context, artifact *builder.Artifact, req request) error {
-	return j.run(ctx, req.access, func() error {
+	recheck := req.access == write && !req.borrowed
+	return j.run(ctx, req.access, func() (err error) {
+		// Another command has had its turn since the build, perhaps with a newer save.
+		if recheck && (j.queued || j.record.LastPush.Time.After(j.began)) {
+			if artifact, err = j.buildWith(ctx, j.builder.Rescan); err != nil {
+				return err
+			}
+		}
+		recheck = false
 		if j.opts.Local && !j.seen.Exists && guessSettings(&j.fn, artifact) {
 			j.cloud = nil
 			if err := j.observe(ctx); err != nil {
@@ -89,7 +99,7 @@ func (j *job) survey(ctx context.Context, artifact *builder.Artifact, req reques
 			return want, state, err
 		}
 	}
-	if err := j.checkArchitecture(artifact); err != nil && !req.back {
+	if err := j.checkArchitecture(artifact, req); err != nil {
 		return want, state, err
 	}
 	state.Observed = j.seen
@@ -121,14 +131,24 @@ func (j *job) survey(ctx context.Context, artifact *builder.Artifact, req reques
 	return want, state, nil
 }
 
-// checkArchitecture holds a custom runtime's bootstrap to the architecture that the
-// function will have, which the config need not declare.
-func (j *job) checkArchitecture(artifact *builder.Artifact) error {
-	platform := j.fn.Build.Platform
-	if platform.Native || !strings.HasPrefix(cmp.Or(platform.Runtime, j.seen.Runtime), "provided") {
+// checkArchitecture holds a package to the architecture that the function will
+// have, which the config need not declare.
+func (j *job) checkArchitecture(artifact *builder.Artifact, req request) error {
+	settings := j.fn.Deploy.Settings
+	runtime, architecture := j.seen.Runtime, cmp.Or(j.seen.Architecture, "x86_64")
+	if settings.Runtime != nil {
+		runtime = *settings.Runtime
+	}
+	if settings.AWS.Architecture != nil {
+		architecture = *settings.AWS.Architecture
+	}
+	if req.testedOn != "" && req.testedOn != architecture && !req.force {
+		return fmt.Errorf("the package has run on %s, and this function is %s; set the same architecture in both stages, or add --force if it has no native code", req.testedOn, architecture)
+	}
+	if j.fn.Build.Platform.Native || !strings.HasPrefix(runtime, "provided") {
 		return nil
 	}
-	return builder.CheckArchitecture(artifact.Code, cmp.Or(platform.Architecture, j.seen.Architecture, "x86_64"))
+	return builder.CheckArchitecture(artifact.Code, architecture)
 }
 
 func (j *job) losses(ctx context.Context, deployed deployer.Content, next *builder.Artifact) ([]string, error) {
@@ -153,7 +173,9 @@ func (j *job) apply(ctx context.Context, artifact *builder.Artifact, want deploy
 	j.warn(steps.Warnings...)
 	if !steps.Empty() {
 		j.result.Reason = cmp.Or(j.result.Reason, reason(state, steps))
-		j.expectMoves(state.Releases, steps.Move)
+	}
+	if (steps.Deploys() || steps.Publish) && !req.back {
+		j.expectMoves(state.Releases, want.Content.Digest())
 	}
 	if steps.Deploys() {
 		if err := j.deploy(ctx, artifact, state, steps, req); err != nil {
@@ -211,7 +233,7 @@ func (j *job) deploy(ctx context.Context, artifact *builder.Artifact, state depl
 	j.seen, j.releases, j.result.DeployedDigest = seen, nil, content.Digest()
 	j.record.sighted(seen.Code, content)
 	if steps.Code && !req.back {
-		j.record.Displaced = ""
+		j.record.Displaced = nil
 	}
 	j.settle(artifact, req)
 	j.record.pushed(j.began)
@@ -228,7 +250,7 @@ func (j *job) prepareUpload(ctx context.Context, artifact *builder.Artifact, dep
 		}
 		j.record.stillThere(j.seen.Code, deployed)
 		if req.back {
-			j.record.Displaced = deployed.Digest()
+			j.record.Displaced = appendLast(j.record.Displaced, deployed.Digest(), maxAttempts)
 		} else if j.seen.Failure == "" {
 			j.record.served(deployed)
 		}

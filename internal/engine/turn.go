@@ -217,8 +217,9 @@ func (w *worker) push(ctx context.Context, j *job, o order) (retry order, after 
 		return order{}, 0
 	}
 	s.refused, s.backoff = "", min(max(2*s.backoff, firstRetry), lastRetry)
-	// Leave to overwrite drift is not carried over: it was for the drift seen then.
-	return order{push: true, retry: true, release: o.release, manual: o.manual && !w.dev.deploys()}, s.backoff
+	// What a key asked for is not carried over: it was for the code and the cloud of
+	// that moment. The retry is that of a save, and so heeds a pause.
+	return order{push: true, retry: true}, s.backoff
 }
 
 // fail reports a failure, unless it is a repeat that nobody is waiting to hear of.

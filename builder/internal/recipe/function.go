@@ -5,6 +5,8 @@ import (
 	"iter"
 	"path/filepath"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
 )
 
 // Function is what every recipe knows of the function that it builds. Paths
@@ -32,17 +34,11 @@ func (f Function) Show(path string) string {
 	// Tools report paths with their links resolved.
 	for _, resolve := range []func(string) string{filepath.Clean, Real} {
 		rel, err := filepath.Rel(resolve(f.Project), path)
-		if err == nil && Within(resolve(f.Workspace), path) {
+		if err == nil && disk.Within(resolve(f.Workspace), path) {
 			return rel
 		}
 	}
 	return path
-}
-
-// Within reports whether path is dir or lies below it.
-func Within(dir, path string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 // Upward yields dir and then each folder above it.

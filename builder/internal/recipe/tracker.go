@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
 )
 
 // Tracker collects the inputs of a run as the recipe comes across them.
@@ -38,7 +40,7 @@ func (t *Tracker) Tree(tree Tree) {
 // searches end at the root of the disk, which is no place to watch.
 func (t *Tracker) Probe(path string) bool {
 	found := Exists(path)
-	if found || Within(t.workspace, path) || Within(t.realWorkspace, path) {
+	if found || disk.Within(t.workspace, path) || disk.Within(t.realWorkspace, path) {
 		t.File(path)
 	}
 	return found

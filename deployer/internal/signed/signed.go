@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/url"
+	"time"
 
 	"github.com/fnwatch/fnwatch/deployer"
 )
@@ -23,6 +24,15 @@ type Client struct {
 	// Endpoint is the custom endpoint in use, if any. URLs on other hosts are
 	// then refused, so that a mock cannot send fnwatch to the real cloud.
 	Endpoint string
+	// Transport, if not nil, carries the SDK's own TLS and proxy settings.
+	Transport http.RoundTripper
+}
+
+// Transfer bounds an upload or a download, so that a stalled one does not hold its
+// function for ever. The time is enough for 250 MB at a megabit a second.
+func Transfer(ctx context.Context) (context.Context, context.CancelFunc) {
+	const limit = 35 * time.Minute
+	return context.WithTimeoutCause(ctx, limit, deployer.Errorf(deployer.ErrTransient, "the transfer had not ended after %v", limit))
 }
 
 // Do sends req. Its errors do not hold the URL.
@@ -30,7 +40,7 @@ func (c Client) Do(req *http.Request) (*http.Response, error) {
 	if err := c.check(req.URL); err != nil {
 		return nil, err
 	}
-	client := http.Client{CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
+	client := http.Client{Transport: c.Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	resp, err := client.Do(req)
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
 		return nil, interrupted(req.Context(), urlErr.Err)
@@ -40,6 +50,8 @@ func (c Client) Do(req *http.Request) (*http.Response, error) {
 
 // Download copies the content at address to w.
 func (c Client) Download(ctx context.Context, address string, w io.Writer) error {
+	ctx, cancel := Transfer(ctx)
+	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	if err != nil || req.URL.Host == "" {
 		return deployer.Errorf(deployer.ErrNoDownload, "the cloud gave no address for it")
@@ -84,7 +96,7 @@ type networkReader struct {
 
 func (r networkReader) Read(p []byte) (int, error) {
 	n, err := r.body.Read(p)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = interrupted(r.ctx, err)
 	}
 	return n, err
@@ -92,7 +104,7 @@ func (r networkReader) Read(p []byte) (int, error) {
 
 func interrupted(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
-		return ctx.Err()
+		return context.Cause(ctx)
 	}
 	return deployer.Errorf(deployer.ErrTransient, "the transfer broke off: %v", err)
 }

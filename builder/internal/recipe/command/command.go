@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 )
 
@@ -45,7 +46,7 @@ func (r *Recipe) Plan() recipe.Plan {
 
 // inPlace reports whether the command works on the very folder that ships, as
 // "npm ci" does.
-func (r *Recipe) inPlace() bool { return r.Output == "" || recipe.Within(r.Output, r.Src) }
+func (r *Recipe) inPlace() bool { return r.Output == "" || disk.Within(r.Output, r.Src) }
 
 // scratch returns the folders where Cargo, Maven and Gradle keep intermediate
 // files, which change on every run.
@@ -78,7 +79,7 @@ func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
 		return recipe.Result{Outputs: []recipe.Output{shipped}}, r.execute(ctx)
 	}
 	for _, needed := range append([]string{r.Project}, r.Declared...) {
-		if recipe.Within(r.Output, needed) {
+		if disk.Within(r.Output, needed) {
 			return recipe.Result{}, fmt.Errorf("output %s holds %s, which the build needs; give the command a folder of its own to write to",
 				r.Show(r.Output), r.Show(needed))
 		}

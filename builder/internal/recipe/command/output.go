@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 )
 
@@ -68,7 +69,7 @@ func capture(output, snapshot string) error {
 	}
 	output = recipe.Real(output)
 	return copyTree(output, snapshot, func(link, target string) string {
-		if place := recipe.Resolve(filepath.Dir(link), target); !recipe.Within(output, place) {
+		if place := recipe.Resolve(filepath.Dir(link), target); !disk.Within(output, place) {
 			return place // a relative link would lead elsewhere from the snapshot
 		}
 		return target

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 )
 
@@ -86,7 +87,7 @@ func (b *build) load(ctx context.Context) (*program, error) {
 		if owner, rel := p.modules.owner(listed.ImportPath); listed.Dir == "" && owner != nil {
 			listed.Dir = filepath.Join(owner.dir, rel) // imported, and not yet written
 		}
-		if listed.Dir != "" && !recipe.Within(env.GOMODCACHE, listed.Dir) {
+		if listed.Dir != "" && !disk.Within(env.GOMODCACHE, listed.Dir) {
 			p.local = append(p.local, listed)
 			b.track(listed)
 		}

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/tool"
 )
@@ -138,7 +139,7 @@ func copyPackage(from, to string) error {
 		case entry.IsDir(), !recipe.Exists(original): // such as an editor's lock, which is a dangling link
 			return nil
 		case recipe.IsDir(original):
-			if recipe.Within(recipe.Real(original), recipe.Real(filepath.Dir(original))) {
+			if disk.Within(recipe.Real(original), recipe.Real(filepath.Dir(original))) {
 				return fmt.Errorf("%s is a link to a folder that holds it", original)
 			}
 			return copyPackage(original, duplicate)

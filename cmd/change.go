@@ -1,0 +1,55 @@
+package cmd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/fnwatch/fnwatch/ui"
+)
+
+// change runs a command that writes to the cloud, unless it is a dry run.
+func (a *app) change(ctx context.Context, patterns []string, dryRun bool, work func(project) ([]ui.Result, error)) error {
+	return a.withProject(patterns, a.out().Progress, func(p project) error {
+		if !dryRun {
+			if err := a.confirm(ctx, p); err != nil {
+				return err
+			}
+		}
+		results, err := work(p)
+		if err != nil {
+			return err
+		}
+		a.out().Results(results)
+		return verdict(results)
+	})
+}
+
+// confirm asks before a write to a protected stage.
+func (a *app) confirm(ctx context.Context, p project) error {
+	if !p.cfg.Protected || a.yes {
+		return nil
+	}
+	stage := p.cfg.Subject()
+	if !a.interactive() {
+		return usagef("%s is protected, and there is no terminal to ask on; add --yes", stage)
+	}
+	what := p.fns[0].Key
+	if len(p.fns) > 1 {
+		what = fmt.Sprint(len(p.fns), " functions")
+	}
+	// A read of the terminal cannot be cancelled, so it is left behind on Ctrl-C.
+	answer := make(chan bool, 1)
+	go func() {
+		answer <- a.out().Confirm(a.stdin, fmt.Sprintf("Change %s in %s, which is protected?", what, stage))
+	}()
+	select {
+	case yes := <-answer:
+		if !yes {
+			return errors.New("nothing was changed")
+		}
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
