@@ -25,9 +25,9 @@ type History struct {
 	Targets []string
 	// Tag marks an alias that never moves.
 	Tag bool
-	// Owed is the digest that this checkout has begun to deploy or publish, and
+	// Owed are the digests that this checkout has begun to deploy or publish, and
 	// has not yet moved the alias to.
-	Owed string
+	Owed []string
 
 	// shared is set if Newest comes from the alias's note, which every checkout keeps.
 	shared bool
@@ -37,7 +37,7 @@ type History struct {
 // record in one checkout's store cannot tell that from a teammate's rollback, unless
 // the release was this checkout's own.
 func (h History) cutOff(current Version, digest string) bool {
-	return current.Number > h.Newest && (h.shared || h.Owed == digest)
+	return current.Number > h.Newest && (h.shared || slices.Contains(h.Owed, digest))
 }
 
 // previous returns the version served before the present one, if any is known.
@@ -155,7 +155,7 @@ func RollBack(r Releases, a Alias, h History, to string) (Move, error) {
 }
 
 func (r Releases) move(a Alias, h History, routes ...Route) Move {
-	h.Recorded, h.Newest, h.Owed = true, r.Newest(), ""
+	h.Recorded, h.Newest, h.Owed = true, r.Newest(), nil
 	a.Routes = routes
 	if r.Notes && (a.Note == "" || parseNote(a.Note).Recorded) {
 		a.Note = h.note()

@@ -70,7 +70,7 @@ func TestWhenAPushMovesAnAlias(t *testing.T) {
 		"it does not exist":                  {numbered(2), History{}, Steps{Move: []string{"live"}}},
 		"no version holds the code":          {unpublished, History{}, Steps{Publish: true, Move: []string{"live"}}},
 		"a release was cut off":              {numbered(2, on("live", "1", "fnwatch:1 newest=1 prev=0")), History{}, Steps{Move: []string{"live"}}},
-		"only the store knows that":          {numbered(2, on("live", "1", "theirs")), History{Recorded: true, Newest: 1, Owed: "a"}, Steps{Move: []string{"live"}}},
+		"only the store knows that":          {numbered(2, on("live", "1", "theirs")), History{Recorded: true, Newest: 1, Owed: []string{"a"}}, Steps{Move: []string{"live"}}},
 		"a teammate may have rolled it back": {numbered(2, on("live", "1", "theirs")), History{Recorded: true, Newest: 1}, Steps{}},
 		"it was rolled back":                 {numbered(2, on("live", "1", "fnwatch:1 newest=2 prev=0 at=1")), History{}, Steps{}},
 		"nothing is known of it":             {numbered(2, on("live", "1", "")), History{}, Steps{}},

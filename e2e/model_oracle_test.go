@@ -37,7 +37,9 @@ type oracle struct {
 
 // remembered is what the store must know, or may.
 type remembered struct {
-	baseline, live bool
+	baseline bool
+	// made is the newest version that this checkout's own update made.
+	made string
 	// displaced is what the last rollback took out of service, and maybeDisplaced
 	// what any may have.
 	displaced      shipment
@@ -90,9 +92,9 @@ func (m *model) released() bool {
 }
 
 // mayLag reports whether live is allowed to be behind: after a rollback, and on
-// Google, which keeps no notes, while the store has no record of it.
+// Google, which keeps no notes, behind a version that the store knows nothing of.
 func (m *model) mayLag() bool {
-	return m.seen.current != "" && m.seen.aliases["live"] != "" && (m.maybePinned || !m.remembered.live && m.platform == onGen2)
+	return m.seen.current != "" && m.seen.aliases["live"] != "" && (m.maybePinned || m.platform == onGen2 && m.seen.current != m.remembered.made)
 }
 
 // judgeWrite is called for each write that the cloud has accepted.
@@ -200,6 +202,7 @@ func (m *model) judgeUpdate(made call, before, after sighting, doom string) {
 	switch {
 	case doom == "":
 		m.unsound, m.codeInDoubt = false, m.codeInDoubt && !made.sendsCode()
+		m.remembered.made = after.current
 	case m.platform == onLambda || !before.exists || strings.HasSuffix(doom, storedMark):
 		m.unsound, m.codeInDoubt = true, true
 	}
@@ -263,7 +266,6 @@ func (m *model) judgeSuccess(r ui.Result) {
 		m.broken("unchanged, after %d writes", run.alterations)
 	}
 	m.foreign, m.strange, m.remembered.baseline = false, false, true
-	m.remembered.live = m.remembered.live || run.moves > 0
 }
 
 // delivered reports whether dev has done all that it owes for the last save.

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"net/http"
 	"testing"
 
 	"github.com/fnwatch/fnwatch/ui"
@@ -24,4 +25,26 @@ func TestARevisionThatFailedToStartDoesNotUndoARollback(t *testing.T) {
 	p.answer("B")
 	p.expect(ui.Unchanged, "push")
 	equal(t, "live", c.witness(onGen2).look().aliases["live"], first)
+}
+
+func TestAReleaseThatWasCutOffIsFinishedAfterAFailedDeploy(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	p := c.project(api(googleConfig(2) + releaseToLive))
+	p.expect(ui.Created, "push")
+	c.inject(func(made call, w http.ResponseWriter, _ *http.Request, _ http.Handler) bool {
+		return made.name == "run.services.update" && refuse(w, http.StatusForbidden, "", "not now")
+	})
+	p.answer("B")
+	p.expect(ui.Failed, "push")
+	c.inject(nil)
+
+	c.failDeploys(doomed)
+	p.answer("C")
+	p.expect(ui.Failed, "push")
+	c.failDeploys("")
+	p.answer("B")
+	p.expect(ui.Updated, "push")
+	seen := c.witness(onGen2).look()
+	equal(t, "live", seen.aliases["live"], seen.current)
 }

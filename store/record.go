@@ -46,8 +46,8 @@ type AliasHistory struct {
 	Newest  int      `json:"newest"`
 	Targets []string `json:"targets,omitempty"`
 	Tag     bool     `json:"tag,omitempty"`
-	// Owed is a digest that was deployed, and that the alias is yet to follow.
-	Owed string `json:"owed,omitempty"`
+	// Owed are the digests sent since the last move, one of which the alias is yet to follow.
+	Owed []string `json:"owed,omitempty"`
 }
 
 // Push is when a push ended, and how long it took.

@@ -34,7 +34,7 @@ var everyField = Record{
 	Sightings:   []Sighting{{Fingerprint: "f1", ZipSHA256: "z1", Content: Content{Code: "c1", Layer: "l1"}}},
 	History:     []Content{{Code: "c0", Layer: "l0"}, {Code: "c1", Layer: "l1"}},
 	Overwritten: Content{Code: "theirs", Layer: "their layer"},
-	Aliases:     map[string]AliasHistory{"live": {Newest: 7, Targets: []string{"5", "7"}, Owed: "c1"}, "v1": {Newest: 1, Targets: []string{"1"}, Tag: true}},
+	Aliases:     map[string]AliasHistory{"live": {Newest: 7, Targets: []string{"5", "7"}, Owed: []string{"c1", "c2"}}, "v1": {Newest: 1, Targets: []string{"1"}, Tag: true}},
 	LastPush:    Push{Time: time.Date(2026, 1, 2, 3, 4, 5, 6, time.UTC), Took: 1500 * time.Millisecond},
 }
 

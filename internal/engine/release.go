@@ -81,8 +81,12 @@ func (j *job) readReleases(ctx context.Context, settled ...string) (deployer.Rel
 // dev, leaves undone, even for an alias that carries no note.
 func (j *job) expectMoves(r deployer.Releases, digest string) {
 	for _, name := range j.fn.Deploy.Release.Aliases {
-		if alias, history := j.alias(r, name); len(alias.Routes) > 0 && history.Owed != digest {
-			history.Newest, history.Owed = r.Newest(), digest
+		if alias, history := j.alias(r, name); len(alias.Routes) > 0 {
+			// Earlier debts stand, since this deploy may fail and leave their version in place.
+			if len(history.Owed) == 0 {
+				history.Newest = r.Newest()
+			}
+			history.Owed = appendLast(history.Owed, digest, maxAttempts)
 			j.record.aliasMoved(name, history)
 		}
 	}
