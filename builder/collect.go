@@ -47,7 +47,11 @@ func (p *pass) collect(ctx context.Context, mounts []mount) (artifact *Artifact,
 			return nil, "", m.blame(err)
 		}
 		if !m.built || !p.dropsAny(archive) {
-			return readyArtifact(archive), archive.digest, nil
+			artifact := readyArtifact(archive)
+			if !m.built && len(p.spec.Exclude) > 0 {
+				artifact.warn("exclude does not apply to %s, which is uploaded as it is", filepath.Base(m.from))
+			}
+			return artifact, archive.digest, nil
 		}
 	}
 

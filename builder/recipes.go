@@ -64,7 +64,7 @@ func newRecipe(spec Spec) (recipe.Recipe, error) {
 		return &golang.Recipe{Function: fn, Main: r.Main, Binary: r.Binary, Tags: r.Tags, LDFlags: r.LDFlags, Native: spec.Platform.Native}, nil
 	case Command:
 		return &command.Recipe{
-			Function: fn, Command: r.Command, Output: r.Output, Prefix: r.Prefix, Timeout: r.Timeout, Declared: spec.Inputs,
+			Function: fn, Command: r.Command, Output: r.Output, Prefix: r.Prefix, Timeout: r.Timeout, Stage: r.Stage, Declared: spec.Inputs,
 		}, nil
 	}
 	return nil, fmt.Errorf("unknown recipe %T", spec.Recipe)

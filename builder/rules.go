@@ -3,6 +3,7 @@ package builder
 import (
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -32,6 +33,8 @@ type rules struct {
 
 	// generated holds what the recipe writes outside the cache.
 	generated []string
+	// omitted holds the spec's Omit, resolved.
+	omitted []string
 	// read lists the ignore files that were looked for.
 	read []string
 	// ignoreKey changes when the ignore files do.
@@ -44,6 +47,7 @@ func loadRules(spec Spec, cachePath string) (*rules, error) {
 	r := &rules{
 		names: names, source: spec.Src, google: spec.Platform.Cloud == GCP,
 		src: names.Resolve(spec.Src), cachePath: names.Resolve(cachePath),
+		omitted:    spellings(names, spec.Omit),
 		executable: ignore.Compile("executable", spec.Executable...),
 	}
 	var errs []error
@@ -102,6 +106,20 @@ func isZip(path string) bool {
 	return err != nil || info.Kind != disk.Dir
 }
 
+// checkNamed refuses a path in the spec that would otherwise be taken in silence
+// for something that it is not.
+func checkNamed(spec Spec) error {
+	for _, input := range spec.Inputs {
+		if _, err := os.Stat(input); disk.Absent(err) {
+			return fmt.Errorf(`%s does not exist, so no edit would rebuild the function; "inputs" takes files and folders, not globs, relative to the config`, input)
+		}
+	}
+	if info, err := os.Stat(spec.Src); err == nil && !info.IsDir() && !isZip(spec.Src) {
+		return fmt.Errorf(`%s is a file; "src" takes a folder, a .zip or a .jar`, spec.Src)
+	}
+	return nil
+}
+
 // mount is something on disk with its place in the package.
 type mount struct {
 	from string // as spelled
@@ -121,6 +139,9 @@ func (r *rules) sourceMount() mount { return mount{from: r.source, zip: isZip(r.
 func includeMounts(spec Spec) []mount {
 	var mounts []mount
 	for _, in := range spec.Include {
+		if info, err := os.Stat(in.From); err == nil && !info.IsDir() && strings.HasSuffix(in.To, "/") {
+			in.To += filepath.Base(in.From)
+		}
 		mounts = append(mounts, mount{from: in.From, to: place(in.To), included: true})
 	}
 	return mounts
@@ -156,5 +177,5 @@ func (r *rules) inputFilter(root string, shallow bool, patterns []string) *filte
 
 // notInputs lists what builds write, which must never feed back into root.
 func (r *rules) notInputs(root string) []string {
-	return slices.DeleteFunc(append(slices.Clone(r.generated), r.cachePath), func(p string) bool { return disk.Within(p, root) })
+	return slices.DeleteFunc(slices.Concat(r.generated, r.omitted, []string{r.cachePath}), func(p string) bool { return disk.Within(p, root) })
 }

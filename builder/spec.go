@@ -18,6 +18,8 @@ type Spec struct {
 	Inputs     []string // watched and rebuilt on, but not shipped
 	Exclude    []string // gitignore patterns
 	Executable []string // gitignore patterns
+	// Omit are paths that are neither shipped nor inputs, as something else keeps writing them.
+	Omit []string
 
 	Platform Platform
 	// Recipe is nil for a source that ships as it is.
@@ -29,7 +31,7 @@ type Spec struct {
 // Include ships a file or folder from outside Src.
 type Include struct {
 	From string // on disk
-	To   string // in the zip, slash-separated; "." is the root
+	To   string // in the zip, slash-separated; "." is the root, and a final slash puts a file in that folder
 }
 
 // Cloud names a provider.
@@ -86,6 +88,7 @@ type Command struct {
 	Output  string        // absolute: a folder, zip or jar
 	Prefix  string        // Output's place in the zip
 	Timeout time.Duration // zero means the default
+	Stage   string        // which the command sees, and may build differently for
 }
 
 func (Node) recipe()    {}

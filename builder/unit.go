@@ -175,6 +175,9 @@ func (p *pass) build(ctx context.Context, req request, everything bool) (*Artifa
 	if len(req.changed) <= manyPaths {
 		p.forget(req.changed)
 	}
+	if err := checkNamed(p.spec); err != nil {
+		return nil, err
+	}
 	if p.spec.Recipe != nil {
 		return p.cook(ctx, req)
 	}

@@ -16,8 +16,7 @@ func (a *app) alias() *cobra.Command {
 		Short: "Create, move, split or remove an alias",
 		Example: `  fnwatch alias set api live 8
   fnwatch alias rm api preview`,
-		Args: cobra.NoArgs,
-		RunE: func(command *cobra.Command, _ []string) error { return command.Help() },
+		RunE: a.group,
 	}
 	command.AddCommand(a.aliasSet(), a.aliasRemove())
 	return command
@@ -35,7 +34,7 @@ On Google generation 2, the alias "traffic" is the main URL's split.`,
   fnwatch alias set api live 8
   fnwatch alias set api live preview
   fnwatch alias set thumbs traffic latest`,
-		Args:              cobra.ExactArgs(3),
+		Args:              exactly(3),
 		ValidArgsFunction: a.completeFunction,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			percent, err := strconv.ParseFloat(strings.TrimSuffix(weight, "%"), 64)
@@ -60,7 +59,7 @@ func (a *app) aliasRemove() *cobra.Command {
 		Use:               "rm FN NAME",
 		Short:             "Remove an alias or a tag, and none of its versions",
 		Example:           `  fnwatch alias rm api preview`,
-		Args:              cobra.ExactArgs(2),
+		Args:              exactly(2),
 		ValidArgsFunction: a.completeFunction,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			return a.change(ctx, args[:1], false, func(p project) ([]ui.Result, error) {

@@ -2,7 +2,6 @@ package cmd
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/fnwatch/fnwatch/ui"
@@ -46,7 +45,7 @@ func (a *app) confirm(ctx context.Context, p project) error {
 	select {
 	case yes := <-answer:
 		if !yes {
-			return errors.New("nothing was changed")
+			return usagef("%s is protected, and the answer was no; nothing was changed", stage)
 		}
 		return nil
 	case <-ctx.Done():

@@ -34,3 +34,14 @@ func load(path, stage string) (*config.Config, error) {
 	cfg, err := config.Load(path, config.Options{Stage: stage, LookupEnv: os.LookupEnv})
 	return cfg, usage(err)
 }
+
+// protectedStages loads those of cfg's other stages that are protected. One that
+// does not load here, for want of a variable, cannot be told apart.
+func protectedStages(cfg *config.Config) (protected []*config.Config) {
+	for _, name := range cfg.OtherProtected {
+		if stage, err := load(cfg.Path, name); err == nil {
+			protected = append(protected, stage)
+		}
+	}
+	return protected
+}

@@ -3,6 +3,9 @@ package cmd
 import (
 	"context"
 	"errors"
+	"io"
+	"io/fs"
+	"os"
 
 	"github.com/spf13/cobra"
 
@@ -40,7 +43,7 @@ func (a *app) watch(ctx context.Context, opts engine.DevOptions, plain bool) err
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
 	panel := !plain && !a.json && a.interactive() && isScreen(a.stdout)
-	opts.Detail = panel
+	opts.Detail, opts.Outputs = panel, regularFiles(a.stdout, a.stderr)
 
 	emit, events := a.out().Stream, make(chan ui.Event, panelBacklog)
 	if panel {
@@ -75,4 +78,15 @@ func (a *app) watch(ctx context.Context, opts engine.DevOptions, plain bool) err
 		<-stopped
 		return err
 	})
+}
+
+func regularFiles(streams ...io.Writer) (files []fs.FileInfo) {
+	for _, stream := range streams {
+		if file, ok := stream.(*os.File); ok {
+			if info, err := file.Stat(); err == nil && info.Mode().IsRegular() {
+				files = append(files, info)
+			}
+		}
+	}
+	return files
 }

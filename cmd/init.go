@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -45,13 +46,14 @@ source folder, copies no environment value and overwrites no file.`,
 	flags.StringVar(&opts.aws.Region, "region", "", "the functions' `region`")
 	flags.StringVar(&opts.aws.Profile, "profile", "", "the AWS `profile`")
 	flags.StringVar(&opts.gcp.Project, "project", "", "the Google `project`")
-	command.MarkFlagsMutuallyExclusive("example", "from", "from-aws", "from-gcp")
 	return command
 }
 
 func (a *app) runInit(ctx context.Context, opts initOptions, names []string) error {
 	deployed := opts.fromAWS || opts.fromGCP
-	switch {
+	switch sources := []bool{opts.example, opts.from != "", opts.fromAWS, opts.fromGCP}; {
+	case len(slices.DeleteFunc(sources, func(chosen bool) bool { return !chosen })) > 1:
+		return usagef("init reads one source; give only one of --example, --from, --from-aws and --from-gcp")
 	case deployed && len(names) == 0:
 		return usagef("give the names of the functions, as in `fnwatch init --from-aws orders-api`")
 	case !deployed && (len(names) > 0 || opts.download):
@@ -62,6 +64,9 @@ func (a *app) runInit(ctx context.Context, opts initOptions, names []string) err
 		return err
 	}
 	dir := filepath.Dir(path)
+	if info, err := os.Stat(dir); err != nil || !info.IsDir() {
+		return usagef("%s is not a folder; create it, or name another place with --config", dir)
+	}
 	// Checked before anything is downloaded; writing checks again.
 	if existing, err := config.Find(dir); a.configPath == "" && err == nil && filepath.Dir(existing) == dir {
 		return usagef("%s already exists, and init overwrites nothing; edit it, or name another file with --config", existing)

@@ -21,7 +21,7 @@ retried. An error that the function raises is printed, and the exit code is 1.`,
 		Example: `  fnwatch invoke api --data '{"id": 7}'
   fnwatch invoke api --data @events/order.json --alias live
   jq -n '{id: 7}' | fnwatch invoke api --data -`,
-		Args:              cobra.ExactArgs(1),
+		Args:              exactly(1),
 		ValidArgsFunction: a.completeFunction,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			return a.withProject(args, a.out().Progress, func(p project) error {
@@ -59,5 +59,9 @@ func (a *app) readEvent(data string, fn config.Function) ([]byte, error) {
 	case isFile && path != "":
 		return engine.ReadEventFile(path)
 	}
-	return engine.ReadEvent("--data", strings.NewReader(data))
+	event, err := engine.ReadEvent("--data", strings.NewReader(data))
+	if err != nil {
+		return nil, fmt.Errorf("%w, or a file as @FILE", err)
+	}
+	return event, nil
 }

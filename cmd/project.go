@@ -33,7 +33,7 @@ func (a *app) withProject(patterns []string, emit func(ui.Event), work func(proj
 		defer local.Close()
 	}
 	opts := providers(local)
-	opts.Emit = emit
+	opts.Emit, opts.Protected = emit, protectedStages(p.cfg)
 	if p.Engine, err = engine.New(p.cfg, opts); err != nil {
 		return err
 	}

@@ -32,11 +32,3 @@ A later push of the same code does not undo it.`,
 	addForceFlag(command, &opts.Force)
 	return command
 }
-
-// needsFunction is for the commands where "none means all" would be too easy a slip.
-func needsFunction(command *cobra.Command, args []string) error {
-	if len(args) == 0 {
-		return usagef("%s needs a function's key, or '*' for all of them", command.Name())
-	}
-	return nil
-}

@@ -42,9 +42,6 @@ func Main() int {
 func (a *app) run(ctx context.Context, args []string) int {
 	root := a.root()
 	root.SetArgs(args)
-	root.SetIn(a.stdin)
-	root.SetOut(a.stdout)
-	root.SetErr(a.stderr)
 	command, err := root.ExecuteContextC(ctx)
 	if err != nil && !a.running {
 		// Parsing may have stopped before it reached --json.
@@ -68,10 +65,15 @@ Exit codes: 0 done; 1 a build, deploy or invocation failed; 2 bad usage or confi
 		Example: `  fnwatch init --example && fnwatch dev --local   # try it, with no account
   fnwatch init --from-aws orders-api              # adopt a function that you have
   fnwatch push --stage prod`,
-		Version:       releaseVersion(),
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		Version:           releaseVersion(),
+		RunE:              a.group,
+		PersistentPreRunE: refuseEmptyFlags,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
 	}
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
 	flags := root.PersistentFlags()
 	flags.StringVarP(&a.configPath, "config", "c", "", "the config `file` (default: the nearest fnwatch.yaml or .yml upward)")
 	flags.StringVar(&a.stage, "stage", "", "the stage to use, by `name` (default: $FNWATCH_STAGE)")
@@ -97,6 +99,10 @@ Exit codes: 0 done; 1 a build, deploy or invocation failed; 2 bad usage or confi
 			root.AddCommand(command)
 		}
 	}
+	root.InitDefaultCompletionCmd()
+	completion, _, err := root.Find([]string{"completion"})
+	must(err)
+	completion.RunE, completion.Example = a.group, "  source <(fnwatch completion bash)"
 	return root
 }
 
@@ -133,7 +139,7 @@ func isScreen(w io.Writer) bool {
 	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
 }
 
-// must is for cobra's calls that fail only on a misspelt flag name.
+// must is for cobra's calls that fail only on a misspelt name.
 func must(err error) {
 	if err != nil {
 		panic(err)

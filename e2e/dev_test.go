@@ -2,6 +2,7 @@ package e2e_test
 
 import (
 	"fmt"
+	"maps"
 	"net/http"
 	"os"
 	"strings"
@@ -357,4 +358,41 @@ func TestAPushThatHadToWaitShipsTheNewestSave(t *testing.T) {
 	release()
 	check(t, push.Wait())
 	equal(t, "code", c.code("api"), source("C"))
+}
+
+func TestTwoCommandsInOneFolderDoNotSetEachOtherOff(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	config := "defaults: {src: api, runtime: nodejs22.x, handler: index.handler, role: '" + role + "'}\nfunctions:\n"
+	for _, name := range []string{"a", "b"} {
+		config += fmt.Sprintf("  %s: {build: {command: 'mkdir -p dist/%[1]s; cp index.js dist/%[1]s; echo >> ../runs', output: dist/%[1]s}}\n", name)
+	}
+	content := api(config)
+	content["api/dist/.gitkeep"] = ""
+	p := c.project(content)
+	s := p.dev()
+	p.answer("B")
+	s.result(ui.Updated)
+	s.result(ui.Updated)
+	equal(t, "runs", len(p.read("runs")), 4)
+	lacks(t, s.output(), "api/dist")
+}
+
+func TestDevsOwnLogInTheSourceIsLeftOut(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	p := c.project(api(lambdaConfig))
+	log, err := os.Create(p.path("api/dev.log"))
+	check(t, err)
+	defer log.Close()
+	dev := p.command(t.Context(), "dev")
+	dev.Stdout, dev.Stderr = log, log
+	check(t, dev.Start())
+	t.Cleanup(func() { _ = dev.Wait() })
+	eventually(t, "dev has noticed", func() bool {
+		said := p.read("api/dev.log")
+		return strings.Contains(said, "leaving out") && strings.Contains(said, "ready")
+	})
+	p.answer("B")
+	eventually(t, "the save ships without it", func() bool { return maps.Equal(c.code("api"), source("B")) })
 }

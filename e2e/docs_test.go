@@ -57,8 +57,10 @@ func TestEveryLinkInTheDocsLeadsSomewhere(t *testing.T) {
 	eachPage(t, func(t *testing.T, path, text string) {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)#?([^):]*)\)`).FindAllStringSubmatch(text, -1) {
 			target := text
-			if link[1] != "" {
-				target = readPage(t, filepath.Join(filepath.Dir(path), link[1]))
+			if file := filepath.Join(filepath.Dir(path), link[1]); filepath.Ext(link[1]) == ".md" {
+				target = readPage(t, file)
+			} else if _, err := os.Stat(file); err != nil {
+				t.Error(err)
 			}
 			anchors := []string{""}
 			for _, heading := range regexp.MustCompile(`(?m)^#+ (.*)`).FindAllStringSubmatch(target, -1) {

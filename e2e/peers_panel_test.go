@@ -71,7 +71,7 @@ func TestThePanelGoesThroughASaveABuildErrorARollbackAndLeavesTheTerminalAsItWas
 	term := p.terminal(80, 24, `echo earlier output; stty -g >../before
 fnwatch dev --local; code=$?
 stty -g >../after; echo "exit $code"`)
-	term.shows(`hello +in sync.* live→1 `, `greet +in sync`)
+	term.shows(`hello +in sync.* live→1 `, `welcome +in sync`)
 	contains(t, term.modes(), "alternate=1")
 
 	// No key is pressed until the rollback.

@@ -24,9 +24,9 @@ func TestScreenshot(t *testing.T) {
 	}
 	p := newProject(t, nil, nil)
 	p.copyIn(".", "../examples/monorepo")
-	p.copyIn("services/greet", "../examples/demo/greet")
+	p.copyIn("services/welcome", "../examples/demo/welcome")
 	p.substitute("fnwatch.yaml", "defaults:\n", "defaults:\n  release: {aliases: [live], on_save: true}\n")
-	p.write("fnwatch.yaml", p.read("fnwatch.yaml")+"  greet: {provider: gcp, src: services/greet, runtime: nodejs22, handler: greet, release: {aliases: []}}\n")
+	p.write("fnwatch.yaml", p.read("fnwatch.yaml")+"  welcome: {provider: gcp, src: services/welcome, runtime: nodejs22, handler: welcome, release: {aliases: []}}\n")
 	p.run(0, "push", "--local")
 	p.substitute("services/shipping/main.go", "300", "350")
 	p.run(0, "push", "--local")

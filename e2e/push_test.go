@@ -391,6 +391,10 @@ func TestBadUsageExitsWithTwoAndStaysJSON(t *testing.T) {
 		"unknown flag":    {"push", "--frce"},
 		"unknown command": {"psh"},
 		"api":             {"push", "apl"},
+		"--tag is empty":  {"push", "--tag", ""},
+		"needs a command": {"alias"},
+		"nosh":            {"completion", "nosh"},
+		"invoke FN":       {"invoke"},
 		"keep":            {"prune"},
 		"percentage":      {"alias", "set", "api", "live", "1", "--weight", "NaN"},
 		"not JSON":        {"invoke", "api", "--data", "{id: 1}"},
@@ -423,4 +427,14 @@ func TestWhatACredentialProcessPrintsIsNeverShown(t *testing.T) {
 	out := p.run(1, "push", "-v").String()
 	contains(t, out, "credential_process")
 	lacks(t, out, "marker-secret")
+}
+
+func TestAProtectedStagesCredentialsDoNotReachItWithoutChoosingIt(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	p := c.project(api("stages: {prod: {protected: true, aws: {account: '" + account + "'}}}\n" + lambdaConfig))
+	contains(t, p.expect(ui.Failed, "push").Error, "protected stage prod")
+	contains(t, p.start("dev").result(ui.Failed).Error, "protected stage prod")
+	c.wrote()
+	p.expect(ui.Created, "push", "--stage", "prod", "--yes")
 }

@@ -96,12 +96,12 @@ func (f *function) checkCreate(want *lambda.UpdateFunctionConfigurationInput) er
 	if len(missing) == 0 {
 		return nil
 	}
-	verb := "is"
-	if len(missing) > 1 {
-		verb = "are"
+	subject := missing[0] + " is"
+	if last := len(missing) - 1; last > 0 {
+		subject = strings.Join(missing[:last], ", ") + " and " + missing[last] + " are"
 	}
-	return fmt.Errorf(`%s %s needed to create %s in %s; add "%s:" to fnwatch.yaml, or create the function first`,
-		strings.Join(missing, " and "), verb, f.target.Name, f.target.Region, strings.Join(missing, `:" and "`))
+	return fmt.Errorf(`%s needed to create %s in %s; add "%s:" to fnwatch.yaml, or create the function first`,
+		subject, f.target.Name, f.target.Region, strings.Join(missing, `:", "`))
 }
 
 // update attaches a dependency layer before the code that needs it, and detaches

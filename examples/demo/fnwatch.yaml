@@ -6,8 +6,8 @@ functions:
     invoke: events/hello.json # dev calls it with this after each deploy
     release: {aliases: [live], keep: 10, on_save: true}
 
-  greet:
+  welcome:
     provider: gcp
-    src: greet
+    src: welcome
     runtime: nodejs22
-    handler: greet
+    handler: welcome

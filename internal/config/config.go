@@ -25,7 +25,9 @@ type Config struct {
 	Workspace string // the git root, else Dir
 	Stage     string // empty if none was chosen
 	// Protected forbids dev, and makes every write ask first.
-	Protected      bool
+	Protected bool
+	// OtherProtected names the protected stages besides Stage, sorted.
+	OtherProtected []string
 	AWS            AWS
 	GCP            GCP
 	Watch          Watch

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -154,7 +155,7 @@ func (r *recipe) resolve(src string) builder.Recipe {
 	case commandRecipe:
 		return builder.Command{
 			Command: string(r.Command), Output: r.Output.from(src),
-			Prefix: string(r.Prefix), Timeout: time.Duration(r.Timeout),
+			Prefix: strings.TrimSuffix(string(r.Prefix), "/"), Timeout: time.Duration(r.Timeout),
 		}
 	}
 	return nil

@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/fnwatch/fnwatch/builder"
@@ -50,7 +52,12 @@ func Load(path string, opts Options) (*Config, error) {
 	if opts.LookupEnv == nil {
 		opts.LookupEnv = os.LookupEnv
 	}
-	dir := filepath.Dir(abs)
+	// As the system does for "..", go by where the folder really is.
+	dir, err := filepath.EvalSymlinks(filepath.Dir(abs))
+	if err != nil {
+		return nil, err
+	}
+	abs = filepath.Join(dir, filepath.Base(abs))
 	l := loader{
 		problems: &problems{file: path, blamed: map[*yamlfile.Node]bool{}},
 		config:   &Config{Path: abs, Dir: dir, Workspace: workspace(dir), Stage: opts.Stage},
@@ -91,6 +98,8 @@ func read(path string) (*yamlfile.Node, error) {
 	data, err := yamlfile.ReadText(path, maxFileSize)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, fmt.Errorf("%s: %w; check the path, or run `fnwatch init` to write a config", path, fs.ErrNotExist)
+	} else if errors.Is(err, syscall.EISDIR) {
+		return nil, fmt.Errorf("%s is a folder; name the config in it, such as %s", path, filepath.Join(path, "fnwatch.yaml"))
 	} else if err != nil {
 		return nil, err
 	}
@@ -112,6 +121,11 @@ func (l *loader) load(root *yamlfile.Node, opts Options) {
 	if names := keysOf(stages.Value); opts.Stage != "" && len(names) > 0 && chosen.Key == nil {
 		l.add(stages.Key, "there is no stage %q; the nearest is %q", opts.Stage, nearest(opts.Stage, names))
 		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(declared.Stages)) {
+		if declared.Stages[name].Protected && name != opts.Stage {
+			l.config.OtherProtected = append(l.config.OtherProtected, name)
+		}
 	}
 	if root = overlayStage(root, chosen.Value); !root.Is(yamlfile.Map) {
 		return
@@ -188,4 +202,5 @@ func (l *loader) loadFunctions(root *yamlfile.Node) {
 		owners[t] = p.Key
 	}
 	slices.SortFunc(l.config.Functions, func(a, b Function) int { return cmp.Compare(a.Key, b.Key) })
+	relateCommands(l.config)
 }

@@ -150,15 +150,19 @@ func (p *filePath) parse(text string) error {
 	return nil
 }
 
-// inside is a clean path within the zip.
+// inside is a clean path within the zip. It keeps a final slash, which says "in this folder".
 type inside string
 
 func (p *inside) parse(text string) error {
-	text = path.Clean(strings.TrimLeft(strings.ReplaceAll(text, `\`, "/"), "/"))
+	text = strings.TrimLeft(strings.ReplaceAll(text, `\`, "/"), "/")
+	folder := strings.HasSuffix(text, "/")
+	text = path.Clean(text)
 	if !fs.ValidPath(text) {
 		return errors.New(`must be a place inside the zip, without ".."`)
 	}
-	*p = inside(text)
+	if *p = inside(text); folder && text != "." {
+		*p += "/"
+	}
 	return nil
 }
 
@@ -166,7 +170,11 @@ func (p *inside) parse(text string) error {
 // that may need one, other than *, and is otherwise a Windows separator.
 type pattern string
 
-var backslash = regexp.MustCompile(`\\.?`)
+var (
+	backslash = regexp.MustCompile(`\\.?`)
+	// dotSlash would match nothing in git, and can only mean the root.
+	dotSlash = regexp.MustCompile(`^(!?)\./`)
+)
 
 func (p *pattern) parse(text string) error {
 	*p = pattern(backslash.ReplaceAllStringFunc(text, func(match string) string {
@@ -175,6 +183,7 @@ func (p *pattern) parse(text string) error {
 		}
 		return "/" + match[1:]
 	}))
+	*p = pattern(dotSlash.ReplaceAllString(string(*p), "$1/"))
 	return nil
 }
 

@@ -40,19 +40,26 @@ func (d *Dev) Publish(ctx context.Context, function string) error {
 // SetAlias implements [ui.Actions].
 func (d *Dev) SetAlias(ctx context.Context, function, alias, version string, percent float64) error {
 	return d.write(function, func(w *worker, e *Engine, fn config.Function) error {
-		defer w.submit(order{refresh: true})
-		_, err := e.SetAlias(ctx, fn, alias, version, percent)
-		return err
+		return w.act(e.newJob(fn), func(j *job) error { return j.setAlias(ctx, alias, version, percent) })
 	})
 }
 
 // Rollback implements [ui.Actions].
 func (d *Dev) Rollback(ctx context.Context, function, alias string) error {
 	return d.write(function, func(w *worker, e *Engine, fn config.Function) error {
-		defer w.submit(order{refresh: true})
-		_, err := e.Rollback(ctx, []config.Function{fn}, RollbackOptions{Alias: alias})
-		return err
+		return w.act(e.newJob(fn), func(j *job) error { return j.rollback(ctx, RollbackOptions{Alias: alias}) })
 	})
+}
+
+// act does a command's work beside the worker's own. A refusal is the key's, and
+// says nothing of the function's state, so it is returned rather than emitted.
+func (w *worker) act(j *job, work func(*job) error) error {
+	defer w.submit(order{refresh: true})
+	err := work(j)
+	if result := j.finish(err); err == nil {
+		j.emit(ui.Event{Result: &result})
+	}
+	return err
 }
 
 // Invoke implements [ui.Actions].

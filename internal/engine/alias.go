@@ -16,16 +16,20 @@ import (
 // another alias's name, or "latest". At 100 it creates or moves the alias.
 func (e *Engine) SetAlias(ctx context.Context, fn config.Function, name, version string, percent float64) ([]ui.Result, error) {
 	return e.each(ctx, []config.Function{fn}, func(ctx context.Context, j *job) error {
-		return j.moveAliases(ctx, write, []string{name}, func(r deployer.Releases, a deployer.Alias, h deployer.History) (deployer.Move, error) {
-			target, err := r.Resolve(version)
-			if err != nil {
-				return deployer.Move{}, err
-			}
-			if percent < 100 {
-				return r.Split(a, h, target, percent)
-			}
-			return r.Point(a, h, target), nil
-		})
+		return j.setAlias(ctx, name, version, percent)
+	})
+}
+
+func (j *job) setAlias(ctx context.Context, name, version string, percent float64) error {
+	return j.moveAliases(ctx, write, []string{name}, func(r deployer.Releases, a deployer.Alias, h deployer.History) (deployer.Move, error) {
+		target, err := r.Resolve(version)
+		if err != nil {
+			return deployer.Move{}, err
+		}
+		if percent < 100 {
+			return r.Split(a, h, target, percent)
+		}
+		return r.Point(a, h, target), nil
 	})
 }
 

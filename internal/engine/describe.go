@@ -157,11 +157,11 @@ func changesOf(steps deployer.Steps) []ui.Change {
 func reason(state deployer.State, steps deployer.Steps) string {
 	switch {
 	case steps.Create:
-		return "there was no such function"
+		return "the function is new"
 	case steps.Code && state.Failure != "":
 		return "the last deploy failed: " + state.Failure
 	case steps.NewCode:
-		return "the code differs from what was deployed"
+		return "the code has changed"
 	case len(steps.Settings) > 0:
 		keys := make([]string, len(steps.Settings))
 		for i, d := range steps.Settings {

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"reflect"
 	"slices"
 	"strings"
@@ -15,9 +17,6 @@ import (
 	"github.com/fnwatch/fnwatch/ui"
 	"github.com/fnwatch/fnwatch/watcher"
 )
-
-// ErrProtected is the refusal to push on save to a protected stage.
-var ErrProtected = errors.New("protected")
 
 // DevOptions set up a [Dev].
 type DevOptions struct {
@@ -31,6 +30,8 @@ type DevOptions struct {
 	LookOnly bool
 	// Detail reads versions and aliases after each push, for a panel to show.
 	Detail bool
+	// Outputs are the files that this process prints to, if any.
+	Outputs []fs.FileInfo
 }
 
 // Dev watches the functions' sources and pushes on save. It implements [ui.Actions].
@@ -53,6 +54,8 @@ type Dev struct {
 	// Only Run's goroutine uses these.
 	index     inputIndex
 	watchedAs watcher.Options
+	// omitted are the paths at which Outputs have turned up.
+	omitted []string
 
 	mu       sync.Mutex
 	engine   *Engine
@@ -138,6 +141,7 @@ func (d *Dev) adopt(ctx context.Context, e *Engine, fns []config.Function) (turn
 	var due []*worker
 	for _, fn := range fns {
 		fn = e.adapt(fn)
+		fn.Build.Omit = slices.Concat(fn.Build.Omit, d.omitted)
 		w := old[fn.Key]
 		delete(old, fn.Key)
 		if w == nil {
@@ -210,6 +214,7 @@ func (d *Dev) dispatch(ctx context.Context, batch watcher.Batch) {
 	if batch.Rescan || slices.Contains(batch.Paths, d.index.config) {
 		d.reload(ctx)
 	}
+	d.omitOwnOutput(ctx, batch.Paths)
 	if batch.Rescan {
 		for _, w := range d.allWorkers() {
 			w.submit(order{push: true, rescan: true})
@@ -217,6 +222,22 @@ func (d *Dev) dispatch(ctx context.Context, batch watcher.Batch) {
 	}
 	for w, paths := range d.index.route(batch.Paths) {
 		w.submit(order{push: true, changed: paths})
+	}
+}
+
+// omitOwnOutput keeps "dev > dev.log" from deploying each line that it prints.
+func (d *Dev) omitOwnOutput(ctx context.Context, paths []string) {
+	for _, output := range d.opts.Outputs {
+		for _, path := range paths {
+			if info, err := os.Stat(path); err != nil || !os.SameFile(info, output) || slices.Contains(d.omitted, path) {
+				continue
+			}
+			d.omitted = append(d.omitted, path)
+			d.notify("", ui.Warning, "leaving out %s, which this command prints to; exclude it, or other commands will ship it", path)
+			e := d.current()
+			fns, _ := d.selectFrom(e.cfg) // it was accepted before
+			d.adopt(ctx, e, fns)
+		}
 	}
 }
 

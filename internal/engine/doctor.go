@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/fnwatch/fnwatch/builder"
@@ -61,6 +63,8 @@ func (j *job) examine(ctx context.Context) (checks []ui.Check) {
 			j.describeWarnings()
 		case j.fn.Deploy.CodeOnly:
 			add(j.fn.Key, fmt.Errorf("%s does not exist in %s, and code_only forbids creating it; check the name, region and account", j.key.Name, j.key.Region), "")
+		case !j.opts.Local && len(missingToCreate(j.fn)) > 0:
+			add(j.fn.Key, fmt.Errorf("%s does not exist in %s; check the name, region and account, or add %s to create it", j.key.Name, j.key.Region, strings.Join(missingToCreate(j.fn), ", ")), "")
 		default:
 			add(j.fn.Key, nil, "%s does not exist yet; `fnwatch push` creates it", j.key.Name)
 		}
@@ -70,7 +74,10 @@ func (j *job) examine(ctx context.Context) (checks []ui.Check) {
 	}
 
 	for _, tool := range builder.Toolchains(ctx, j.fn.Build) {
-		add(tool.Name, tool.Err, "%s", tool.Version)
+		add(tool.Name, tool.Err, "%s", cmp.Or(tool.Version, "is installed"))
+	}
+	if _, err := ReadEventFile(j.fn.Invoke); err != nil {
+		add(j.fn.Key, err, "")
 	}
 	// Without a recipe, the handler only steers checks, so the deployed one can stand in.
 	if platform := &j.fn.Build.Platform; j.fn.Build.Recipe == nil && platform.Handler == "" {
@@ -85,9 +92,24 @@ func (j *job) examine(ctx context.Context) (checks []ui.Check) {
 			files, bytes = files+1, bytes+entry.Size
 		}
 	}
-	add(j.fn.Key, err, "the package builds; files: %d, %.1f MB, zipped %.1f MB", files, float64(bytes)/1e6, float64(zip.Size)/1e6)
+	add(j.fn.Key, err, "the package builds; files: %d, %d kB, zipped %d kB", files, (bytes+999)/1000, (zip.Size+999)/1000)
 	for _, warning := range j.result.Warnings {
 		checks = append(checks, ui.Check{Subject: j.fn.Key, Level: ui.Warning, Message: warning})
 	}
 	return checks
+}
+
+// missingToCreate lists the keys without which fn cannot be created.
+func missingToCreate(fn config.Function) (keys []string) {
+	settings := fn.Deploy.Settings
+	if settings.Runtime == nil {
+		keys = append(keys, "runtime")
+	}
+	if fn.Cloud == builder.AWS && settings.Handler == nil && !strings.HasPrefix(fn.Build.Platform.Runtime, "provided") {
+		keys = append(keys, "handler")
+	}
+	if fn.Cloud == builder.AWS && settings.AWS.Role == nil {
+		keys = append(keys, "role")
+	}
+	return keys
 }

@@ -28,6 +28,9 @@ import (
 // waiting for the cloud, whose quotas the providers keep to.
 const maxJobs = 64
 
+// Each build uses every core; a few at once cover one another's waits.
+var maxBuilds = int64(max(4, runtime.GOMAXPROCS(0)))
+
 // Options are an engine's surroundings.
 type Options struct {
 	// AWS and GCP make providers. They are called once for each distinct section,
@@ -36,6 +39,8 @@ type Options struct {
 	GCP func(config.GCP) deployer.Provider
 	// Local says that those providers lead to the local cloud.
 	Local bool
+	// Protected are the configs of the protected stages, other than the one in use.
+	Protected []*config.Config
 	// Emit receives events, from several goroutines at once.
 	Emit func(ui.Event)
 }
@@ -69,8 +74,7 @@ func New(cfg *config.Config, opts Options) (*Engine, error) {
 	s := &services{
 		opts:    opts,
 		builder: builder.New(filepath.Join(StateDir(cfg.Dir), "cache")),
-		// Each build uses every core; a few at once cover one another's waits.
-		builds:  semaphore.NewWeighted(int64(max(4, runtime.GOMAXPROCS(0)))),
+		builds:  semaphore.NewWeighted(maxBuilds),
 		aws:     map[config.AWS]deployer.Provider{},
 		gcp:     map[config.GCP]deployer.Provider{},
 		session: ui.Session{Stage: cfg.Stage, Local: opts.Local},

@@ -39,6 +39,13 @@ const (
 	glance
 )
 
+func accessFor(dryRun bool) access {
+	if dryRun {
+		return read
+	}
+	return write
+}
+
 // job is one piece of work on one function.
 type job struct {
 	*Engine
@@ -86,7 +93,7 @@ func (j *job) finish(err error) ui.Result {
 	j.unlock()
 	if err != nil {
 		j.result.Outcome, j.result.Error = ui.Failed, err.Error()
-		j.result.Changes, j.result.Reason = nil, ""
+		j.result.Changes, j.result.Reason, j.result.Version, j.result.QualifiedID = nil, "", "", ""
 		if errors.Is(err, context.Canceled) {
 			j.result.Error = "interrupted; the next push picks up whatever the cloud had begun"
 		}
@@ -177,6 +184,9 @@ func (j *job) observe(ctx context.Context) error {
 		if err := j.connect(ctx); err != nil {
 			return err
 		}
+	}
+	if err := j.checkProtection(); err != nil {
+		return err
 	}
 	if err := j.takeLock(ctx); err != nil {
 		return err

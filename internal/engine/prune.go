@@ -21,12 +21,8 @@ type PruneOptions struct {
 
 // Prune deletes old versions, and fnwatch's own old archives and layer versions.
 func (e *Engine) Prune(ctx context.Context, fns []config.Function, opts PruneOptions) ([]ui.Result, error) {
-	access := write
-	if opts.DryRun {
-		access = read
-	}
 	return e.each(ctx, fns, func(ctx context.Context, j *job) error {
-		return j.run(ctx, access, func() error {
+		return j.run(ctx, accessFor(opts.DryRun), func() error {
 			if !j.seen.Exists {
 				j.result.Outcome, j.result.Reason = ui.Unchanged, "the function does not exist"
 				return nil
@@ -37,6 +33,7 @@ func (e *Engine) Prune(ctx context.Context, fns []config.Function, opts PruneOpt
 			if j.result.Outcome == "" {
 				j.result.Outcome, j.result.Reason = ui.Unchanged, "there is nothing to delete"
 			}
+			j.describeReleases(false)
 			return nil
 		})
 	})

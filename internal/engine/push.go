@@ -56,10 +56,14 @@ func (j *job) build(ctx context.Context) (*builder.Artifact, error) {
 }
 
 func (j *job) buildWith(ctx context.Context, build func(context.Context, builder.Spec) (*builder.Artifact, error)) (*builder.Artifact, error) {
-	if err := j.builds.Acquire(ctx, 1); err != nil {
+	share := int64(1)
+	if j.cfg.Feeds(j.fn) {
+		share = maxBuilds // alone, lest another build read its output half written
+	}
+	if err := j.builds.Acquire(ctx, share); err != nil {
 		return nil, err
 	}
-	defer j.builds.Release(1)
+	defer j.builds.Release(share)
 	artifact, err := build(ctx, j.fn.Build)
 	if err == nil {
 		j.describeArtifact(artifact)

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"os"
 	"path/filepath"
 	"slices"
 	"time"
@@ -95,7 +96,7 @@ func (w *worker) build(ctx context.Context, j *job, o *order) (ready bool, after
 	s := &w.state
 	j.quiet = o.retry || !o.push
 	if !j.quiet {
-		j.emit(ui.Event{Progress: &ui.Progress{Function: j.fn.Key, Stage: "build", Files: relative(j.cfg.Dir, o.changed)}})
+		j.emit(ui.Event{Progress: &ui.Progress{Function: j.fn.Key, Stage: "build", Files: relative(j.cfg.Dir, saved(o.changed))}})
 	}
 	artifact, err := w.buildUnlessOvertaken(ctx, j, *o)
 	w.noteInputs()
@@ -280,6 +281,18 @@ func (w *worker) invokeAfter(ctx context.Context, j *job, result ui.Result) {
 
 func isAny(err error, kinds ...error) bool {
 	return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// saved leaves out the temporary file of a save by rename, which is gone again.
+func saved(changed []string) []string {
+	present := slices.DeleteFunc(slices.Clone(changed), func(path string) bool {
+		_, err := os.Lstat(path)
+		return err != nil
+	})
+	if len(present) == 0 {
+		return changed
+	}
+	return present
 }
 
 // relative returns paths as the user knows them, from the project's folder.

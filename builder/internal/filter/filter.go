@@ -107,10 +107,13 @@ func (f *Filter) match(name string, isDir bool) *ignore.Pattern {
 func (f *Filter) byDefault(name, onDisk string, isDir bool) string {
 	const own = "default: fnwatch's own file"
 	base := name[strings.LastIndexByte(name, '/')+1:]
+	if strings.HasPrefix(base, "fnwatch.") && (strings.HasSuffix(base, ".yaml") || strings.HasSuffix(base, ".yml")) {
+		return own // also one for another stage, such as fnwatch.prod.yaml
+	}
 	switch base {
 	case ".git", ".hg", ".svn", ".bzr", ".jj":
 		return "default: version control"
-	case ".fnwatch", ".fnwatchignore", "fnwatch.yaml", "fnwatch.yml":
+	case ".fnwatch", ".fnwatchignore":
 		return own
 	case "__pycache__":
 		return "default: Python bytecode"

@@ -79,5 +79,5 @@ func readLines(path string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	return strings.Split(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n"), nil
+	return strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(text)), "\n"), nil
 }

@@ -31,12 +31,12 @@ func SecretName(name string) bool {
 		return true
 	}
 	switch path.Ext(name) {
-	case ".env", ".tfstate", ".p12", ".pfx", ".ppk":
+	case ".env", ".tfstate", ".tfvars", ".p12", ".pfx", ".ppk":
 		return !example(name)
 	case ".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".go":
 		return false // such as .env.js, which is code
 	}
-	return (strings.HasPrefix(name, ".env.") || strings.Contains(name, ".tfstate.")) && !example(name)
+	return (strings.HasPrefix(name, ".env.") || strings.Contains(name, ".tfstate.") || strings.HasSuffix(name, ".tfvars.json")) && !example(name)
 }
 
 func example(name string) bool {

@@ -7,8 +7,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -26,13 +28,15 @@ type Recipe struct {
 	Output  string // by default the source folder
 	Prefix  string
 	Timeout time.Duration
+	// Stage is exported as STAGE and FNWATCH_STAGE, unless it is empty.
+	Stage string
 	// Declared are the inputs that the config lists, which the builder tracks.
 	Declared []string
 }
 
 // Plan never allows a skip unless inputs are declared: a command can read anything.
 func (r *Recipe) Plan() recipe.Plan {
-	var plan recipe.Plan
+	plan := recipe.Plan{Salt: recipe.Salt(r.namedVariables()...)}
 	if !r.inPlace() {
 		plan.Generated = []string{r.Output}
 	}
@@ -106,36 +110,83 @@ func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
 	return result, nil
 }
 
-// produce runs the command with its old output out of the way, and replaces
-// snapshot with the new. It returns the old files that nothing here wrote.
+// produce runs the command, and replaces snapshot with what it wrote. It returns
+// the files in the output that nothing here wrote.
 func (r *Recipe) produce(ctx context.Context, snapshot string) (strays []string, err error) {
+	next := snapshot + ".next"
+	earlier, err := list(snapshot)
+	if err != nil {
+		return nil, err
+	}
+	wrote, kept, err := r.attempt(ctx, next)
+	if err != nil {
+		return nil, err
+	}
+	stale, strays := partition(kept, earlier)
+
+	// Files that were not written again have lost their source, or else the tool
+	// keeps a record and wrote only what had changed. Then it will not repeat itself.
+	if len(stale) > 0 || len(earlier) == 0 && len(strays) > 0 {
+		again, _, err := r.attempt(ctx, next)
+		if errors.Is(err, errNothing) || err == nil && !slices.Equal(again, wrote) {
+			return nil, fmt.Errorf("the command wrote only part of %s, and not %s; %s", r.Show(r.Output), recipe.Several(kept), rebuildAll)
+		} else if err != nil {
+			return nil, err
+		}
+	}
+	for _, rel := range stale {
+		if err := os.Remove(filepath.Join(r.Output, rel)); err != nil {
+			return nil, err
+		}
+	}
+	for i, rel := range strays {
+		strays[i] = r.Show(filepath.Join(r.Output, rel))
+	}
+	return strays, errors.Join(os.RemoveAll(snapshot), os.Rename(next, snapshot))
+}
+
+const rebuildAll = `its old output is moved aside during a build, so it must write all of it again (for tsc, add "--incremental false")`
+
+var errNothing = errors.New("wrote nothing")
+
+// attempt runs the command with its old output out of the way, and copies the new
+// to snapshot. It returns the files written, and the old ones that it put back.
+func (r *Recipe) attempt(ctx context.Context, snapshot string) (wrote, kept []string, err error) {
 	old, err := newStash(r.Output, r.Project)
 	if err != nil {
-		return nil, fmt.Errorf("setting %s aside: %w", r.Show(r.Output), err)
+		return nil, nil, fmt.Errorf("setting %s aside: %w", r.Show(r.Output), err)
 	}
 	defer func() {
-		kept, restoreErr := old.restore()
-		for _, file := range kept {
-			strays = append(strays, r.Show(file))
-		}
+		var restoreErr error
+		kept, restoreErr = old.restore()
 		err = errors.Join(err, restoreErr)
 	}()
 
 	if err := r.execute(ctx); err != nil {
-		return nil, err
+		if recipe.IsDir(old.dir) && !recipe.Exists(r.Output) && strings.Contains(err.Error(), filepath.Base(r.Output)) {
+			err = fmt.Errorf("%w\n%s is moved aside during a build, as if in a fresh clone, so the command must create it", err, r.Show(r.Output))
+		}
+		return nil, nil, err
 	}
-	wrote, err := holdsFiles(r.Output)
-	if err != nil {
-		return nil, err
+	if wrote, err = list(recipe.Real(r.Output)); err != nil {
+		return nil, nil, err
 	}
-	if !wrote {
-		return nil, fmt.Errorf("the command succeeded but wrote nothing to %s; check \"output\", and that the command rebuilds output that is missing",
-			r.Show(r.Output))
+	if len(wrote) == 0 {
+		return nil, nil, fmt.Errorf(`the command succeeded but %w to %s; check "output"; %s`, errNothing, r.Show(r.Output), rebuildAll)
 	}
-	if err := old.discard(snapshot); err != nil {
-		return nil, err
+	return wrote, nil, capture(r.Output, snapshot)
+}
+
+// partition splits files into those that are in set, and the rest.
+func partition(files, set []string) (in, out []string) {
+	for _, file := range files {
+		if _, found := slices.BinarySearch(set, file); found {
+			in = append(in, file)
+		} else {
+			out = append(out, file)
+		}
 	}
-	return nil, capture(r.Output, snapshot)
+	return in, out
 }
 
 // Close does nothing, as no process outlives a run.

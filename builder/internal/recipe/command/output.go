@@ -8,6 +8,7 @@ import (
 	"iter"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
@@ -32,26 +33,13 @@ func newStash(output, project string) (stash, error) {
 	return s, nil
 }
 
-// discard deletes the stashed files that are in snapshot, and so were written
-// by an earlier run.
-func (s stash) discard(snapshot string) error {
-	for rel, err := range files(snapshot) {
-		if err == nil {
-			err = os.RemoveAll(filepath.Join(s.dir, rel))
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-// restore puts back the files that nothing has replaced, and returns them.
+// restore puts back the files that nothing has replaced, and returns them,
+// relative to the output.
 func (s stash) restore() (restored []string, err error) {
 	for rel, err := range files(s.dir) {
 		place := filepath.Join(s.output, rel)
 		if _, taken := os.Lstat(place); err == nil && errors.Is(taken, fs.ErrNotExist) {
-			restored = append(restored, place)
+			restored = append(restored, rel)
 			err = move(filepath.Join(s.dir, rel), place)
 		}
 		if err != nil {
@@ -76,12 +64,17 @@ func capture(output, snapshot string) error {
 	})
 }
 
-// holdsFiles reports whether there is anything at output to ship.
-func holdsFiles(output string) (bool, error) {
-	for _, err := range files(recipe.Real(output)) {
-		return err == nil, err
+// list returns what [files] yields, sorted.
+func list(root string) ([]string, error) {
+	var all []string
+	for rel, err := range files(root) {
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, rel)
 	}
-	return false, nil
+	slices.Sort(all)
+	return all, nil
 }
 
 // move moves a file or folder, if there is one, even to another disk.

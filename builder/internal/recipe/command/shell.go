@@ -39,6 +39,9 @@ func (r *Recipe) execute(ctx context.Context) error {
 	env := append(os.Environ(),
 		"FNWATCH_RUNTIME="+r.Runtime,
 		"FNWATCH_ARCHITECTURE="+cmp.Or(r.Architecture, "x86_64"))
+	if r.Stage != "" {
+		env = append(env, "STAGE="+r.Stage, "FNWATCH_STAGE="+r.Stage)
+	}
 	shell, err := interp.New(
 		interp.Dir(r.Src),
 		interp.Env(expand.ListEnviron(env...)),
@@ -78,6 +81,21 @@ func parse(command string) (*syntax.File, error) {
 		return nil, fmt.Errorf("the command is not valid shell: %w", err)
 	}
 	return script, nil
+}
+
+// namedVariables returns, as NAME=value, the environment that the command's text reads.
+func (r *Recipe) namedVariables() []string {
+	script, err := parse(r.Command)
+	if err != nil {
+		return nil // running it reports that
+	}
+	var named []string
+	for node := range syntax.Preorder(script) {
+		if use, ok := node.(*syntax.ParamExp); ok && use.Param != nil {
+			named = append(named, use.Param.Value+"="+os.Getenv(use.Param.Value))
+		}
+	}
+	return named
 }
 
 // spawn runs one of the shell's programs inside group.

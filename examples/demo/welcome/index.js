@@ -1,3 +1,3 @@
-exports.greet = (request, response) => {
+exports.welcome = (request, response) => {
   response.json({ message: `Hello from Google, ${request.body?.name ?? "world"}!` });
 };
