@@ -33,12 +33,12 @@ func TestScreenshot(t *testing.T) {
 	p.run(0, "alias", "set", "shipping", "live", "1", "--local")
 	p.run(0, "alias", "set", "shipping", "live", "2", "--weight", "10", "--local")
 
-	const columns, rows = 112, 26
+	const columns, rows = 112, 23
 	term := p.terminal(columns, rows, "fnwatch dev --local")
 	term.shows(`(?s)(\w+ +in sync +[0-9a-f]{8} .*){4}`)
 	p.substitute("services/quote/index.ts", "  return { total: dollars(cents) };",
 		"  console.log(`quoting ${cart.items.length} items`);\n  return { total: dollars(cents), freeShipping: cents >= 2500 };")
-	lacks(t, term.shows(`quote +in sync.* live→2 `, `freeShipping`, `REPORT`), filepath.Dir(p.dir), "127.0.0.1")
+	lacks(t, term.shows(`quote +in sync.* live→2 `, `freeShipping`, `INFO +quoting`), filepath.Dir(p.dir), "127.0.0.1")
 
 	picture, err := filepath.Abs("../docs/panel.png")
 	check(t, err)

@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"time"
 
@@ -17,6 +18,7 @@ const (
 	feedDelay = 150 * time.Millisecond
 	logRetry  = 10 * time.Second
 
+	maxBriefLines   = 100
 	maxLogLines     = 2000
 	maxLogLineBytes = 4 << 10
 	maxDiffBytes    = 1 << 20
@@ -61,21 +63,36 @@ type logFeed struct {
 	feed
 	// open is false between calls, when entries can only be stragglers from the
 	// last one, which the next would repeat.
-	open  bool
-	lines pager.Pager
+	open bool
+	// lines are the entries as they are, and brief what the overview has room for.
+	lines, brief pager.Pager
 }
 
 func (l *logFeed) reset() {
-	l.open, l.lines = false, pager.Pager{Follow: true, Limit: maxLogLines}
+	l.open, l.lines, l.brief = false, pager.Pager{Follow: true, Limit: maxLogLines}, pager.Pager{Follow: true, Limit: maxBriefLines}
 }
 
 func (l *logFeed) add(at time.Time, entry Log) {
 	if !l.open || entry.Function != l.subject {
 		return
 	}
+	appendEntry(&l.lines, at, entry.Message)
+	if !lambdaFrame.MatchString(entry.Message) {
+		appendEntry(&l.brief, at, lambdaStamp.ReplaceAllString(entry.Message, "$1"))
+	}
+}
+
+// What Lambda adds to a function's own words: lines around each invocation, and a
+// time and a request id before each message. A report of a failure is kept.
+var (
+	lambdaFrame = regexp.MustCompile(`^(?:START|END) RequestId: |^REPORT RequestId: [^\n]* (?:MB|ms)\s*$`)
+	lambdaStamp = regexp.MustCompile(`^(\[[A-Z]+\]\t)?[\d-]+T[\d:.]+Z\t[\w-]+\t`)
+)
+
+func appendEntry(to *pager.Pager, at time.Time, message string) {
 	prefix := clock(at) + " "
-	for _, line := range messageLines(entry.Message) {
-		l.lines.Append(prefix + shorten(line, maxLogLineBytes))
+	for _, line := range messageLines(message) {
+		to.Append(prefix + shorten(line, maxLogLineBytes))
 		prefix = underClock
 	}
 }
@@ -98,6 +115,7 @@ func (m *model) followLogs(ctx context.Context) tea.Cmd {
 			return nil
 		}
 		m.logs.lines.Append(failureLines(err)...)
+		m.logs.brief.Append(failureLines(err)...)
 		return m.after(logRetry, unlessEnded(ctx, func() tea.Cmd { return m.followLogs(ctx) }))
 	}))
 }

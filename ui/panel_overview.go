@@ -45,7 +45,7 @@ func (m *model) overview(f *function, height int) []string {
 		sections = append(sections, &section{label: "Response", lines: lines, weight: 2})
 	}
 	if m.overviewHasLogs() {
-		lines := m.logs.lines.Last(height)
+		lines := m.logs.brief.Last(height)
 		if len(lines) == 0 {
 			lines = []string{text.Faint.Paint("waiting for entries…")}
 		}

@@ -32,7 +32,7 @@ func (u *user) openShop() {
 func (u *user) finishSave() {
 	u.send(Event{Result: released("api")}, Event{Response: &Response{"api", "8", `{"statusCode":200,"body":"hello"}`, "", 12}})
 	u.wait(feedDelay)
-	u.send(Event{Log: &Log{"api", "8", "START RequestId: 6f1c\n"}}, Event{Log: &Log{"api", "8", "INFO\tgreeting a customer\n"}})
+	u.send(Event{Log: &Log{"api", "8", "START RequestId: 6f1c\n"}}, Event{Log: &Log{"api", "8", "2000-01-01T00:01:00.000Z\t6f1c\tINFO\tgreeting a customer\n"}})
 	u.wait(12 * time.Second)
 }
 

@@ -135,7 +135,11 @@ func (f *function) afterFailure(ctx context.Context, base *state, progress func(
 
 // start makes the one write that holds source, settings and labels.
 func (f *function) start(ctx context.Context, base *state, src *source, d deployer.Deployment) (op operation, err error) {
-	d.Progress(deployer.Progress{Stage: "update"})
+	stage := "update"
+	if !base.exists {
+		stage = "create"
+	}
+	d.Progress(deployer.Progress{Stage: stage})
 	err = f.pace.write(ctx, func() error {
 		s, err := f.readUnchanged(ctx, base.revision)
 		if err != nil {

@@ -241,7 +241,7 @@ func TestGooglesStagesAreShown(t *testing.T) {
 	}
 	_, err := f.Deploy(t.Context(), d)
 	c.must(err)
-	if got, want := slices.Compact(stages), []string{"upload", "update", "build", "service"}; !slices.Equal(got, want) {
+	if got, want := slices.Compact(stages), []string{"upload", "create", "build", "service"}; !slices.Equal(got, want) {
 		t.Errorf("stages = %q, want %q", got, want)
 	}
 }
