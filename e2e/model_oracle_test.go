@@ -67,6 +67,9 @@ func (m *model) storeLost() { m.remembered, m.foreign = remembered{}, m.strange 
 func (m *model) foreignDeployed(after sighting, strange bool) {
 	m.foreign, m.strange, m.unsound, m.codeInDoubt = true, strange, false, false
 	m.running.overtaken, m.remembered.displaced = true, shipment{}
+	if m.running.verb == rollingBack && m.running.last.Outcome == "" { // it is this that the rollback will find
+		m.remembered.maybeDisplaced = append(m.remembered.maybeDisplaced, after.serving.shipment.digest())
+	}
 	m.advance(after)
 }
 
