@@ -263,8 +263,10 @@ func (m *model) judgeSuccess(r ui.Result) {
 		}
 	case !m.holdsTree():
 		m.broken("%s, but the cloud holds %v", r.Outcome, m.seen.serving)
-	case !m.released() && (!m.mayLag() || !r.Aliases["live"].Behind):
+	case !m.released() && !m.mayLag():
 		m.broken("%s, but the release is unfinished: versions %v, aliases %v", r.Outcome, m.seen.versions, m.seen.aliases)
+	case !m.released() && !r.Aliases["live"].Behind && !run.busy: // a move in progress does not show yet
+		m.broken("%s, without saying that live is behind", r.Outcome)
 	case r.Outcome == ui.Unchanged && run.alterations > 0:
 		m.broken("unchanged, after %d writes", run.alterations)
 	}
