@@ -81,14 +81,14 @@ func (j *job) readReleases(ctx context.Context, settled ...string) (deployer.Rel
 // dev, leaves undone, even for an alias that carries no note.
 func (j *job) expectMoves(r deployer.Releases, digest string) {
 	for _, name := range j.fn.Deploy.Release.Aliases {
-		if alias, history := j.alias(r, name); len(alias.Routes) > 0 {
-			// Earlier debts stand, since this deploy may fail and leave their version in place.
-			if len(history.Owed) == 0 {
-				history.Newest = r.Newest()
-			}
-			history.Owed = appendLast(history.Owed, digest, maxAttempts)
-			j.record.aliasMoved(name, history)
+		// Also for one that is missing, as an interrupted run may still be creating it.
+		_, history := j.alias(r, name)
+		// Earlier debts stand, since this deploy may fail and leave their version in place.
+		if len(history.Owed) == 0 {
+			history.Newest = r.Newest()
 		}
+		history.Owed = appendLast(history.Owed, digest, maxAttempts)
+		j.record.aliasMoved(name, history)
 	}
 }
 
