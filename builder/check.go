@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/sniff"
 )
 
@@ -59,7 +60,7 @@ func checkEmpty(a *Artifact) error {
 		rules = append(rules, l.Rule)
 	}
 	slices.Sort(rules)
-	return fmt.Errorf("the package is empty: every file is left out (%s); loosen the rules", abridge(slices.Compact(rules)))
+	return fmt.Errorf("the package is empty: every file is left out (%s); loosen the rules", recipe.Several(slices.Compact(rules)))
 }
 
 func (a *Artifact) sizes(yield func(string, int64) bool) {
@@ -130,15 +131,6 @@ func formatSize(bytes int64) string {
 	return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20))
 }
 
-// abridge joins the first few of a list.
-func abridge(list []string) string {
-	const shown = 3
-	if len(list) <= shown {
-		return strings.Join(list, ", ")
-	}
-	return fmt.Sprintf("%s and %d more", strings.Join(list[:shown], ", "), len(list)-shown)
-}
-
 func checkLambda(a *Artifact, platform Platform) error {
 	if err := checkBootstrap(a.Code, platform); err != nil {
 		return err
@@ -154,7 +146,7 @@ func checkLambda(a *Artifact, platform Platform) error {
 		}
 	}
 	if len(unusable) > 0 {
-		a.warn("the zip's permissions keep Lambda from using %s; zip files with mode 644, and programs with 755", abridge(unusable))
+		a.warn("the zip's permissions keep Lambda from using %s; zip files with mode 644, and programs with 755", recipe.Several(unusable))
 	}
 	for _, archive := range a.archives() {
 		if n := len(archive.entries); n >= zip64Entries {

@@ -25,7 +25,7 @@ type Inputs struct {
 }
 
 // Uses reports whether a change at path can change the build, or, for a folder,
-// whether a change inside it can. It does not touch the disk.
+// whether a change inside it can. It is cheap, and safe for concurrent use.
 func (in Inputs) Uses(path string, isDir bool) bool {
 	return in.watch != nil && (in.above[path] || in.watch.uses(path, isDir))
 }

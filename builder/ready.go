@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/shelf"
 )
 
@@ -76,7 +77,7 @@ func (p *pass) openReady(m mount) (*Archive, error) {
 func readyArtifact(archive *Archive) *Artifact {
 	artifact := &Artifact{Code: archive}
 	if secrets := archive.secrets(); len(secrets) > 0 {
-		artifact.warn("the zip ships as it is, and has what looks like a secret: %s", abridge(secrets))
+		artifact.warn("the zip ships as it is, and has what looks like a secret: %s", recipe.Several(secrets))
 	}
 	return artifact
 }

@@ -125,8 +125,10 @@ func TestABuildThatRewritesItsInputsSettlesOrIsNamed(t *testing.T) {
 	if rewrote := r.build(settles).Rewrote; len(rewrote) > 0 {
 		t.Errorf("Rewrote = %q, though the lockfile is as it was", rewrote)
 	}
-	if r.edit(settles, "fn/lock", "same\n"); calls() != 1 {
-		t.Error("the command ran again for its own rewrite")
+	r.edit(settles, "fn/lock", "same\n") // one more run tells its rewrite from an edit that was undone
+	settled := calls()
+	if r.edit(settles, "fn/lock", "same\n"); calls() != settled {
+		t.Error("the command keeps running for its own rewrite")
 	}
 
 	stamps := r.command("echo later >> version; mkdir dist; cp version dist")

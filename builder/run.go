@@ -27,6 +27,15 @@ type record struct {
 	Inputs string
 	// Built is the fingerprint of what it wrote.
 	Built string
+	// Rewritten is set if an input was written during the run, and ended as it began.
+	Rewritten bool
+}
+
+// failedRun is a run that failed, and wrote to its own inputs on the way.
+type failedRun struct {
+	err    error
+	inputs string // the fingerprint afterwards
+	again  bool   // the run before did the same
 }
 
 // cook builds a spec with a recipe, which it runs only if it must.
@@ -73,10 +82,14 @@ func (p *pass) cook(ctx context.Context, req request) (*Artifact, error) {
 			return nil, p.cache.unusable(err)
 		}
 	}
-	return p.run(ctx, before)
+	if f := p.failed; f.again && !req.everything && f.inputs == before.fingerprint {
+		p.watch.merge(before.watch)
+		return nil, f.err // only its own writes ask for it
+	}
+	return p.run(ctx, before, last)
 }
 
-func (p *pass) run(ctx context.Context, before *snapshot) (*Artifact, error) {
+func (p *pass) run(ctx context.Context, before *snapshot, last record) (*Artifact, error) {
 	// Until this run succeeds, no output on disk may be taken for current.
 	if err := os.Remove(p.path(recordFile)); err != nil && !disk.Absent(err) {
 		return nil, p.cache.unusable(err)
@@ -99,6 +112,12 @@ func (p *pass) run(ctx context.Context, before *snapshot) (*Artifact, error) {
 
 	after, inputErr := p.snapshot(ctx, p.recipe.Plan(), result.Inputs)
 	p.watch.merge(after.watch)
+	changed, rewritten := after.changedSince(before, start, end), after.rewritten(before)
+	if again := p.failed.err != nil; err != nil && (rewritten || len(changed) > 0) {
+		p.failed = failedRun{err, after.fingerprint, again}
+	} else {
+		p.failed = failedRun{}
+	}
 	if err == nil {
 		err = inputErr
 	}
@@ -113,8 +132,10 @@ func (p *pass) run(ctx context.Context, before *snapshot) (*Artifact, error) {
 		return nil, err
 	}
 	p.ran, p.output = time.Now(), built
-	next := record{Result: result, Built: built}
-	if artifact.Rewrote = after.changedSince(before, start, end); len(artifact.Rewrote) == 0 {
+	next := record{Result: result, Built: built, Rewritten: rewritten}
+	// An edit that was undone during the run may have been built. If the next run
+	// sees the same, it is the tool that rewrites the file, as with a lockfile.
+	if artifact.Rewrote = changed; len(changed) == 0 && (!rewritten || last.Rewritten) {
 		next.Inputs = after.fingerprint
 	}
 	p.saveRecord(next)

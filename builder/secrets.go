@@ -27,10 +27,12 @@ func SecretLike(name string, content []byte) bool {
 func (p *pass) holdBack(part *part, file *walk.File, content *pack.Content, artifact *Artifact) bool {
 	base := p.spec.Workspace
 	if disk.Within(part.root, file.Disk) {
-		if part.layer != "" || inPackagesFolder(part.to+"/") {
+		switch dependency := part.layer != "" || inPackagesFolder(part.to+"/"); {
+		case !dependency:
+			base = part.root
+		case part.built || part.unpacked || part.included || !disk.Within(base, file.Disk):
 			return false
 		}
-		base = part.root
 	}
 	// Judge by where the file really is: node_modules may link to the project's own code.
 	if disk.Within(base, file.Disk) && inPackagesFolder(disk.Below(base, file.Disk)) {

@@ -59,6 +59,9 @@ func (p *pass) snapshot(ctx context.Context, plan recipe.Plan, more recipe.Input
 			continue
 		}
 		tree.Bounds = []string{p.spec.Workspace}
+		if slices.Contains(p.spec.Inputs, t.Dir) {
+			tree.Bounds = []string{filepath.VolumeName(tree.Root) + string(filepath.Separator)} // read, not shipped
+		}
 		list, err := tree.Scan(ctx)
 		if s.watch.addTree(t.Dir, purpose, tree, list); err != nil {
 			return s, markVanished(err)
@@ -99,7 +102,8 @@ func (p *pass) snapshot(ctx context.Context, plan recipe.Plan, more recipe.Input
 	fmt.Fprintf(sum, "%q %q", plan.Salt, p.ignoreKey)
 	for _, path := range slices.Sorted(maps.Keys(s.inputs)) {
 		in := s.inputs[path]
-		sum.Write(append(append(in.sum[:], path...), 0))
+		// Where a link leads counts too: a tool resolves further imports from there.
+		fmt.Fprintf(sum, "%s%s\x00%s\x00", in.sum, path, in.disk)
 	}
 	s.fingerprint = hex.EncodeToString(sum.Sum(nil))
 	return s, nil
@@ -123,6 +127,16 @@ func (s *snapshot) changedSince(before *snapshot, start, end time.Time) []string
 	}
 	slices.Sort(changed)
 	return changed
+}
+
+// rewritten reports whether an input was written during a run and ended as it began.
+func (s *snapshot) rewritten(before *snapshot) bool {
+	for path, now := range s.inputs {
+		if was, known := before.inputs[path]; known && was.sum == now.sum && was.stamp.Modified != now.stamp.Modified {
+			return true
+		}
+	}
+	return false
 }
 
 // run is a recipe at work. It is immutable.

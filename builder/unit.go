@@ -43,7 +43,8 @@ type unit struct {
 	learned    recipe.Inputs // by the last run, even if it failed
 	ran        time.Time     // when the recipe last finished here
 	output     string        // the run whose output the trees describe
-	cancelled  int           // runs in a row
+	failed     failedRun
+	cancelled  int // runs in a row
 }
 
 type request struct {

@@ -4,6 +4,7 @@ import (
 	"os"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fnwatch/fnwatch/ui"
 )
@@ -57,4 +58,80 @@ func TestAProjectAtItsOwnRootShipsWhatWasMeantThroughALink(t *testing.T) {
 	})
 	check(t, os.Symlink("project", p.path("../link")))
 	equal(t, "files", p.built("-c", "../link/fnwatch.yaml"), files{"index.js": "//", "config/conf.json": "{}"})
+}
+
+func TestALinkPointedElsewhereRebuildsTheBundle(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil, api(lambdaConfig+"    build: node\n"))
+	p.write("api/index.js", `exports.handler = require("./config");`)
+	for _, stage := range []string{"dev", "prod"} {
+		p.write("api/"+stage+"/index.js", `module.exports = require("./values");`)
+		p.write("api/"+stage+"/values.js", `module.exports = "for `+stage+`";`)
+	}
+	for _, stage := range []string{"dev", "prod"} {
+		check(t, os.RemoveAll(p.path("api/config")))
+		check(t, os.Symlink(stage, p.path("api/config")))
+		contains(t, p.built()["index.js"], "for "+stage)
+	}
+}
+
+func TestAFunctionBuiltFromAnothersOutputFollowsInOneRun(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil, api(adopt+"    build: {command: 'mkdir dist; cp index.js dist', output: dist}\n  after: {src: api/dist}\n"))
+	for _, answer := range []string{"A", "B"} {
+		p.answer(answer)
+		equal(t, "code", p.built("after")["index.js"], handler(answer))
+	}
+}
+
+func TestAnEditUndoneDuringABuildDoesNotStayInTheCache(t *testing.T) {
+	t.Parallel()
+	const once = `mkdir dist; if [ -e ../stash ]; then cp ../stash index.js; cp index.js dist; cp ../saved index.js; rm ../stash; else cp index.js dist; fi`
+	content := api(adopt + "    inputs: [api/index.js]\n    build: {command: '" + once + "', output: dist}\n")
+	content["stash"], content["saved"] = handler("stashed"), handler("A")
+	p := newProject(t, nil, content)
+	check(t, os.Chtimes(p.path("api/index.js"), time.Time{}, time.Now().Add(-time.Hour)))
+	p.built()
+	equal(t, "code", p.built()["index.js"], handler("A"))
+}
+
+func TestAnInstallRunsAgainOnceItsFolderIsDeleted(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil, api(adopt+"    inputs: [api/package.json]\n    build: {command: 'mkdir -p node_modules; echo x > node_modules/a.js'}\n"))
+	p.built()
+	check(t, os.RemoveAll(p.path("api/node_modules")))
+	equal(t, "the dependency", p.built()["node_modules/a.js"], "x\n")
+}
+
+func TestAFileThatACommandOverwritesIsKept(t *testing.T) {
+	t.Parallel()
+	content := api(adopt + "    build: {command: 'mkdir app; echo new > app/package.json', output: app}\n")
+	content["api/app/package.json"] = "by hand"
+	p := newProject(t, nil, content)
+	contains(t, strings.Join(p.expect(ui.Built, "build").Warnings, ""), "replaced package.json")
+	equal(t, "the old content", p.read(".fnwatch/replaced/app/package.json"), "by hand")
+}
+
+func TestAWorkspacePackagesSecretsAreHeldBackAndABundledKeyIsNamed(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil, files{
+		"fnwatch.yaml":         lambdaConfig + "    build: {type: node, external: [db]}\n",
+		"api/index.js":         `exports.handler = [require("db"), require("./key.json")];`,
+		"api/key.json":         `{"type": "service_account", "private_key": "k"}`,
+		"libs/db/package.json": `{"name": "db"}`, "libs/db/index.js": "//", "libs/db/.env-prod": "A=1",
+	})
+	check(t, os.Mkdir(p.path("api/node_modules"), 0o755))
+	check(t, os.Symlink("../../libs/db", p.path("api/node_modules/db")))
+	built := p.expect(ui.Built, "build", "--list")
+	equal(t, "shipped", built.Shipped, []string{"index.js", "node_modules/db/index.js", "node_modules/db/package.json"})
+	contains(t, strings.Join(built.Warnings, "\n"), ".env-prod", "key.json")
+}
+
+func TestPnpmsRecordOfTheMachineDoesNotShip(t *testing.T) {
+	t.Parallel()
+	content := api(adopt)
+	for _, name := range []string{".modules.yaml", ".pnpm-workspace-state-v1.json", ".bin/semver", ".pnpm/a@1/node_modules/.bin/semver"} {
+		content["api/node_modules/"+name] = "/home/somebody"
+	}
+	equal(t, "files", newProject(t, nil, content).built(), source("A"))
 }

@@ -300,8 +300,9 @@ func TestABuildThatRewritesItsLockfileUnchangedSettles(t *testing.T) {
 	content := api(slowSaves + "    build: {command: 'echo pinned > deps.lock; mkdir -p out; cp index.js out/; echo >> ../runs', output: out}\n")
 	content["api/deps.lock"] = "pinned\n"
 	_, p, s := watching(t, content)
-	s.result(ui.Unchanged) // the echo of its own write
-	equal(t, "runs", len(p.read("runs")), 1)
+	s.result(ui.Unchanged) // it runs once more, in case that write was an edit undone
+	s.result(ui.Unchanged)
+	equal(t, "runs", len(p.read("runs")), 2)
 }
 
 func TestABuildThatStampsItsOwnSourceIsPaused(t *testing.T) {
@@ -395,4 +396,16 @@ func TestDevsOwnLogInTheSourceIsLeftOut(t *testing.T) {
 	})
 	p.answer("B")
 	eventually(t, "the save ships without it", func() bool { return maps.Equal(c.code("api"), source("B")) })
+}
+
+func TestAFailingBuildThatRewritesItsLockfileSettlesToo(t *testing.T) {
+	t.Parallel()
+	content := api(slowSaves + "    build: {command: 'echo pinned > deps.lock; echo >> ../runs; exit 1', output: out}\n")
+	content["api/deps.lock"] = "pinned\n"
+	p := newCloud(t).project(content)
+	s := p.start("dev")
+	for range 3 {
+		s.result(ui.Failed)
+	}
+	equal(t, "runs", len(p.read("runs")), 2)
 }

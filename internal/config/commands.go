@@ -2,6 +2,7 @@ package config
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/fnwatch/fnwatch/builder"
 )
@@ -37,24 +38,21 @@ func (fn *Function) output() string {
 	return ""
 }
 
-// Feeds reports whether fn's command writes where another function ships from.
-func (c *Config) Feeds(fn Function) bool {
-	output := fn.output()
-	for i := 0; output != "" && i < len(c.Functions); i++ {
-		other := &c.Functions[i]
-		if other.Key == fn.Key {
-			continue
-		}
-		if other.output() == "" && (within(other.Build.Src, output) || within(output, other.Build.Src)) {
-			return true
-		}
-		for _, include := range other.Build.Include {
-			if within(include.From, output) || within(output, include.From) {
-				return true
-			}
-		}
+// Reads reports whether fn is built from what producer's command writes.
+func (fn *Function) Reads(producer *Function) bool {
+	output := producer.output()
+	if output == "" || output == fn.output() {
+		return false
 	}
-	return false
+	overlaps := func(path string) bool { return within(path, output) || within(output, path) }
+	return within(output, fn.Build.Src) || fn.output() == "" && overlaps(fn.Build.Src) ||
+		slices.ContainsFunc(fn.Build.Inputs, overlaps) ||
+		slices.ContainsFunc(fn.Build.Include, func(in builder.Include) bool { return overlaps(in.From) })
+}
+
+// Feeds reports whether any function reads what fn's command writes.
+func (c *Config) Feeds(fn Function) bool {
+	return fn.output() != "" && slices.ContainsFunc(c.Functions, func(other Function) bool { return other.Reads(&fn) })
 }
 
 func within(dir, path string) bool {

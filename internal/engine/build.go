@@ -26,8 +26,9 @@ type BuildOptions struct {
 
 // Build packages, with no credentials and no call to a cloud.
 func (e *Engine) Build(ctx context.Context, fns []config.Function, opts BuildOptions) []ui.Result {
+	done := e.produce(ctx, fns)
 	return e.eachOffline(ctx, fns, func(ctx context.Context, j *job) error {
-		artifact, err := j.build(ctx)
+		artifact, err := j.build(ctx, done)
 		if err != nil {
 			return err
 		}

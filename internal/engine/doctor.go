@@ -18,9 +18,10 @@ import (
 // and reads the cloud, but writes nothing there.
 func (e *Engine) Doctor(ctx context.Context, fns []config.Function) []ui.Check {
 	var mu sync.Mutex
+	done := e.produce(ctx, fns)
 	found := map[string][]ui.Check{}
 	e.eachOffline(ctx, fns, func(ctx context.Context, j *job) error {
-		checks := j.examine(ctx)
+		checks := j.examine(ctx, done)
 		mu.Lock()
 		defer mu.Unlock()
 		found[j.fn.Key] = checks
@@ -44,7 +45,7 @@ func (e *Engine) Doctor(ctx context.Context, fns []config.Function) []ui.Check {
 	return checks
 }
 
-func (j *job) examine(ctx context.Context) (checks []ui.Check) {
+func (j *job) examine(ctx context.Context, done produced) (checks []ui.Check) {
 	add := func(subject string, err error, format string, args ...any) bool {
 		check := ui.Check{Subject: subject, Level: ui.Info, Message: fmt.Sprintf(format, args...)}
 		if err != nil {
@@ -85,7 +86,7 @@ func (j *job) examine(ctx context.Context) (checks []ui.Check) {
 	}
 	var zip builder.Zip
 	var files, bytes int64
-	artifact, err := j.build(ctx)
+	artifact, err := j.build(ctx, done)
 	if err == nil {
 		zip, err = artifact.Code.Zip(ctx)
 		for _, entry := range artifact.Code.Entries() {

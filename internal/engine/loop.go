@@ -12,7 +12,7 @@ import (
 )
 
 const (
-	// maxRewrites is how many builds in a row may change the same input.
+	// maxRewrites is how many builds in a row may change their inputs.
 	maxRewrites = 3
 	// loopQuiet is the pause before a suspected build. Someone who saves as they
 	// type does so then too, and so is not taken for a loop.
@@ -22,7 +22,7 @@ const (
 // loopDetector stops a command that changes its own inputs, such as by writing a
 // timestamp, from being built and deployed for ever.
 type loopDetector struct {
-	files  []string // the inputs that changed during each of the last builds
+	files  []string // the inputs that changed during the last build
 	rounds int
 	// contents is what those files held when the last build ended, at stillSince.
 	stillSince time.Time
@@ -38,11 +38,7 @@ func (l *loopDetector) observe(j *job, artifact *builder.Artifact) error {
 		*l = loopDetector{}
 		return nil
 	}
-	again := slices.DeleteFunc(slices.Clone(artifact.Rewrote), func(path string) bool { return !slices.Contains(l.files, path) })
-	if len(again) == 0 {
-		l.rounds, again = 0, artifact.Rewrote
-	}
-	l.files, l.rounds = again, l.rounds+1
+	l.files, l.rounds = artifact.Rewrote, l.rounds+1
 	l.contents, l.stillSince = l.read(), time.Now()
 	if !l.paused() {
 		return nil

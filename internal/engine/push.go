@@ -38,21 +38,14 @@ func (e *Engine) Status(ctx context.Context, fns []config.Function) ([]ui.Result
 var statusRequest = request{access: glance, release: true, versions: true}
 
 func (e *Engine) buildAndSync(ctx context.Context, fns []config.Function, req request) ([]ui.Result, error) {
-	return e.each(ctx, fns, func(ctx context.Context, j *job) error { return j.buildAndSync(ctx, req) })
-}
-
-func (j *job) buildAndSync(ctx context.Context, req request) error {
-	artifact, err := j.build(ctx)
-	if err != nil {
-		return err
-	}
-	return j.sync(ctx, artifact, req)
-}
-
-// build looks at every input of the function.
-func (j *job) build(ctx context.Context) (*builder.Artifact, error) {
-	j.progress("build")
-	return j.buildWith(ctx, j.builder.Build)
+	done := e.produce(ctx, fns)
+	return e.each(ctx, fns, func(ctx context.Context, j *job) error {
+		artifact, err := j.build(ctx, done)
+		if err != nil {
+			return err
+		}
+		return j.sync(ctx, artifact, req)
+	})
 }
 
 func (j *job) buildWith(ctx context.Context, build func(context.Context, builder.Spec) (*builder.Artifact, error)) (*builder.Artifact, error) {

@@ -131,8 +131,13 @@ func handlersIn(file, top string) []Function {
 
 func (s signature) function(file, handler, top string) Function {
 	src, module := filepath.Dir(file), stem(filepath.Base(file))
-	if parent := filepath.Dir(src); src != top && filepath.Base(src) == "src" && exists(parent, "package.json") {
-		src, module = parent, path.Join("src", module)
+	// Under a package's src folder, a handler needs the whole package.
+	for dir, below := src, module; dir != top && dir != filepath.Dir(dir) && !exists(dir, "package.json"); dir = filepath.Dir(dir) {
+		below = path.Join(filepath.Base(dir), below)
+		if filepath.Base(dir) == "src" && exists(filepath.Dir(dir), "package.json") {
+			src, module = filepath.Dir(dir), below
+			break
+		}
 	}
 	f := Function{Key: filepath.Base(src), Cloud: s.cloud, Src: src, Runtime: s.runtime, Handler: handler}
 	if s.cloud == builder.GCP {
@@ -161,7 +166,7 @@ func nameAfterFolders(functions []Function) {
 	for i := range functions {
 		f := &functions[i]
 		if sharing[f.Src] > 1 {
-			f.Key = stem(f.Handler)
+			f.Key = path.Base(stem(f.Handler))
 		}
 		if f.Cloud == builder.GCP && !startsWithLetter.MatchString(f.Key) {
 			f.Key = "fn-" + f.Key // as Google demands

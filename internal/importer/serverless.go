@@ -121,30 +121,38 @@ func (s *service) packageFolder(f *Function, n *yamlfile.Node) {
 	}
 
 	f.Exclude = []string{anchor(escapeGlob.Replace(s.file))}
-	if patterns, ok := s.exclusions(s.root.Get("package"), n.Get("package")); ok {
-		f.Exclude = append(f.Exclude, patterns...)
-	} else {
-		s.notef("%s: its package patterns are not carried over; check `fnwatch build --list`, and add to \"exclude\"", f.Key)
+	patterns, whole := s.exclusions(s.root.Get("package"), n.Get("package"))
+	if f.Exclude = append(f.Exclude, patterns...); !whole {
+		s.notef("%s: its package patterns are not carried over, but for single paths; check `fnwatch build --list`, and add to \"exclude\"", f.Key)
 	}
 }
 
-// exclusions translates package sections that only leave files out. Bringing files
-// back has no equal in gitignore syntax that is safe: it would bring secrets too.
-func (s *service) exclusions(packages ...*yamlfile.Node) (patterns []string, ok bool) {
+// exclusions translates package sections, and reports whether it could do all of them.
+// Bringing files back has no equal in gitignore syntax that is safe: it would bring
+// secrets too. Where a section does, only the single paths that it leaves out are kept.
+func (s *service) exclusions(packages ...*yamlfile.Node) (patterns []string, whole bool) {
+	var out, back []string
+	whole = true
 	for _, p := range packages {
 		exclude, mixed := p.Get("exclude").Elements(), p.Get("patterns").Elements()
-		if p.Get("include") != nil || len(exclude)+len(mixed) > maxPatterns {
+		items := slices.Concat(exclude, mixed, p.Get("include").Elements())
+		if len(items) > maxPatterns {
 			return nil, false
 		}
-		for i, item := range slices.Concat(exclude, mixed) {
-			glob, negated := strings.CutPrefix(item.Text, "!")
-			if negated == (i < len(exclude)) || glob == "" || strings.ContainsAny(glob, "${(") {
-				return nil, false
+		for i, item := range items {
+			switch glob, negated := strings.CutPrefix(item.Text, "!"); {
+			case glob == "" || strings.ContainsAny(glob, "${("):
+				whole = false
+			case negated == (i < len(exclude)):
+				whole, back = false, append(back, anchor(glob))
+			default:
+				out = append(out, anchor(glob))
 			}
-			patterns = append(patterns, anchor(glob))
 		}
 	}
-	return patterns, true
+	return slices.DeleteFunc(out, func(glob string) bool {
+		return !whole && (strings.ContainsAny(glob, "*?[") || slices.ContainsFunc(back, func(b string) bool { return strings.HasPrefix(b, glob) }))
+	}), whole
 }
 
 // text reads a setting that must come out the same in every stage.

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -129,6 +130,11 @@ func (t *template) build(f *Function, metadata *yamlfile.Node) {
 	case isTrue(metadata.Get("SkipBuild")):
 	case method == "esbuild":
 		f.Recipe = esbuild(metadata.Get("BuildProperties"), f.Handler)
+		for _, option := range metadata.Get("BuildProperties").Entries() {
+			if !slices.Contains([]string{"Target", "Minify", "Sourcemap", "Format", "External", "EntryPoints"}, option.Key.Text) {
+				t.notef("%s: the esbuild option %s is not carried over; if it matters, use a \"command\" recipe", f.Key, option.Key.Text)
+			}
+		}
 	case method == "go1.x" && f.Runtime == "go1.x":
 		f.Recipe = builder.Go{Binary: f.Handler}
 	case method == "go1.x":

@@ -3,6 +3,7 @@ package filter
 
 import (
 	"fmt"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -130,6 +131,9 @@ func (f *Filter) byDefault(name, onDisk string, isDir bool) string {
 			return "default: Google installs dependencies"
 		}
 	}
+	if pnpmState(name, base, onDisk) {
+		return "default: pnpm's record of this machine"
+	}
 	if onDisk == f.Config && onDisk != "" {
 		return own
 	}
@@ -137,6 +141,22 @@ func (f *Filter) byDefault(name, onDisk string, isDir bool) string {
 		return "default: editor or OS scratch file"
 	}
 	return ""
+}
+
+// pnpmState recognises what pnpm writes paths and times into: its state files, and
+// the scripts that it puts in .bin where npm puts links.
+func pnpmState(name, base, onDisk string) bool {
+	const modules = ".modules.yaml"
+	switch {
+	case !strings.HasPrefix(base, ".") || !strings.HasSuffix(name, "node_modules/"+base):
+		return false
+	case base != ".bin":
+		return base == modules || strings.HasPrefix(base, ".pnpm-workspace-state")
+	case strings.Contains(name, "node_modules/.pnpm/"):
+		return true
+	}
+	_, err := os.Stat(filepath.Join(filepath.Dir(onDisk), modules))
+	return onDisk != "" && err == nil
 }
 
 func scratch(name string, isDir bool) bool {

@@ -19,7 +19,7 @@ var (
 	googleSecret  = lazy(`"(private_key|refresh_token)"\s*:\s*"[^"]`)
 	awsSecret     = lazy(`(?i)aws_secret_access_key["']?\s*[=:]\s*["']?[a-z0-9/+]{16}`)
 	awsKeyID      = lazy(`\b(AKIA|ASIA)[A-Z0-9]{16}\b`)
-	npmToken      = lazy(`(?m)^[^#;\n]*(_authToken|_auth|_password)\s*=\s*"?[^$"\s]`)
+	npmToken      = lazy(`(?m)^[^#;\n]*(_authToken|_auth|_password|npmAuthToken|npmAuthIdent)\s*[=:]\s*"?[^$"\s]`)
 )
 
 // SecretName reports whether a file's name alone marks it as a secret.
@@ -36,7 +36,8 @@ func SecretName(name string) bool {
 	case ".js", ".mjs", ".cjs", ".ts", ".py", ".rb", ".go":
 		return false // such as .env.js, which is code
 	}
-	return (strings.HasPrefix(name, ".env.") || strings.Contains(name, ".tfstate.") || strings.HasSuffix(name, ".tfvars.json")) && !example(name)
+	return (strings.HasPrefix(name, ".env.") || strings.HasPrefix(name, ".env-") || strings.HasPrefix(name, ".env_") ||
+		strings.Contains(name, ".tfstate.") || strings.HasSuffix(name, ".tfvars.json")) && !example(name)
 }
 
 func example(name string) bool {
@@ -62,7 +63,7 @@ func secretContent(name string, head []byte) bool {
 		secret = googleCredentials(head)
 	case name == "credentials":
 		secret = awsSecret().Match(head)
-	case name == ".npmrc":
+	case name == ".npmrc", name == ".yarnrc.yml":
 		secret = npmToken().Match(head)
 	}
 	// A key named example.com.key is real, so only a last word excuses it.

@@ -32,6 +32,8 @@ type Recipe struct {
 	Stage string
 	// Declared are the inputs that the config lists, which the builder tracks.
 	Declared []string
+
+	replaced []string // by the present run, and rescued
 }
 
 // Plan never allows a skip unless inputs are declared: a command can read anything.
@@ -51,6 +53,18 @@ func (r *Recipe) Plan() recipe.Plan {
 // inPlace reports whether the command works on the very folder that ships, as
 // "npm ci" does.
 func (r *Recipe) inPlace() bool { return r.Output == "" || disk.Within(r.Output, r.Src) }
+
+// folders returns those in dir. As inputs, they make the command run again if one
+// that it may have made, such as node_modules, is deleted.
+func folders(dir string) (paths []string) {
+	entries, _ := os.ReadDir(dir) // shipping it reports a failure
+	for _, entry := range entries {
+		if entry.IsDir() && !strings.HasPrefix(entry.Name(), ".") && entry.Name() != "__pycache__" {
+			paths = append(paths, filepath.Join(dir, entry.Name()))
+		}
+	}
+	return paths
+}
 
 // scratch returns the folders where Cargo, Maven and Gradle keep intermediate
 // files, which change on every run.
@@ -80,7 +94,8 @@ func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
 	to := path.Clean(r.Prefix)
 	if r.inPlace() {
 		shipped := recipe.Output{From: cmp.Or(r.Output, r.Src), To: to, Kind: recipe.Source}
-		return recipe.Result{Outputs: []recipe.Output{shipped}}, r.execute(ctx)
+		err := r.execute(ctx)
+		return recipe.Result{Outputs: []recipe.Output{shipped}, Inputs: recipe.Inputs{Files: folders(shipped.From)}}, err
 	}
 	for _, needed := range append([]string{r.Project}, r.Declared...) {
 		if disk.Within(r.Output, needed) {
@@ -90,6 +105,7 @@ func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
 	}
 
 	snapshot := filepath.Join(dir, "output")
+	r.replaced = nil
 	strays, err := r.produce(ctx, snapshot)
 	if err != nil {
 		return recipe.Result{}, err
@@ -107,6 +123,10 @@ func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
 		result.Warnings = []string{fmt.Sprintf("left out because the command did not write them: %s; keep only build output in %s",
 			recipe.Several(strays), r.Show(r.Output))}
 	}
+	if len(r.replaced) > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the command replaced %s in %s, which no earlier build here had written; the old content is in %s",
+			recipe.Several(r.replaced), r.Show(r.Output), r.Show(rescueDir(r.Project, r.Output))))
+	}
 	return result, nil
 }
 
@@ -118,7 +138,7 @@ func (r *Recipe) produce(ctx context.Context, snapshot string) (strays []string,
 	if err != nil {
 		return nil, err
 	}
-	wrote, kept, err := r.attempt(ctx, next)
+	wrote, kept, err := r.attempt(ctx, next, earlier)
 	if err != nil {
 		return nil, err
 	}
@@ -127,7 +147,7 @@ func (r *Recipe) produce(ctx context.Context, snapshot string) (strays []string,
 	// Files that were not written again have lost their source, or else the tool
 	// keeps a record and wrote only what had changed. Then it will not repeat itself.
 	if len(stale) > 0 || len(earlier) == 0 && len(strays) > 0 {
-		again, _, err := r.attempt(ctx, next)
+		again, _, err := r.attempt(ctx, next, wrote)
 		if errors.Is(err, errNothing) || err == nil && !slices.Equal(again, wrote) {
 			return nil, fmt.Errorf("the command wrote only part of %s, and not %s; %s", r.Show(r.Output), recipe.Several(kept), rebuildAll)
 		} else if err != nil {
@@ -151,12 +171,18 @@ var errNothing = errors.New("wrote nothing")
 
 // attempt runs the command with its old output out of the way, and copies the new
 // to snapshot. It returns the files written, and the old ones that it put back.
-func (r *Recipe) attempt(ctx context.Context, snapshot string) (wrote, kept []string, err error) {
+// earlier are those known to be output, and so safe to lose.
+func (r *Recipe) attempt(ctx context.Context, snapshot string, earlier []string) (wrote, kept []string, err error) {
 	old, err := newStash(r.Output, r.Project)
 	if err != nil {
 		return nil, nil, fmt.Errorf("setting %s aside: %w", r.Show(r.Output), err)
 	}
 	defer func() {
+		replaced, rescueErr := old.rescue(earlier, rescueDir(r.Project, r.Output))
+		if r.replaced = append(r.replaced, replaced...); rescueErr != nil {
+			err = errors.Join(err, rescueErr)
+			return
+		}
 		var restoreErr error
 		kept, restoreErr = old.restore()
 		err = errors.Join(err, restoreErr)

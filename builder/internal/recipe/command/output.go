@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -31,6 +32,26 @@ func newStash(output, project string) (stash, error) {
 		return s, errors.Join(err, restoreErr)
 	}
 	return s, nil
+}
+
+func rescueDir(project, output string) string {
+	return filepath.Join(project, ".fnwatch", "replaced", filepath.Base(output))
+}
+
+// rescue moves to dir the stashed files that the run has replaced with other
+// content, but for the known output. A person may have written them.
+func (s stash) rescue(known []string, dir string) (rescued []string, err error) {
+	stashed, err := list(s.dir)
+	_, unknown := partition(stashed, known)
+	for _, rel := range unknown {
+		old, oldErr := os.ReadFile(filepath.Join(s.dir, rel))
+		now, nowErr := os.ReadFile(filepath.Join(s.output, rel))
+		if oldErr == nil && nowErr == nil && rel != "." && !bytes.Equal(old, now) {
+			rescued = append(rescued, rel)
+			err = errors.Join(err, move(filepath.Join(s.dir, rel), filepath.Join(dir, rel)))
+		}
+	}
+	return rescued, err
 }
 
 // restore puts back the files that nothing has replaced, and returns them,

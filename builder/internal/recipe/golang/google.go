@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 )
 
@@ -118,6 +119,8 @@ func (b *build) assets(dir string, ship func(from, to string)) error {
 			return fs.SkipDir
 		case entry.IsDir(), path.Ext(name) == ".go":
 		case slices.Contains([]string{"go.mod", "go.sum", "go.work", "go.work.sum"}, name):
+		case entry.Type()&fs.ModeSymlink != 0 && !disk.Within(recipe.Real(b.Workspace), recipe.Real(filepath.Join(dir, rel))):
+			return fmt.Errorf(`the link %s leaves the workspace; remove it, and ship its target with "include"`, b.Show(filepath.Join(dir, rel)))
 		default:
 			ship(filepath.Join(dir, rel), rel)
 		}

@@ -6,14 +6,18 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime/debug"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/evanw/esbuild/pkg/api"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/builder/internal/sniff"
 )
 
 // Recipe bundles the function's entry and all that it imports.
@@ -122,6 +126,7 @@ func (b *build) run(ctx context.Context) error {
 	if err := json.Unmarshal([]byte(bundle.Metafile), &meta); err != nil {
 		return fmt.Errorf("reading esbuild's metafile: %w", err)
 	}
+	b.warnOfBundledKeys(meta)
 	if err := os.RemoveAll(b.out); err != nil {
 		return err
 	}
@@ -177,4 +182,18 @@ func (b *build) checkLockfile(project manifest) {
 
 func (b *build) warn(format string, args ...any) {
 	b.result.Warnings = append(b.result.Warnings, fmt.Sprintf(format, args...))
+}
+
+// warnOfBundledKeys names the credential files that the code imports. They cannot be
+// held back, as the bundle would then not load.
+func (b *build) warnOfBundledKeys(meta metafile) {
+	for _, file := range slices.Sorted(maps.Keys(meta.Inputs)) {
+		if filepath.Ext(file) != ".json" || strings.Contains(file, "node_modules/") {
+			continue
+		}
+		path := recipe.Resolve(b.src, file)
+		if content, err := os.ReadFile(path); err == nil && sniff.Of(filepath.Base(path), content).Secret {
+			b.warn("%s looks like a secret, and is in the bundle because the code imports it; read it from a secret store instead", b.Show(path))
+		}
+	}
 }

@@ -32,8 +32,9 @@ type requirements struct {
 }
 
 type file struct {
-	path  string
-	lines []line
+	constraints bool
+	path        string
+	lines       []line
 }
 
 // line is text, or text around a reference.
@@ -106,7 +107,7 @@ func (p parser) read(path string, constraints bool) (*file, error) {
 }
 
 func (p parser) parse(path, text string, constraints bool) (*file, error) {
-	f := &file{path: path}
+	f := &file{constraints: constraints, path: path}
 	p.files = append(p.files, f)
 	joined := ""
 	for raw := range strings.Lines(text + "\n\n") {
@@ -154,13 +155,15 @@ func (p parser) parseLine(in *file, text string, constraints bool) (line, error)
 			p.wanted++
 			break
 		}
-		if slices.ContainsFunc(p.files, func(f *file) bool { return f.path == path }) {
+		constraints := flag == "-c" || flag == "--constraint"
+		// A file that has only limited versions so far may yet be asked to install.
+		if slices.ContainsFunc(p.files, func(f *file) bool { return f.path == path && (constraints || !f.constraints) }) {
 			return line{}, nil
 		}
 		if p.build.inputs.File(path); !recipe.Exists(path) {
 			return line{}, fmt.Errorf("%s does not exist", p.build.Show(path))
 		}
-		included, err := p.read(path, flag == "-c" || flag == "--constraint")
+		included, err := p.read(path, constraints)
 		return line{before: flag + " ", include: included}, err
 	}
 	return line{before: text}, nil
@@ -193,6 +196,9 @@ func (p parser) parsePackage(text, expanded string, constraints bool) (line, err
 	path, local := localPath(p.dir, location)
 	if local || archive.MatchString(location) || commit.MatchString(location) {
 		p.pinned = append(p.pinned, name)
+	} else if name == "" {
+		// The location is not shown, as it may hold a token.
+		p.build.warn("a requirement given by its URL is not pinned, so two machines may install different code; end it with @ and a full commit")
 	}
 	if !local {
 		return line{before: text}, nil
