@@ -125,9 +125,13 @@ func TestABuildThatRewritesItsInputsSettlesOrIsNamed(t *testing.T) {
 	if rewrote := r.build(settles).Rewrote; len(rewrote) > 0 {
 		t.Errorf("Rewrote = %q, though the lockfile is as it was", rewrote)
 	}
-	r.edit(settles, "fn/lock", "same\n") // one more run tells its rewrite from an edit that was undone
-	settled := calls()
-	if r.edit(settles, "fn/lock", "same\n"); calls() != settled {
+	echo := func() int {
+		_, err := r.builder.Rebuild(t.Context(), settles, []string{r.path("fn/lock")})
+		r.must(err)
+		return calls()
+	}
+	// It may take one more run to tell its rewrite from an edit that was undone.
+	if echo(); echo() != 0 {
 		t.Error("the command keeps running for its own rewrite")
 	}
 
