@@ -95,6 +95,9 @@ func (w *watchSet) addFile(names disk.Resolver, path, dir string) (resolved stri
 
 // addTree watches a tree that is spelled root, and where its links lead.
 func (w *watchSet) addTree(root, purpose string, t *walk.Tree, list walk.Listing) {
+	if t.Root == "/" {
+		return // the whole disk, which the build refuses
+	}
 	w.scopes[scopeID{root, t.Filter.To, purpose}] = scope{walk.Place{Disk: t.Root, Path: t.Filter.To}, t.Filter, list.VirtualEnvs}
 	for _, place := range list.Followed {
 		w.scopes[scopeID{place.Disk, place.Path, purpose}] = scope{place, t.Filter, list.VirtualEnvs}

@@ -192,24 +192,31 @@ func TestASourceThatIsFarTooLargeIsRefused(t *testing.T) {
 	p := c.project(files{"fnwatch.yaml": `functions: {api: {src: /, exclude: ["*"]}}`})
 	if runtime.GOOS != "windows" {
 		contains(t, p.expect(ui.Failed, "push").Error, "the whole disk")
+		dev := p.start("dev")
+		contains(t, dev.result(ui.Failed).Error, "the whole disk")
+		dev.interrupt()
 	}
 
-	// Links that fan out stand in for millions of files.
-	p.write("fnwatch.yaml", "functions: {api: {src: level0}}")
-	for n := range 100 {
-		p.write(fmt.Sprint("level3/", n), "x")
-		for level := range 3 {
-			check(t, os.MkdirAll(p.path(fmt.Sprint("level", level)), 0o755))
-			check(t, os.Symlink(filepath.Join("..", fmt.Sprint("level", level+1)), p.path(fmt.Sprint("level", level, "/", n))))
-		}
-	}
+	p.fanOut()
 	contains(t, p.expect(ui.Failed, "push").Error, "more than 200000 files", "name a smaller folder")
 	c.wrote()
 }
 
+// fanOut makes api's source links that stand in for a million files.
+func (p *project) fanOut() {
+	p.write("fnwatch.yaml", "functions: {api: {src: level0}}")
+	for n := range 100 {
+		p.write(fmt.Sprint("level3/", n), "x")
+		for level := range 3 {
+			check(p.t, os.MkdirAll(p.path(fmt.Sprint("level", level)), 0o755))
+			check(p.t, os.Symlink(filepath.Join("..", fmt.Sprint("level", level+1)), p.path(fmt.Sprint("level", level, "/", n))))
+		}
+	}
+}
+
 // zipBomb returns a zip of a few megabytes whose one entry expands to 8 GiB, and
 // claims to be of the size given.
-func zipBomb(t *testing.T, claimed uint64) []byte {
+func zipBomb(t testing.TB, claimed uint64) []byte {
 	var block, bomb bytes.Buffer
 	deflater, err := flate.NewWriter(&block, flate.BestCompression)
 	check(t, err)
