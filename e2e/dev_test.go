@@ -305,8 +305,9 @@ func TestABuildThatRewritesItsLockfileUnchangedSettles(t *testing.T) {
 	equal(t, "runs", len(p.read("runs")), 2)
 }
 
+// The command is slow enough for its own write to overtake it.
 func TestABuildThatStampsItsOwnSourceIsPaused(t *testing.T) {
-	_, p, s := watching(t, api(lambdaConfig+"    build: {command: 'echo x >> stamp.txt; mkdir -p out; cp index.js stamp.txt out/', output: out}\n"))
+	_, p, s := watching(t, api(lambdaConfig+"    build: {command: 'echo x >> stamp.txt; sleep 0.2; mkdir -p out; cp index.js stamp.txt out/', output: out}\n"))
 	contains(t, s.result(ui.Failed).Error, "paused", "api/stamp.txt")
 	p.answer("B")
 	s.result(ui.Failed)

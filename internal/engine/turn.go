@@ -134,9 +134,13 @@ func (w *worker) build(ctx context.Context, j *job, o *order) (ready bool, after
 func (w *worker) buildUnlessOvertaken(ctx context.Context, j *job, o order) (*builder.Artifact, error) {
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
-	w.mu.Lock()
-	w.cancelBuild = cancel
-	w.mu.Unlock()
+	// A build that is suspected of writing its own inputs would overtake itself, and
+	// what the cancelled run wrote would pass for the user's.
+	if w.state.loop.rounds == 0 {
+		w.mu.Lock()
+		w.cancelBuild = cancel
+		w.mu.Unlock()
+	}
 	artifact, err := j.buildWith(ctx, func(ctx context.Context, spec builder.Spec) (*builder.Artifact, error) {
 		switch {
 		case o.manual:
