@@ -91,6 +91,8 @@ type Actions interface {
 	SetAlias(ctx context.Context, function, alias, version string, percent float64) error
 	// Rollback rolls alias back or, if it is empty, does as the command does.
 	Rollback(ctx context.Context, function, alias string) error
+	// PreviewRollback returns what Rollback would do, and changes nothing.
+	PreviewRollback(ctx context.Context, function, alias string) (Result, error)
 	// Invoke calls a function with its invoke: event, or else with {}.
 	Invoke(ctx context.Context, function string) error
 	// Diff returns what a push would do, with a patch.

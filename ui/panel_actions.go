@@ -49,7 +49,7 @@ func (m *model) act(key string) tea.Cmd {
 	case "a":
 		m.chooseAlias(f)
 	case "r":
-		m.chooseRollback(f)
+		return m.chooseRollback(f)
 	}
 	return nil
 }
@@ -67,13 +67,18 @@ func (m *model) call(verb string, f *function, action func(context.Context) erro
 		return m.background(func() { err = action(m.ctx) }, func() tea.Cmd {
 			delete(m.running, t)
 			if err != nil {
-				n := Notice{f.key, Error, err.Error()}
-				f.note(noticeEntry(time.Now(), n))
-				m.say(n)
+				m.refused(f, err)
 			}
 			return nil
 		})
 	}
+}
+
+// refused shows an action's error, and keeps it in the function's activity.
+func (m *model) refused(f *function, err error) {
+	n := Notice{f.key, Error, err.Error()}
+	f.note(noticeEntry(time.Now(), n))
+	m.say(n)
 }
 
 // onlyLooking reports whether the panel is that of status --watch, which may well
@@ -113,7 +118,10 @@ func (m *model) chooseAlias(f *function) {
 		question: "Move which alias of " + text.Line(f.key) + "?",
 		field:    "alias",
 		choices:  aliasChoices(f),
-		accept:   func(alias string) { m.chooseVersion(f, alias) },
+		accept: func(alias string) tea.Cmd {
+			m.chooseVersion(f, alias)
+			return nil
+		},
 	}
 }
 
@@ -126,7 +134,10 @@ func (m *model) chooseVersion(f *function, alias string) {
 		question: "Point " + text.Line(alias) + " at which version?",
 		field:    "version",
 		choices:  choices,
-		accept:   func(version string) { m.chooseShare(f, alias, version) },
+		accept: func(version string) tea.Cmd {
+			m.chooseShare(f, alias, version)
+			return nil
+		},
 	}
 }
 
@@ -135,41 +146,42 @@ func (m *model) chooseShare(f *function, alias, version string) {
 		question: text.Line(fmt.Sprintf("Send how much of alias %s to version %s?", alias, version)),
 		field:    "percent",
 		choices:  []choice{{"100", "100%"}, {"50", "50%"}, {"10", "10%"}, {"1", "1%"}},
-		accept: func(typed string) {
+		accept: func(typed string) tea.Cmd {
 			share, err := strconv.ParseFloat(strings.TrimSuffix(typed, "%"), 64)
 			if inRange := share > 0 && share <= 100; err != nil || !inRange {
 				m.dialog.problem = "give a number above 0 and at most 100"
-				return
+				return nil
 			}
 			question := text.Line(fmt.Sprintf("Send %s of alias %s of %s to version %s?", percent(share), alias, f.key, version))
 			m.confirm(question+nowServing(f, alias), m.call("alias move", f, func(ctx context.Context) error {
 				return m.actions.SetAlias(ctx, f.key, alias, version, share)
 			}))
+			return nil
 		},
 	}
 }
 
-func (m *model) chooseRollback(f *function) {
-	accept := func(alias string) {
-		subject := f.key
-		if alias != "" {
-			subject = "alias " + alias + " of " + f.key
-		}
-		question := "Roll back " + text.Line(subject) + " to what it served before?"
-		m.confirm(question+nowServing(f, alias), m.call("rollback", f, func(ctx context.Context) error {
-			return m.actions.Rollback(ctx, f.key, alias)
-		}))
-	}
+func (m *model) chooseRollback(f *function) tea.Cmd {
 	choices := aliasChoices(f)
 	if len(choices) < 2 {
-		accept(cmp.Or(f.movableAliases()...))
-		return
+		return m.confirmRollback(f, cmp.Or(f.movableAliases()...))
 	}
 	m.dialog = &dialog{
 		question: "Roll back which alias of " + text.Line(f.key) + "?",
 		choices:  slices.Insert(choices, 0, choice{"", "as fnwatch rollback does"}),
-		accept:   accept,
+		accept:   func(alias string) tea.Cmd { return m.confirmRollback(f, alias) },
 	}
+	return nil
+}
+
+func (m *model) confirmRollback(f *function, alias string) tea.Cmd {
+	subject := f.key
+	if alias != "" {
+		subject = "alias " + alias + " of " + f.key
+	}
+	return m.confirmWithPreview(f, "Roll back "+text.Line(subject)+" to what it served before?",
+		func(ctx context.Context) (Result, error) { return m.actions.PreviewRollback(ctx, f.key, alias) },
+		m.call("rollback", f, func(ctx context.Context) error { return m.actions.Rollback(ctx, f.key, alias) }))
 }
 
 func nowServing(f *function, alias string) string {

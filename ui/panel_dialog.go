@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"context"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
@@ -16,6 +17,8 @@ const maxChoiceRows = 6
 type dialog struct {
 	question  string
 	confirmed sequel
+	// preview asks the cloud what a yes would do, while the question stands.
+	preview *preview
 
 	choices []choice
 	cursor  int
@@ -23,7 +26,12 @@ type dialog struct {
 	typed   string
 	problem string // what is wrong with typed
 	// accept takes the answer, and opens the next dialog or sets problem.
-	accept func(answer string)
+	accept func(answer string) tea.Cmd
+}
+
+type preview struct {
+	answer string
+	stop   context.CancelFunc
 }
 
 type choice struct {
@@ -34,6 +42,25 @@ func (m *model) confirm(question string, then sequel) {
 	m.dialog = &dialog{question: question, confirmed: then}
 }
 
+// confirmWithPreview is confirm, with what look says of the outcome under the question.
+// The user need not wait for it. If it fails, so would a yes, so the question goes.
+func (m *model) confirmWithPreview(f *function, question string, look func(context.Context) (Result, error), then sequel) tea.Cmd {
+	ctx, stop := context.WithCancel(m.ctx)
+	d := &dialog{question: question, confirmed: then, preview: &preview{"asking the cloud…", stop}}
+	m.dialog = d
+	var result Result
+	var err error
+	return m.background(func() { result, err = look(ctx) }, func() tea.Cmd {
+		stop()
+		d.preview.answer = result.Reason
+		if err != nil && m.dialog == d {
+			m.dialog = nil
+			m.refused(f, err)
+		}
+		return nil
+	})
+}
+
 func (m *model) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 	d, name := m.dialog, key.String()
 	d.problem = ""
@@ -41,6 +68,9 @@ func (m *model) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 	case d.confirmed != nil:
 		// Only y agrees. Enter does not, as it is what answered the dialog before.
 		m.dialog = nil
+		if d.preview != nil {
+			d.preview.stop()
+		}
 		if strings.EqualFold(key.Text, "y") {
 			return d.confirmed()
 		}
@@ -49,9 +79,9 @@ func (m *model) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 		m.dialog = nil
 	case name == "enter":
 		if typed := strings.TrimSpace(d.typed); typed != "" {
-			d.accept(typed)
+			return d.accept(typed)
 		} else if len(d.choices) > 0 {
-			d.accept(d.choices[d.cursor].value)
+			return d.accept(d.choices[d.cursor].value)
 		}
 	case motion(name, 1) != 0 && (key.Text == "" || d.field == ""):
 		d.cursor = max(min(d.cursor+motion(name, maxChoiceRows), len(d.choices)-1), 0)
@@ -65,6 +95,9 @@ func (m *model) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 // rows draws the dialog. In a low window the choices give way to the question.
 func (d *dialog) rows(width, height int) []string {
 	rows := text.Wrap(width, text.Bold.Paint(d.question))
+	if d.preview != nil {
+		rows = append(rows, text.Wrap(width, text.Line(d.preview.answer))...)
+	}
 	if d.confirmed != nil {
 		return append(rows, hints(width, "y", "yes", "n", "no"))
 	}

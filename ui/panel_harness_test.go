@@ -52,6 +52,15 @@ func (r *recorder) Rollback(ctx context.Context, function, alias string) error {
 	return r.call(ctx, "rollback", function, alias)
 }
 
+// PreviewRollback is not noted, as it changes nothing.
+func (r *recorder) PreviewRollback(ctx context.Context, _, alias string) (Result, error) {
+	if r.hang {
+		<-ctx.Done()
+		return Result{}, ctx.Err()
+	}
+	return Result{Reason: alias + " goes from 7 to 3"}, r.err
+}
+
 func (r *recorder) Invoke(ctx context.Context, function string) error {
 	return r.call(ctx, "invoke", function)
 }

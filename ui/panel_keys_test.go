@@ -100,12 +100,33 @@ func TestASlowCloudBlocksNothingAndIsAskedOnce(t *testing.T) {
 
 func TestAnActionsErrorIsShownAndKept(t *testing.T) {
 	atPanel(t, 80, 24, func(_ *testing.T, u *user) {
-		u.actions.err = errors.New("api: nothing to roll back to")
+		u.actions.err = errors.New("api: nothing to publish")
 		u.start("api")
-		u.press("r y")
-		u.sees("\napi: nothing to roll back to")
+		u.press("P y")
+		u.sees("\napi: nothing to publish")
 		u.wait(time.Minute)
-		u.sees("00:00:00 nothing to roll back to", "q quit")
+		u.sees("00:00:00 nothing to publish", "q quit")
+	})
+}
+
+func TestARollbackSaysWhereItLeadsBeforeItIsAgreedTo(t *testing.T) {
+	atPanel(t, 80, 24, func(t *testing.T, u *user) {
+		u.start("api")
+		u.press("r")
+		u.sees("Roll back alias live of api", "\nlive goes from 7 to 3\n")
+		u.press("n")
+
+		u.actions.err = errors.New("api: nothing to roll back to")
+		u.press("r y")
+		u.sees("nothing to roll back to")
+		u.hasCalled()
+
+		u.actions.err, u.actions.hang = nil, true
+		u.press("r")
+		u.sees("asking the cloud")
+		u.press("y")
+		u.hasCalled("rollback api live")
+		lacks(t, u.screen(), "canceled")
 	})
 }
 

@@ -51,6 +51,23 @@ func (d *Dev) Rollback(ctx context.Context, function, alias string) error {
 	})
 }
 
+// PreviewRollback implements [ui.Actions].
+func (d *Dev) PreviewRollback(ctx context.Context, function, alias string) (ui.Result, error) {
+	return d.ask(function, func(j *job) error { return j.rollback(ctx, RollbackOptions{Alias: alias, DryRun: true}) })
+}
+
+// ask does work whose result goes to the caller alone, and is not the function's state.
+func (d *Dev) ask(function string, work func(*job) error) (result ui.Result, err error) {
+	err = d.on(function, func(_ *worker, e *Engine, fn config.Function) error {
+		j := e.newJob(fn)
+		j.quiet = true
+		err := work(j)
+		result = j.finish(err)
+		return err
+	})
+	return result, err
+}
+
 // act does a command's work beside the worker's own. A refusal is the key's, and
 // says nothing of the function's state, so it is returned rather than emitted.
 func (w *worker) act(j *job, work func(*job) error) error {
@@ -68,19 +85,14 @@ func (d *Dev) Invoke(ctx context.Context, function string) error {
 }
 
 // Diff implements [ui.Actions].
-func (d *Dev) Diff(ctx context.Context, function string) (result ui.Result, err error) {
-	err = d.on(function, func(_ *worker, e *Engine, fn config.Function) error {
-		// The answer goes to the caller alone, and is not the function's state.
-		j := e.newJob(fn)
-		j.quiet = true
+func (d *Dev) Diff(ctx context.Context, function string) (ui.Result, error) {
+	return d.ask(function, func(j *job) error {
 		artifact, err := j.buildWith(ctx, j.builder.Rescan)
-		if err == nil {
-			err = j.sync(ctx, artifact, diffRequest(true))
+		if err != nil {
+			return err
 		}
-		result = j.finish(err)
-		return err
+		return j.sync(ctx, artifact, diffRequest(true))
 	})
-	return result, err
 }
 
 // Logs implements [ui.Actions].

@@ -138,6 +138,11 @@ func TestTheKeysPublishMoveAndRollBack(t *testing.T) {
 	must(t, d.Publish(t.Context(), "api"))
 	live(c.next(ui.Updated, false), "2")
 
+	preview, err := d.PreviewRollback(t.Context(), "api", "")
+	must(t, err)
+	if live(preview, "2"); preview.Reason != "live goes from 2 to 1" {
+		t.Fatalf("the preview says %q", preview.Reason)
+	}
 	must(t, d.Rollback(t.Context(), "api", ""))
 	live(c.next(ui.Updated, false), "1")
 	live(c.next(ui.Unchanged, true), "1")
