@@ -14,7 +14,8 @@ import (
 // Builder builds packages. It is safe for concurrent use, and any number of
 // processes may share its cache.
 type Builder struct {
-	cache *cacheDir
+	cache    *cacheDir
+	retiring sync.WaitGroup
 
 	mu    sync.Mutex
 	units map[string]*unit
@@ -51,11 +52,11 @@ func (b *Builder) Rescan(ctx context.Context, spec Spec) (*Artifact, error) {
 }
 
 func (b *Builder) build(ctx context.Context, spec Spec, req request) (*Artifact, error) {
-	shared, err := b.unit(spec).build(ctx, req)
+	artifact, err := b.unit(spec).build(ctx, req)
 	if err != nil {
 		return nil, err
 	}
-	return check(ctx, shared, spec)
+	return check(ctx, artifact, spec)
 }
 
 // Inputs says what to watch for spec. It never waits for a build. A build can
@@ -72,12 +73,31 @@ func (b *Builder) Overtaken(spec Spec, changed []string) bool {
 	return run != nil && run.overtaken(changed)
 }
 
+// Retain lets go of the memory and the processes that serve any spec but these.
+// It does not wait for their running builds, and their artifacts stay usable for
+// as long as their files are unchanged.
+func (b *Builder) Retain(specs []Spec) {
+	wanted := map[string]bool{}
+	for _, spec := range specs {
+		wanted[folderName(shared(spec))] = true
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	for name, u := range b.units {
+		if !wanted[name] {
+			delete(b.units, name)
+			b.retiring.Go(func() { _ = u.close() }) // at worst, a cache that nobody wants is not saved
+		}
+	}
+}
+
 // Close waits for running builds, saves the cache and stops the recipes.
 func (b *Builder) Close() error {
 	b.mu.Lock()
 	units := b.units
 	b.units = nil
 	b.mu.Unlock()
+	b.retiring.Wait()
 	var errs []error
 	for _, u := range units {
 		errs = append(errs, u.close())
@@ -85,11 +105,16 @@ func (b *Builder) Close() error {
 	return errors.Join(errs...)
 }
 
-func (b *Builder) unit(spec Spec) *unit {
+// shared drops from spec what has no say in which files ship.
+func shared(spec Spec) Spec {
 	if spec.Recipe == nil {
-		// Only the cloud has a say in which files ship.
 		spec.Platform = Platform{Cloud: spec.Platform.Cloud}
 	}
+	return spec
+}
+
+func (b *Builder) unit(spec Spec) *unit {
+	spec = shared(spec)
 	name := folderName(spec)
 	b.mu.Lock()
 	defer b.mu.Unlock()

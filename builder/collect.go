@@ -78,7 +78,7 @@ func (p *pass) collect(ctx context.Context, mounts []mount) (artifact *Artifact,
 	var code, layer []*part
 	for _, part := range parts {
 		if err := p.read(ctx, part, artifact); err != nil {
-			return nil, "", part.blame(markVanished(err))
+			return nil, "", part.blame(p.readFailure(err))
 		}
 		if p.inLayer(part.mount) {
 			layer = append(layer, part)
@@ -157,7 +157,7 @@ func (p *pass) list(ctx context.Context, m mount, artifact *Artifact) (*part, er
 		}
 	}
 	if err != nil {
-		return nil, markVanished(err)
+		return nil, p.readFailure(err)
 	}
 
 	for _, o := range list.LeftOut {

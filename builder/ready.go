@@ -60,7 +60,7 @@ func (p *pass) openReady(m mount) (*Archive, error) {
 	}
 	item, err := snapshot()
 	if err != nil {
-		return nil, markVanished(err)
+		return nil, p.readFailure(err)
 	}
 	archive, err := p.open(item.Path, false)
 	if err != nil {

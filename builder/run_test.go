@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 	"testing"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
@@ -23,6 +24,7 @@ type copier struct {
 	during func() error
 	runs   int
 	output string
+	closed atomic.Bool
 }
 
 func newCopier(t *testing.T) *copier {
@@ -36,7 +38,11 @@ func newCopier(t *testing.T) *copier {
 }
 
 func (c *copier) Plan() recipe.Plan { return c.plan }
-func (c *copier) Close() error      { return nil }
+
+func (c *copier) Close() error {
+	c.closed.Store(true)
+	return nil
+}
 
 func (c *copier) Run(_ context.Context, dir string) (recipe.Result, error) {
 	c.runs++
@@ -169,5 +175,22 @@ func TestOnlyARealEditOvertakesARunAndNotForever(t *testing.T) {
 	ask(c.write("in.txt", "4"))
 	if want := []bool{false, true, true, false, true, true, false, false, false, false}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func TestASpecThatIsNoLongerWantedGivesUpItsToolButNotItsArtifact(t *testing.T) {
+	c := newCopier(t)
+	artifact := c.expect(1)
+	other := c.spec
+	other.Exclude = []string{"*.md"}
+	for _, wanted := range []Spec{c.spec, other} {
+		c.builder.Retain([]Spec{wanted})
+		c.builder.retiring.Wait()
+		if got, want := c.closed.Load(), wanted.Exclude != nil; got != want {
+			t.Fatalf("closed is %v, want %v", got, want)
+		}
+	}
+	if _, err := artifact.Code.Zip(t.Context()); err != nil {
+		t.Fatal(err)
 	}
 }

@@ -64,7 +64,7 @@ func (p *pass) snapshot(ctx context.Context, plan recipe.Plan, more recipe.Input
 		}
 		list, err := tree.Scan(ctx)
 		if s.watch.addTree(t.Dir, purpose, tree, list); err != nil {
-			return s, markVanished(err)
+			return s, p.readFailure(err)
 		}
 		for _, f := range list.Files {
 			keys, files = append(keys, filepath.Join(t.Dir, f.Path)), append(files, f)
@@ -93,7 +93,7 @@ func (p *pass) snapshot(ctx context.Context, plan recipe.Plan, more recipe.Input
 
 	contents, err := p.files.Hash(ctx, files)
 	if err != nil {
-		return s, markVanished(err)
+		return s, p.readFailure(err)
 	}
 	for i, c := range contents {
 		s.inputs[keys[i]] = input{files[i].Disk, c.SHA256, c.Stamp}

@@ -3,6 +3,8 @@ package builder
 import (
 	"context"
 	"errors"
+	"fmt"
+	"io/fs"
 	"path/filepath"
 	"sync/atomic"
 	"time"
@@ -113,11 +115,18 @@ type vanishedError struct{ error }
 
 func (e vanishedError) Unwrap() error { return e.error }
 
-func markVanished(err error) error {
-	if disk.Absent(err) {
+// readFailure marks or explains a failure to read one of the user's files.
+func (u *unit) readFailure(err error) error {
+	denied, _ := errors.AsType[*fs.PathError](err)
+	switch {
+	case disk.Absent(err):
 		return vanishedError{err}
+	case denied == nil || !errors.Is(denied, fs.ErrPermission):
+		return err
+	case disk.Within(u.cache.path, denied.Path):
+		return u.cache.unusable(err)
 	}
-	return err
+	return fmt.Errorf("%w; make it readable, or exclude it", err)
 }
 
 // publish makes what a pass learned the unit's inputs. One that failed may not

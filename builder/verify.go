@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -115,9 +114,14 @@ func (m move) copyTree(ctx context.Context, skip []string) error {
 			}
 			return os.Symlink(m.path(target), to)
 		case d.Type().IsRegular():
-			n, err := copyFile(from, to, maxCopySize-copied)
-			copied += n
-			return err
+			info, err := d.Info()
+			if err != nil {
+				return err
+			}
+			if copied += info.Size(); copied > maxCopySize {
+				return fmt.Errorf("it holds more than %s; verify from a clean checkout", formatSize(maxCopySize))
+			}
+			return disk.CopyFile(from, to)
 		}
 		return nil
 	})
@@ -125,24 +129,3 @@ func (m move) copyTree(ctx context.Context, skip []string) error {
 
 // maxCopySize stops Verify from filling the disk when the workspace is a home folder.
 const maxCopySize = 8 << 30
-
-func copyFile(from, to string, room int64) (int64, error) {
-	src, err := os.Open(from)
-	if err != nil {
-		return 0, err
-	}
-	defer src.Close()
-	info, err := src.Stat()
-	if err != nil {
-		return 0, err
-	}
-	if info.Size() > room {
-		return 0, fmt.Errorf("it holds more than %s; verify from a clean checkout", formatSize(maxCopySize))
-	}
-	dst, err := os.OpenFile(to, os.O_WRONLY|os.O_CREATE|os.O_EXCL, info.Mode().Perm())
-	if err != nil {
-		return 0, err
-	}
-	n, err := io.Copy(dst, src)
-	return n, errors.Join(err, dst.Close())
-}

@@ -14,20 +14,26 @@ import (
 	"github.com/fnwatch/fnwatch/ui"
 )
 
-// hasOwnMounts reports whether the test may mount file systems. If not, it has run
-// the test again in a namespace where it may, and where nothing else sees them.
-func hasOwnMounts(t *testing.T) bool {
-	const inside = "E2E_OWN_MOUNTS"
+// unshared reports whether the test is running in the namespaces that flags ask
+// unshare for. If not, it has run the test again in them.
+func unshared(t *testing.T, flags ...string) bool {
+	const inside = "E2E_UNSHARED"
 	if os.Getenv(inside) != "" {
 		return true
 	}
 	self, err := os.Executable()
 	check(t, err)
-	again := exec.CommandContext(t.Context(), "unshare", "--map-root-user", "--mount", self, "-test.v", "-test.run", "^"+t.Name()+"$")
+	again := exec.CommandContext(t.Context(), "unshare", append(flags, self, "-test.v", "-test.run", "^"+t.Name()+"$")...)
 	again.Env = append(os.Environ(), inside+"=1")
 	contains(t, capture(t, again).String(), "--- PASS: "+t.Name())
 	return false
 }
+
+// hasOwnMounts lets a test mount file systems that nothing else sees.
+func hasOwnMounts(t *testing.T) bool { return unshared(t, "--map-root-user", "--mount") }
+
+// obeysModes makes a test an ordinary user, though root started it.
+func obeysModes(t *testing.T) bool { return unshared(t, "--map-user=1000", "--map-group=1000") }
 
 // mountSmallDisk puts .fnwatch on a disk of its own.
 func (p *project) mountSmallDisk() {
@@ -101,6 +107,33 @@ func TestAReadOnlyFolderStopsAPushBeforeAnyWrite(t *testing.T) {
 		contains(t, p.run(1, "push").stderr, ".fnwatch", "read-only file system")
 	}
 	c.wrote()
+}
+
+func TestWhatCannotBeReadIsNamedAndNothingShipsWithoutIt(t *testing.T) {
+	t.Parallel()
+	if !obeysModes(t) {
+		return
+	}
+	c := newCloud(t)
+	p := c.project(api(lambdaConfig))
+	p.write("api/lib/util.js", "A")
+	p.expect(ui.Created, "push")
+	c.take()
+	for _, name := range []string{"api/lib/util.js", "api/lib"} {
+		check(t, os.Chmod(p.path(name), 0))
+		contains(t, p.expect(ui.Failed, "push").Error, p.path(name)+":", "permission denied", "exclude")
+		check(t, os.Chmod(p.path(name), 0o700))
+		p.expect(ui.Unchanged, "push")
+	}
+	c.wrote()
+
+	dev := p.dev()
+	check(t, os.Chmod(p.path("api/lib/util.js"), 0o200))
+	p.write("api/lib/util.js", "B")
+	contains(t, dev.result(ui.Failed).Error, "util.js")
+	check(t, os.Chmod(p.path("api/lib/util.js"), 0o600))
+	dev.result(ui.Updated)
+	equal(t, "deployed file", c.code("api")["lib/util.js"], "B")
 }
 
 func TestGitSeesNothingOfTheStateFolder(t *testing.T) {

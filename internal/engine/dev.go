@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/ui"
 	"github.com/fnwatch/fnwatch/watcher"
@@ -139,9 +140,11 @@ func (d *Dev) adopt(ctx context.Context, e *Engine, fns []config.Function) (turn
 	d.engine, d.workers = e, map[string]*worker{}
 	cloudMoved := before.AWS != e.cfg.AWS || before.GCP != e.cfg.GCP || before.OverwriteDrift != e.cfg.OverwriteDrift
 	var due []*worker
+	var specs []builder.Spec
 	for _, fn := range fns {
 		fn = e.adapt(fn)
 		fn.Build.Omit = slices.Concat(fn.Build.Omit, d.omitted)
+		specs = append(specs, fn.Build)
 		w := old[fn.Key]
 		delete(old, fn.Key)
 		if w == nil {
@@ -157,6 +160,7 @@ func (d *Dev) adopt(ctx context.Context, e *Engine, fns []config.Function) (turn
 	for _, w := range old {
 		w.stop()
 	}
+	d.builder.Retain(specs)
 
 	// The watches stand before the first look, so that no save falls in between.
 	replaced := d.openWatcher(watcher.Options{Debounce: e.cfg.Watch.Debounce, Poll: e.cfg.Watch.Poll || d.opts.Poll, Repository: e.cfg.Workspace})

@@ -59,20 +59,3 @@ func (r Resolver) Locate(path string) string {
 	}
 	return filepath.Join(r.Resolve(dir), filepath.Base(path))
 }
-
-// Replace writes a private file so that readers see all of it or none.
-func Replace(path string, content []byte) error {
-	f, err := os.CreateTemp(filepath.Dir(path), "*.tmp")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(f.Name())
-	_, err = f.Write(content)
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	if err != nil {
-		return err
-	}
-	return os.Rename(f.Name(), path)
-}

@@ -121,7 +121,7 @@ func copyTree(from, to string, retarget func(link, target string) string) error 
 		original, duplicate := filepath.Join(from, rel), filepath.Join(to, rel)
 		target, err := os.Readlink(original)
 		if err != nil {
-			err = recipe.CopyFile(original, duplicate)
+			err = disk.CopyFile(original, duplicate)
 		} else if err = os.MkdirAll(filepath.Dir(duplicate), 0o755); err == nil {
 			err = os.Symlink(retarget(original, target), duplicate)
 		}

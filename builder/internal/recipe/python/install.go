@@ -144,6 +144,6 @@ func copyPackage(from, to string) error {
 			}
 			return copyPackage(original, duplicate)
 		}
-		return recipe.CopyFile(original, duplicate)
+		return disk.CopyFile(original, duplicate)
 	})
 }
