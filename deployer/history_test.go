@@ -44,7 +44,7 @@ func TestRollbacksNeverReturnToAVersionThatOneLeft(t *testing.T) {
 			} else if err != nil {
 				return
 			}
-			if want := served[len(served)-1]; !move.Alias.RoutesOnlyTo(want) {
+			if want := served[len(served)-1]; !move.Alias.routesOnlyTo(want) {
 				t.Fatalf("went from %s to %s, want %s", left, move.Alias, want)
 			}
 		}

@@ -158,7 +158,7 @@ func (s *Steps) planRelease(want Want, state State, memory Memory) error {
 		switch {
 		case history.Tag:
 			return fmt.Errorf("%s is a tag, which never moves; take it out of release.aliases, or remove it with `fnwatch alias rm`", name)
-		case !coming && alias.RoutesOnlyTo(r.Current), !state.Publishes && alias.RoutesOnlyTo(Latest):
+		case !coming && alias.routesOnlyTo(r.Current), !state.Publishes && alias.routesOnlyTo(Latest):
 			// Already there, or gets there by itself.
 		case coming || state.NewVersion || history.cutOff(current, want.Content.Digest()):
 			s.Move = append(s.Move, name)
@@ -181,7 +181,7 @@ func (s *Steps) planTag(want Want, r Releases, coming bool) error {
 		s.Tag = true
 		return nil
 	}
-	if !coming && tag.RoutesOnlyTo(r.Current) {
+	if !coming && tag.routesOnlyTo(r.Current) {
 		return nil
 	}
 	if v, _ := r.Version(tag.Routes[0].Version); len(tag.Routes) > 1 || v.Digest != want.Content.Digest() {

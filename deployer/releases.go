@@ -58,8 +58,8 @@ func (r Releases) Resolve(name string) (string, error) {
 	return "", fmt.Errorf("there is no version or alias %q; `fnwatch status` lists them", name)
 }
 
-// RoutesOnlyTo reports whether all of a's traffic goes to version.
-func (a Alias) RoutesOnlyTo(version string) bool {
+// routesOnlyTo reports whether all of a's traffic goes to version.
+func (a Alias) routesOnlyTo(version string) bool {
 	return len(a.Routes) == 1 && a.Routes[0].Version == version
 }
 

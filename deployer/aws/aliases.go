@@ -19,10 +19,10 @@ import (
 // noRevision marks an existing alias on a server that keeps no revisions.
 const noRevision = "none"
 
-var aliasName = regexp.MustCompile(`^[A-Za-z0-9_-]{1,128}$`)
+var aliasName = regexp.MustCompile(`^[\w-]+$`)
 
 func (f *function) CheckAlias(name string) error {
-	if !aliasName.MatchString(name) || strings.Trim(name, "0123456789") == "" {
+	if !aliasName.MatchString(name) || len(name) > 128 || strings.Trim(name, "0123456789") == "" {
 		return fmt.Errorf("%q cannot be a Lambda alias; use up to 128 letters, digits, - and _, and not digits alone", name)
 	}
 	return nil

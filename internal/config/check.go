@@ -11,20 +11,22 @@ import (
 // A naming is a cloud's rule for one kind of name.
 type naming struct {
 	syntax *regexp.Regexp
-	rule   string
+	// longest is apart from syntax, as a counted repeat is slow to compile at every start.
+	longest int
+	rule    string
 }
 
+func (n naming) allows(name string) bool { return len(name) <= n.longest && n.syntax.MatchString(name) }
+
 var functionNames = map[builder.Cloud]naming{
-	builder.AWS: {regexp.MustCompile(`^[\w-]{1,64}$`), `up to 64 letters, digits, "-" and "_"`},
-	builder.GCP: {regexp.MustCompile(`^[A-Za-z][\w-]{0,62}$`), `up to 63 letters, digits, "-" and "_", starting with a letter`},
+	builder.AWS: {regexp.MustCompile(`^[\w-]+$`), 64, `up to 64 letters, digits, "-" and "_"`},
+	builder.GCP: {regexp.MustCompile(`^[A-Za-z][\w-]*$`), 63, `up to 63 letters, digits, "-" and "_", starting with a letter`},
 }
 
 var aliasNames = map[builder.Cloud]naming{
-	builder.AWS: {regexp.MustCompile(`^\d*[A-Za-z_-][\w-]*$`), `up to 128 letters, digits, "-" and "_", and not digits alone`},
-	builder.GCP: {regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`), `lower-case letters, digits and inner "-", starting with a letter`},
+	builder.AWS: {regexp.MustCompile(`^\d*[A-Za-z_-][\w-]*$`), 128, `up to 128 letters, digits, "-" and "_", and not digits alone`},
+	builder.GCP: {regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`), 128, `lower-case letters, digits and inner "-", starting with a letter`},
 }
-
-const maxAliasLength = 128
 
 // check reports what is wrong between keys, or for the function's cloud. Ranges
 // such as the most memory are left to the cloud, which moves them.
@@ -49,7 +51,7 @@ func (e *entry) check() {
 func (e *entry) checkTarget() {
 	names := functionNames[e.cloud]
 	switch {
-	case !e.inStack() && names.syntax.MatchString(e.name()):
+	case !e.inStack() && names.allows(e.name()):
 	case !e.inStack() && e.Name == nil:
 		e.fail(`the key is not a valid name in the cloud; add "name:" with `+names.rule, "name")
 	case !e.inStack() && *e.Name == "":
@@ -89,7 +91,7 @@ func (e *entry) checkRecipe() {
 func (e *entry) checkRelease() {
 	names, seen := aliasNames[e.cloud], map[string]bool{}
 	for _, alias := range e.Release.Aliases {
-		if !names.syntax.MatchString(alias) || len(alias) > maxAliasLength {
+		if !names.allows(alias) {
 			e.fail("an alias's name must be "+names.rule, "release", "aliases")
 		} else if seen[alias] {
 			e.fail("an alias is listed twice; remove one", "release", "aliases")

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -20,8 +21,8 @@ import (
 const maxLambdaEnv = 4096
 
 var envNames = map[builder.Cloud]naming{
-	builder.AWS: {regexp.MustCompile(`^[A-Za-z]\w+$`), `two or more letters, digits and "_", starting with a letter`},
-	builder.GCP: {regexp.MustCompile(`^[^=:\s\pC]+$`), `text without "=", ":" or spaces`},
+	builder.AWS: {regexp.MustCompile(`^[A-Za-z]\w+$`), math.MaxInt, `two or more letters, digits and "_", starting with a letter`},
+	builder.GCP: {regexp.MustCompile(`^[^=:\s\pC]+$`), math.MaxInt, `text without "=", ":" or spaces`},
 }
 
 var reservedEnv = map[builder.Cloud][]string{
@@ -68,7 +69,7 @@ func (e *entry) checkNames(key string, env deployer.Env) {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		at := cmp.Or(written[name], section.Key)
 		switch {
-		case !names.syntax.MatchString(name):
+		case !names.allows(name):
 			// Not quoted: a comma in a flow map turns the rest of a value into a name.
 			e.failAt(at, fmt.Sprintf(`a name in %s must be %s; write each as "NAME: value"`, key, names.rule))
 		case key == "build_env":

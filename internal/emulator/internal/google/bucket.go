@@ -3,16 +3,16 @@ package google
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 
 	storage "google.golang.org/api/storage/v1"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 )
 
 var (
 	bucketTable = state.NewTable[storage.Bucket]("google-buckets")
-	bucketName  = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]$`)
+	bucketName  = lazy.Regexp(`^[a-z0-9][a-z0-9._-]{1,220}[a-z0-9]$`)
 )
 
 func versioned(b *storage.Bucket) bool { return b.Versioning != nil && b.Versioning.Enabled }
@@ -35,7 +35,7 @@ func (c *call) bucketForUpload(name string) (*storage.Bucket, error) {
 }
 
 func (c *call) saveBucket(b *storage.Bucket) (*storage.Bucket, error) {
-	if !bucketName.MatchString(b.Name) {
+	if !bucketName().MatchString(b.Name) {
 		return nil, invalidArgument.errorf("Invalid bucket name: %q", b.Name)
 	}
 	b.Kind, b.Id, b.Updated = "storage#bucket", b.Name, stamp(c.now)

@@ -6,14 +6,16 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 )
 
 const maxLabels = 64
 
 var (
-	functionID = regexp.MustCompile(`^[A-Za-z](?:[\w-]{0,61}[A-Za-z0-9])?$`)
-	labelKey   = regexp.MustCompile(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
-	labelValue = regexp.MustCompile(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
+	functionID = lazy.Regexp(`^[A-Za-z](?:[\w-]{0,61}[A-Za-z0-9])?$`)
+	labelKey   = lazy.Regexp(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
+	labelValue = lazy.Regexp(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	// Any version passes, so that a new runtime needs no new release of fnwatch.
 	runtimeID = regexp.MustCompile(`^(?:nodejs|python|go|java|ruby|php|dotnet)\d+$`)
 
@@ -30,7 +32,7 @@ func require(ok bool, format string, args ...any) error {
 }
 
 func checkID(id string) error {
-	return require(functionID.MatchString(id),
+	return require(functionID().MatchString(id),
 		"Invalid function name %q: use up to 63 letters, digits, hyphens and underscores, starting with a letter and ending with a letter or digit", id)
 }
 
@@ -51,7 +53,7 @@ func checkLabels(labels map[string]string) error {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
 		// Not in the patterns, as counted Unicode classes would slow every start by milliseconds.
 		long := max(utf8.RuneCountInString(key), utf8.RuneCountInString(labels[key])) > 63
-		if long || !labelKey.MatchString(key) || !labelValue.MatchString(labels[key]) {
+		if long || !labelKey().MatchString(key) || !labelValue().MatchString(labels[key]) {
 			return invalidArgument.errorf(
 				"Invalid label %q=%q: keys and values take up to 63 lower-case letters, digits, hyphens and underscores, and a key starts with a letter",
 				key, labels[key])

@@ -10,10 +10,11 @@ import (
 	"time"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 )
 
 var (
-	aliasName   = regexp.MustCompile(`^[\w-]{1,128}$`)
+	aliasName   = lazy.Regexp(`^[\w-]{1,128}$`)
 	aliasTarget = regexp.MustCompile(`^(\$LATEST|\d+)$`)
 )
 
@@ -167,7 +168,7 @@ func checkAliasName(name string) error {
 	if versionNumber.MatchString(name) {
 		return violation("name", name, "not consist of digits only")
 	}
-	return checkPattern("name", name, aliasName)
+	return checkPattern("name", name, aliasName())
 }
 
 // targetAlias returns the function and the name of the alias in the request, which must both exist.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 )
 
@@ -16,7 +17,7 @@ const maxLayers = 5
 var (
 	layers = state.NewTable[layer]("lambda-layers") // by name:version
 
-	layerRef        = regexp.MustCompile(`^(?:arn:aws[a-z-]*:lambda:[a-z0-9-]+:\d{12}:layer:)?([\w-]{1,140})$`)
+	layerRef        = lazy.Regexp(`^(?:arn:aws[a-z-]*:lambda:[a-z0-9-]+:\d{12}:layer:)?([\w-]{1,140})$`)
 	layerVersionARN = regexp.MustCompile(`^(arn:aws[a-z-]*:lambda:([a-z0-9-]+):(\d{12}):layer:([\w-]+)):(\d+)$`)
 )
 
@@ -68,10 +69,10 @@ func (c *call) describeLayer(name string, l *layer) *layerReply {
 
 func (c *call) layerName() (string, error) {
 	ref := c.r.PathValue("layer")
-	if m := layerRef.FindStringSubmatch(ref); m != nil {
+	if m := layerRef().FindStringSubmatch(ref); m != nil {
 		return m[1], nil
 	}
-	return "", checkPattern("layerName", ref, layerRef)
+	return "", checkPattern("layerName", ref, layerRef())
 }
 
 type layerInput struct {

@@ -2,8 +2,8 @@ package lambda
 
 import (
 	"cmp"
-	"regexp"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 )
 
@@ -15,12 +15,12 @@ var (
 )
 
 // functionRef matches a name, a partial ARN or a full one, each with an optional qualifier.
-var functionRef = regexp.MustCompile(`^(?:arn:aws[a-z-]*:lambda:([a-z0-9-]+):)?(?:(\d{12}):)?(?:function:)?([\w-]{1,64})(?::(\$LATEST(?:\.PUBLISHED)?|[\w-]{1,128}))?$`)
+var functionRef = lazy.Regexp(`^(?:arn:aws[a-z-]*:lambda:([a-z0-9-]+):)?(?:(\d{12}):)?(?:function:)?([\w-]{1,64})(?::(\$LATEST(?:\.PUBLISHED)?|[\w-]{1,128}))?$`)
 
 func (c *call) parseRef(ref string) (name, qualifier string, err error) {
-	m := functionRef.FindStringSubmatch(ref)
+	m := functionRef().FindStringSubmatch(ref)
 	if m == nil {
-		return "", "", checkPattern("functionName", ref, functionRef)
+		return "", "", checkPattern("functionName", ref, functionRef())
 	}
 	if cmp.Or(m[1], c.region) != c.region || cmp.Or(m[2], c.Account) != c.Account {
 		return "", "", notFound("Function not found: %s", ref)

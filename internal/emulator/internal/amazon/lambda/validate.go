@@ -10,11 +10,13 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 )
 
 var (
 	rolePattern    = regexp.MustCompile(`^arn:aws[a-zA-Z-]*:iam::\d{12}:role/?[\w+=,.@/-]+$`)
-	handlerPattern = regexp.MustCompile(`^\S{0,128}$`)
+	handlerPattern = lazy.Regexp(`^\S{0,128}$`)
 	optionalARN    = regexp.MustCompile(`^(arn:aws[a-zA-Z-]*:[a-z0-9.-]+:.*)?$`)
 	mountPattern   = regexp.MustCompile(`^/mnt/[\w.-]+$`)
 	variableName   = regexp.MustCompile(`^[a-zA-Z]\w+$`)
@@ -28,7 +30,7 @@ func (v *version) check() error {
 	s := v.Settings
 	return cmp.Or(
 		checkPattern("role", s.Role, rolePattern),
-		checkPattern("handler", s.Handler, handlerPattern),
+		checkPattern("handler", s.Handler, handlerPattern()),
 		checkPattern("deadLetterConfig.targetArn", s.DeadLetterConfig.TargetArn, optionalARN),
 		checkPattern("kMSKeyArn", s.KMSKeyArn, optionalARN),
 		checkDescription(s.Description),
