@@ -251,3 +251,11 @@ func TestASlowCommandTimesOutAndALoudOneIsCutShort(t *testing.T) {
 		t.Errorf("want the plain end of the output, got: %v", err)
 	}
 }
+
+func TestAFailureInsideAPipelineStopsTheCommand(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, texts{"fn/a": "x"})
+	const script = "false | cat; mkdir dist; cp a dist"
+	r.fails(r.command(script), "the command failed")
+	r.ships(r.build(r.command("set +o pipefail; "+script)).Code, "a")
+}

@@ -46,7 +46,7 @@ func (r *Recipe) execute(ctx context.Context) error {
 		interp.Dir(r.Src),
 		interp.Env(expand.ListEnviron(env...)),
 		interp.StdIO(nil, &log, &log),
-		interp.Params("-e"), // half a build must not ship because its last line worked
+		interp.Params("-e", "-o", "pipefail"), // half a build must not ship because its last step worked
 		interp.ExecHandlers(func(interp.ExecHandlerFunc) interp.ExecHandlerFunc {
 			return func(ctx context.Context, args []string) error { return spawn(ctx, group, args) }
 		}),
