@@ -305,3 +305,16 @@ func TestGoogleCannotInstallAWorkspacePackage(t *testing.T) {
 	r := nodeMonorepo(t)
 	r.fails(r.spec("api", builder.Node{External: []string{"@shop/*"}}, nodeGoogle), "@shop/linked is a local package")
 }
+
+func TestJavaScriptThatHidesItsTypeScriptIsPointedOut(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, texts{
+		"fn/tsconfig.json": `{"compilerOptions": {"paths": {"@/*": ["./*"]}}}`,
+		"fn/index.ts":      `export * from "./u.js"; export * from "@/v.mjs"; export const handler = 1;`,
+		"fn/u.js":          "export const u = 1;", "fn/v.mjs": "export const v = 1;", "fn/u.d.ts": "",
+	})
+	spec := r.spec("fn", builder.Node{}, nodeLambda)
+	r.warns(r.build(spec))
+	r.warns(r.edit(spec, "fn/u.ts", ""), "fn/u.js is bundled in place of fn/u.ts")
+	r.warns(r.edit(spec, "fn/v.mts", ""), "fn/v.mjs is bundled in place of fn/v.mts")
+}

@@ -94,6 +94,7 @@ type metafile struct {
 	Inputs, Outputs map[string]struct {
 		Imports []struct {
 			Path     string
+			Original string // as it is written
 			External bool
 		}
 	}
@@ -127,6 +128,7 @@ func (b *build) run(ctx context.Context) error {
 		return fmt.Errorf("reading esbuild's metafile: %w", err)
 	}
 	b.warnOfBundledKeys(meta)
+	b.warnOfShadowedSources(meta)
 	if err := os.RemoveAll(b.out); err != nil {
 		return err
 	}
