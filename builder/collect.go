@@ -229,6 +229,11 @@ func (p *pass) archive(parts []*part, last *Archive, artifact *Artifact) (*Archi
 			return nil, fmt.Errorf("%s would be both a file and the folder of %s; ship one of them elsewhere", file, inside)
 		}
 	}
+	members, dangling := pack.CutDangling(members)
+	for _, name := range dangling {
+		artifact.LeftOut = append(artifact.LeftOut, LeftOut{name, "a link to something that does not ship"})
+	}
+	warnOfPasswords(members, artifact)
 	source := builtContent{p.files.Pack(), members, p.shelf()}
 	archive := newBuiltArchive(source)
 	if last != nil && last.digest == archive.digest {

@@ -6,6 +6,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"io"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -17,9 +18,15 @@ import (
 // wheel saves a package in wheels. Its module's WORD is its version and tag.
 func (r *repo) wheel(name, version, tag string, requires ...string) {
 	r.Helper()
+	r.wheelWith(name+"/__init__.py", "WORD = '"+version+" "+tag+"'\ndef main(): pass\n", name, version, tag, requires...)
+}
+
+// wheelWith saves a package in wheels that holds one file.
+func (r *repo) wheelWith(file, content, name, version, tag string, requires ...string) {
+	r.Helper()
 	info := name + "-" + version + ".dist-info/"
 	files := [][2]string{
-		{name + "/__init__.py", "WORD = '" + version + " " + tag + "'\ndef main(): pass\n"},
+		{file, content},
 		{name + "-" + version + ".data/scripts/" + name + "-tool", "#!python\n"},
 		{name + "-" + version + ".data/headers/" + name + ".h", ""},
 		{info + "METADATA", "Metadata-Version: 2.1\nName: " + name + "\nVersion: " + version + "\n"},
@@ -63,15 +70,17 @@ requires = []
 build-backend = "backend"
 backend-path = ["."]
 `,
-		"libs/shared/backend.py": `import os, zipfile
+		"libs/shared/backend.py": `import glob, os, zipfile
 def build_wheel(wheel_directory, config_settings=None, metadata_directory=None):
     os.makedirs("shared.egg-info", exist_ok=True)
     name = "shared-1-` + tag + `.whl"
     with zipfile.ZipFile(os.path.join(wheel_directory, name), "w") as z:
-        z.writestr("shared.py", open("shared.py").read())
+        files = ["shared.py"] + glob.glob("data/*")
+        for file in files:
+            z.writestr(file, open(file).read())
         z.writestr("shared-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: shared\nVersion: 1\n")
         z.writestr("shared-1.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: ` + tag + `\n")
-        z.writestr("shared-1.dist-info/RECORD", "shared.py,,\nshared-1.dist-info/METADATA,,\nshared-1.dist-info/WHEEL,,\nshared-1.dist-info/RECORD,,\n")
+        z.writestr("shared-1.dist-info/RECORD", ",,\n".join(files) + ",,\nshared-1.dist-info/METADATA,,\nshared-1.dist-info/WHEEL,,\nshared-1.dist-info/RECORD,,\n")
     return name
 `,
 	})
@@ -88,6 +97,7 @@ func useInstaller(t *testing.T, name string) (calls func() int) {
 	t.Setenv("PATH", bin)
 	t.Setenv("PIP_CONFIG_FILE", os.DevNull)
 	t.Setenv("PIP_NO_INDEX", "1")
+	t.Setenv("PIP_FIND_LINKS", "")
 	t.Setenv("PIP_NO_CACHE_DIR", "1")
 	t.Setenv("UV_OFFLINE", "1")
 	t.Setenv("UV_CACHE_DIR", t.TempDir())
@@ -240,4 +250,83 @@ func TestAUVWorkspaceShipsWhatItsLockSays(t *testing.T) {
 	r.holds(r.callPython(r.build(spec)), "2 py3")
 	r.save("fn/pyproject.toml", strings.Replace(project, "%s", ", 'tester'", 1))
 	r.fails(spec, "uv lock")
+}
+
+func TestAWheelRebuiltUnderItsOldNameShips(t *testing.T) {
+	const (
+		wheel = "wheels/greet-1-" + pureWheel + ".whl"
+		list  = "fn/requirements.txt"
+	)
+	for name, c := range map[string]struct {
+		installer string
+		files     texts
+		variable  string
+	}{
+		"pip, find-links":    {"pip", texts{list: noIndex + "greet==1"}, ""},
+		"pip, environment":   {"pip", nil, "PIP_FIND_LINKS"},
+		"uv, find-links":     {"uv", texts{list: noIndex + "greet==1"}, ""},
+		"uv, by path":        {"uv", texts{list: "../" + wheel}, ""},
+		"uv, environment":    {"uv", texts{list: "--no-index\ngreet==1"}, "UV_FIND_LINKS"},
+		"uv, uv.toml":        {"uv", texts{"uv.toml": "[pip]\nno-index = true\nfind-links = ['wheels']"}, ""},
+		"uv, pyproject.toml": {"uv", texts{"pyproject.toml": "[[tool.uv.index]]\nurl = './wheels'\nformat = 'flat'\ndefault = true"}, ""},
+		"uv, local index":    {"uv", texts{list: "-i ../index\ngreet==1", "index/greet/index.html": `<a href="../../` + wheel + `">greet</a>`}, ""},
+	} {
+		t.Run(name, func(t *testing.T) {
+			calls := useInstaller(t, c.installer)
+			if c.variable != "" {
+				t.Setenv(c.variable, "../wheels")
+			}
+			r := newRepo(t, texts{"fn/app.py": "", list: "greet==1"})
+			r.saveAll(c.files)
+			spec := r.spec("fn", builder.Python{}, pythonLambda)
+			for _, word := range []string{"first", "second"} {
+				r.wheelWith("greet.py", word, "greet", "1", pureWheel)
+				r.holds(r.text(r.build(spec), "greet.py"), word)
+			}
+			if !r.watches(spec, wheel) {
+				t.Errorf("%s is not watched", wheel)
+			}
+			calls()
+			if r.build(spec); calls() != 0 {
+				t.Error("the installer ran, though nothing has changed")
+			}
+		})
+	}
+}
+
+func TestAFolderThatALocalPackageNamesByURLIsAnInput(t *testing.T) {
+	withEachInstaller(t, func(t *testing.T, _ func() int) {
+		r := newRepo(t, texts{"fn/app.py": "", "fn/requirements.txt": "--no-index\n../libs/top"})
+		r.localPackage(pureWheel)
+		requirement := "shared @ " + (&url.URL{Scheme: "file", Path: r.path("libs/shared")}).String()
+		r.wheel("top", "1", pureWheel, requirement)
+		r.saveAll(texts{
+			"libs/top/pyproject.toml": "[project]\nname = 'top'\nversion = '1'\ndependencies = ['" + requirement + "']\n" +
+				"[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n",
+			"libs/top/backend.py": "import os, shutil\ndef build_wheel(folder, *_, **__):\n" +
+				"    return os.path.basename(shutil.copy('" + r.path("wheels/top-1-"+pureWheel+".whl") + "', folder))\n",
+		})
+		spec := r.spec("fn", builder.Python{}, pythonLambda)
+		r.build(spec)
+		r.holds(r.text(r.edit(spec, "libs/shared/shared.py", "edited"), "shared.py"), "edited")
+	})
+}
+
+func TestALocalPackagesSecretsAreHeldBackAndADependencysShip(t *testing.T) {
+	withEachInstaller(t, func(t *testing.T, _ func() int) {
+		r := newRepo(t, texts{"fn/app.py": "", "fn/requirements.txt": noIndex + "-e ../libs/shared\ntls==1"})
+		r.localPackage(pureWheel)
+		r.wheelWith("tls/test.pem", privateKey, "tls", "1", pureWheel)
+		spec := r.spec("fn", builder.Python{}, pythonLambda)
+		clean := r.build(spec)
+		r.holds(r.text(clean, "tls/test.pem"), privateKey)
+
+		r.saveAll(texts{"libs/shared/data/prod.env": "A=1", "libs/shared/data/key.pem": privateKey})
+		artifact := r.build(spec)
+		r.warns(artifact, "held back data/prod.env", "held back data/key.pem")
+		same(t, artifact.Digest(), clean.Digest())
+
+		spec.Exclude = []string{"!key.pem"}
+		r.holds(r.text(r.build(spec), "data/key.pem"), privateKey)
+	})
 }

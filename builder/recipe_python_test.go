@@ -84,3 +84,34 @@ func TestMistakesInPythonDependenciesSayHowToFixThem(t *testing.T) {
 		r.fails(r.spec(".", builder.Python{}, pythonLambda), want)
 	}
 }
+
+func TestPythonWithNoListSaysSoAndNamesOneAbove(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, texts{"services/fn/app.py": "pass", "../requirements.txt": "beyond the config"})
+	spec := r.spec("services/fn", builder.Python{}, pythonLambda)
+	r.warns(r.build(spec), "services/fn has no requirements.txt or pyproject.toml", "add one")
+	r.warns(r.edit(spec, "requirements.txt", "six==1.0"), `set "requirements: ../../requirements.txt"`)
+	r.warns(r.edit(spec, "services/fn/requirements.txt", ""))
+}
+
+func TestALocalPackagesSourcesAreNeverSoughtOnTheIndex(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, texts{
+		"fn/main.py":          "",
+		"libs/pyproject.toml": "[tool.uv.workspace]\nmembers = ['*']\n[tool.uv.sources]\nc = {workspace = true}",
+		"libs/a/pyproject.toml": `[project]
+name = "a"
+dependencies = ["My_B[fast]>=1"]
+[tool.uv.sources]
+my-b = {path = "../b"}
+tester = {path = "../tester"}`,
+		"libs/b/pyproject.toml": "[project]\nname = 'my-b'\noptional-dependencies = {fast = ['c'], slow = ['d']}\n[tool.uv.sources]\nd = {path = '../d'}",
+		"libs/c/pyproject.toml": "[project]\nname = 'c'\ndependencies = ['a']",
+	})
+	spec := r.spec("fn", builder.Python{}, pythonGoogle)
+	r.save("fn/requirements.txt", "../libs/a")
+	r.fails(spec, "libs/a takes my-b from tool.uv.sources", "add ../libs/b to fn/requirements.txt")
+	r.save("fn/requirements.txt", "../libs/a\n../libs/b")
+	r.fails(spec, "libs/b takes c from tool.uv.sources", "add its folder or URL")
+	r.warns(r.edit(spec, "fn/requirements.txt", "../libs/a\n../libs/b\n-e ../libs/c"))
+}

@@ -71,17 +71,32 @@ func TestProjectAtTheSourceRootDoesNotShipItsCache(t *testing.T) {
 
 const privateKey = "-----BEGIN PRIVATE KEY-----\nbm90IGEga2V5\n-----END PRIVATE KEY-----\n"
 
+const (
+	awsKey     = "wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY"
+	awsProfile = "# mine\r\n[profile dev]\r\naws_secret_access_key = " + awsKey + "\r\n"
+)
+
 func TestOwnSecretsAreHeldBackAndTheRestShips(t *testing.T) {
 	held := tree{
 		".env": "x", ".env.production": "x", "conf/prod.env": "x", "terraform.tfstate": "x", "terraform.tfstate.backup": "x",
 		"deploy_key": privateKey, "example.com.key": privateKey, "tls.pem": "-----BEGIN CERTIFICATE-----\n" + privateKey,
 		"sa.json": `{"type": "service_account", "private_key": "k"}`, ".npmrc": "//r/:_authToken=abc\n",
 		".aws/credentials": "aws_secret_access_key = 0123456789abcdefghij\n", "vendor/.env": "x",
+		".aws/config": awsProfile, "aws-credentials": awsProfile, ".dev.vars": "x", "unpacked.txt": "Bag Attributes\n" + privateKey,
+		"me_accessKeys.csv":    "\ufeffAccess key ID,Secret access key\r\nAKIAIOSFODNN7EXAMPLE," + awsKey,
+		"me_credentials.csv":   "User name,Password,Console sign-in URL\nme,hunter2,https://example.com",
+		"credentials.json":     `{"accessKeyId": "id", "secretAccessKey": "` + awsKey + `"}`,
+		"session.json":         `{"Credentials": {"SecretAccessKey": "` + awsKey + `"}}`,
+		"client_secret_1.json": `{"installed": {"client_id": "id", "client_secret": "s"}}`,
 	}
 	shipped := tree{
 		".env.example": "x", "ca.pem": "-----BEGIN CERTIFICATE-----\n", "parse.js": "const header = `" + privateKey + "`",
 		"sub/.npmrc": "//r/:_authToken=${TOKEN}\n", "node_modules/m/.env": "x", "node_modules/m/test.key": privateKey,
 		"lib/test.pem": privateKey, "lib-1.dist-info/RECORD": "lib/test.pem,,\n",
+		"README.md": "# Setup\n\nWrite this:\n\n" + awsProfile, "aws.js": "const profile = `\n" + awsProfile + "`",
+		"config.example": awsProfile, "tox.ini": "[env]\naws_secret_access_key = testing\n",
+		"columns.csv": "Access key ID,Secret access key\n", "blank.json": `{"secretAccessKey": "<yours>"}`,
+		"api.json": `{"examples": [{"SecretAccessKey": "` + awsKey + `", "client_secret": "s"}]}`,
 	}
 	for name, content := range held {
 		s := newSite(t, tree{"fn/a": "x", "fn/" + name: content})
@@ -115,6 +130,32 @@ func TestLinkDoesNotSmuggleASecret(t *testing.T) {
 		"libs/own/.env": "x", "libs/own/i.js": "x", "fn/node_modules/own": "-> ../../libs/own",
 	})
 	s.ships(s.built().Code, "node_modules/own/i.js")
+}
+
+func TestLinkShipsOnlyIfItsTargetDoes(t *testing.T) {
+	s := newSite(t, tree{
+		"fn/.env": "x", "fn/config.txt": "-> .env", "fn/chained": "-> config.txt",
+		"fn/keys/tls.pem": privateKey, "fn/certs": "-> keys",
+		"fn/lib/a": "x", "fn/lib/key.pem": privateKey, "fn/alias": "-> lib", "fn/a": "-> alias/a", "fn/key": "-> alias/key.pem",
+	})
+	s.ships(s.built().Code, "a", "alias", "lib/a")
+	s.spec.Exclude = []string{"!.env"}
+	s.ships(s.built().Code, ".env", "a", "alias", "chained", "config.txt", "lib/a")
+}
+
+func TestPasswordInAListOfDependenciesIsPointedOut(t *testing.T) {
+	s := newSite(t, tree{
+		"fn/requirements.txt":      "--extra-index-url https://bob:hunter2@example.com/simple\n",
+		"fn/requirements/prod.txt": "--index-url https://0123456789abcdefghijklmn@example.com/simple\n",
+		"fn/requirements-ci.txt":   "-i https://bob:${TOKEN}@example.com\nlib @ git+https://example.com:8443/lib@main\n",
+		"fn/notes.txt":             "A URL looks like https://user:password@example.com\n",
+	})
+	for range 2 {
+		s.warns(s.built(), "requirements.txt ships with a password", "requirements/prod.txt ships with a password")
+		s.restart()
+	}
+	s.spec.Exclude = []string{"requirements*"}
+	s.warns(s.built())
 }
 
 func TestIncludeShipsAndWatchesMore(t *testing.T) {

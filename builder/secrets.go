@@ -9,6 +9,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/pack"
+	"github.com/fnwatch/fnwatch/builder/internal/recipe/python"
 	"github.com/fnwatch/fnwatch/builder/internal/sniff"
 	"github.com/fnwatch/fnwatch/builder/internal/walk"
 )
@@ -28,7 +29,7 @@ func (p *pass) holdBack(part *part, file *walk.File, content *pack.Content, arti
 	base := p.spec.Workspace
 	if disk.Within(part.root, file.Disk) {
 		switch dependency := part.layer != "" || inPackagesFolder(part.to+"/"); {
-		case !dependency:
+		case !dependency, part.layer == python.Layer: // whose records tell dependencies from the user's packages
 			base = part.root
 		case part.built || part.unpacked || part.included || !disk.Within(base, file.Disk):
 			return false
@@ -47,6 +48,16 @@ func (p *pass) holdBack(part *part, file *walk.File, content *pack.Content, arti
 	artifact.LeftOut = append(artifact.LeftOut, LeftOut{file.Path, heldBackRule})
 	artifact.warn(`held back %s, which looks like a secret; list it in %s to confirm, or "!%[1]s" to ship it`, file.Path, ignoreFile)
 	return true
+}
+
+// warnOfPasswords names the lists of dependencies that ship with a password. They
+// cannot be held back, as Google installs from them.
+func warnOfPasswords(members []pack.Member, artifact *Artifact) {
+	for _, m := range members {
+		if m.Content.Traits.Password && !inPackagesFolder(m.Name) {
+			artifact.warn("%s ships with a password in a URL; give it to the installer through the environment, or exclude the file", m.Name)
+		}
+	}
 }
 
 // inPackagesFolder reports whether a slash-separated path is below a folder

@@ -24,6 +24,7 @@ const (
 	flagStored
 	flagDeflated
 	flagSecret
+	flagPassword
 )
 
 var (
@@ -116,7 +117,7 @@ func (c *Content) append(b []byte) []byte {
 	}
 	b = le.AppendUint32(le.AppendUint32(b, c.blob.crc), c.blob.check)
 	var flags byte
-	for bit, set := range [...]bool{c.settled, c.blob.stored, c.blob.deflated, c.Traits.Secret} {
+	for bit, set := range [...]bool{c.settled, c.blob.stored, c.blob.deflated, c.Traits.Secret, c.Traits.Password} {
 		if set {
 			flags |= 1 << bit
 		}
@@ -134,5 +135,5 @@ func (c *Content) parse(b []byte) {
 	c.blob.crc, c.blob.check = le.Uint32(b), le.Uint32(b[4:])
 	flags := b[8]
 	c.settled, c.blob.stored, c.blob.deflated = flags&flagSettled != 0, flags&flagStored != 0, flags&flagDeflated != 0
-	c.Traits = sniff.Traits{Program: sniff.Program(b[9]), Secret: flags&flagSecret != 0}
+	c.Traits = sniff.Traits{Program: sniff.Program(b[9]), Secret: flags&flagSecret != 0, Password: flags&flagPassword != 0}
 }

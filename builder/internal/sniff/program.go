@@ -16,6 +16,8 @@ type Traits struct {
 	Program Program
 	// Secret is set for a private key or credentials.
 	Secret bool
+	// Password is set for a list of Python dependencies with a password in a URL.
+	Password bool
 }
 
 // Program is a kind of executable file.
@@ -39,7 +41,7 @@ func (p Program) Executable() bool { return p >= Script && p <= LinuxOther }
 // Of examines a file that is called name and starts with head.
 func Of(name string, head []byte) Traits {
 	head = head[:min(len(head), HeadSize)]
-	return Traits{Program: program(head), Secret: secretContent(name, head)}
+	return Traits{Program: program(head), Secret: secretContent(name, head), Password: listsPassword(name, head)}
 }
 
 func program(head []byte) Program {

@@ -14,19 +14,17 @@ func lazy(expr string) func() *regexp.Regexp {
 }
 
 var (
-	privateKey    = lazy(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----`)
-	googleAccount = lazy(`"type"\s*:\s*"(service_account|authorized_user)"`)
-	googleSecret  = lazy(`"(private_key|refresh_token)"\s*:\s*"[^"]`)
-	awsSecret     = lazy(`(?i)aws_secret_access_key["']?\s*[=:]\s*["']?[a-z0-9/+]{16}`)
-	awsKeyID      = lazy(`\b(AKIA|ASIA)[A-Z0-9]{16}\b`)
-	npmToken      = lazy(`(?m)^[^#;\n]*(_authToken|_auth|_password|npmAuthToken|npmAuthIdent)\s*[=:]\s*"?[^$"\s]`)
+	privateKey = lazy(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----`)
+	awsSecret  = lazy(`(?i)aws_secret_access_key["']?\s*[=:]\s*["']?[a-z0-9/+]{16}`)
+	awsKeyID   = lazy(`\b(AKIA|ASIA)[A-Z0-9]{16}\b`)
+	npmToken   = lazy(`(?m)^[^#;\n]*(_authToken|_auth|_password|npmAuthToken|npmAuthIdent)\s*[=:]\s*"?[^$"\s]`)
 )
 
 // SecretName reports whether a file's name alone marks it as a secret.
 func SecretName(name string) bool {
 	name = strings.ToLower(name)
 	switch name {
-	case ".envrc", ".netrc", "_netrc", ".pypirc", ".git-credentials", ".pgpass",
+	case ".envrc", ".dev.vars", ".netrc", "_netrc", ".pypirc", ".git-credentials", ".pgpass",
 		"id_rsa", "id_dsa", "id_ecdsa", "id_ed25519":
 		return true
 	}
@@ -57,24 +55,23 @@ func secretContent(name string, head []byte) bool {
 	ext := path.Ext(name)
 	var secret bool
 	switch {
-	case ext == ".pem", ext == ".key", ext == ".crt", bytes.Contains(head[:min(len(head), 16)], []byte("-----BEGIN ")):
+	case ext == ".pem", ext == ".key", ext == ".crt", bytes.Contains(head[:min(len(head), 16)], []byte("-----BEGIN ")),
+		bytes.HasPrefix(head, []byte("Bag Attributes")): // as openssl unpacks a .p12
 		secret = privateKey().Match(head)
 	case ext == ".json":
-		secret = googleCredentials(head)
+		secret = googleCredentials(head) || oauthClient(head) || awsJSON(head)
+	case ext == ".csv":
+		secret = awsDownload(head)
 	case name == "credentials":
 		secret = awsSecret().Match(head)
 	case name == ".npmrc", name == ".yarnrc.yml":
 		secret = npmToken().Match(head)
+	default:
+		secret = awsProfiles(head)
 	}
 	// A key named example.com.key is real, so only a last word excuses it.
 	stem := strings.TrimSuffix(name, ext)
 	return secret && !example(ext) && !example(stem[strings.LastIndexAny(stem, ".-_")+1:])
-}
-
-func googleCredentials(content []byte) bool {
-	// The literal searches spare most JSON files the slower expressions.
-	return (bytes.Contains(content, []byte(`"private_key"`)) || bytes.Contains(content, []byte(`"refresh_token"`))) &&
-		googleAccount().Match(content) && googleSecret().Match(content)
 }
 
 // Sensitive reports whether a file is a secret, or has one anywhere inside it.

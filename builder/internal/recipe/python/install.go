@@ -27,8 +27,14 @@ func (b *build) install(ctx context.Context, reqs *requirements) error {
 	if err != nil {
 		return err
 	}
-	if in.name == "uv" {
-		b.inputs.Nearest(reqs.dir, "uv.toml", "pyproject.toml") // where it finds its settings
+	in.Dir = reqs.dir
+	stores, err := b.findStores(ctx, in, reqs)
+	if err != nil {
+		return err
+	}
+	b.trackStores(stores, reqs.named)
+	for _, path := range reqs.indirect {
+		b.inputs.Tree(recipe.Tree{Dir: path, Ignore: leftovers})
 	}
 
 	var originals []string // pairs of a copy and what it is a copy of, for messages
@@ -55,8 +61,11 @@ func (b *build) install(ctx context.Context, reqs *requirements) error {
 		}
 	}
 
-	in.Dir = reqs.dir
 	args := append(in.installArgs(reqs, version, b.machine()), "--target", b.out, "-r", filepath.Join(b.scratch, names[0]))
+	if in.name == "uv" && len(stores)+len(reqs.indirect) > 0 {
+		// uv's cache knows these by name, not content. Unlike --refresh, this works offline.
+		args = append(args, "--reinstall")
+	}
 	_, err = in.Run(ctx, args...)
 	if failure, ok := errors.AsType[*tool.Failure](err); ok {
 		failure.Output = strings.NewReplacer(originals...).Replace(failure.Output)
@@ -83,6 +92,7 @@ func (b *build) install(ctx context.Context, reqs *requirements) error {
 		}
 		conditional = conditional || dist.conditional
 	}
+	b.trackStores(stores, resolved)
 	b.warnUnpinned(reqs, resolved)
 	if conditional && in.name == "pip" && (in.python != version || runtime.GOOS != "linux") {
 		b.warn("pip chose conditional dependencies for this machine (Python %s on %s), not for Python %s on Linux; %s, which chooses for the function",
@@ -110,11 +120,7 @@ func isLeftover(rel, name string) bool {
 // should find it. A package's folder is copied: setuptools writes into the one
 // that it builds, and later ships deleted modules from what it wrote.
 func (b *build) stage(l line) (string, error) {
-	if b.inputs.File(l.local); !recipe.IsDir(l.local) {
-		return l.local, nil
-	}
-	if l.links {
-		b.inputs.Tree(recipe.Tree{Dir: l.local, Shallow: true, Ignore: []string{"*", "!*.whl"}})
+	if b.inputs.File(l.local); l.links || !recipe.IsDir(l.local) {
 		return l.local, nil
 	}
 	b.inputs.Tree(recipe.Tree{Dir: l.local, Ignore: leftovers})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -16,7 +17,9 @@ import (
 // project is a pyproject.toml.
 type project struct {
 	Project struct {
+		Name         string
 		Dependencies []string
+		Extras       map[string][]string `toml:"optional-dependencies"`
 		Dynamic      []string
 	}
 	Tool struct {
@@ -26,6 +29,32 @@ type project struct {
 			Workspace *struct{}
 		}
 	}
+}
+
+// dependencies returns what installing the project with extras pulls in.
+func (p project) dependencies(extras []string) []string {
+	all := slices.Clone(p.Project.Dependencies)
+	for _, extra := range slices.Sorted(maps.Keys(p.Project.Extras)) {
+		if slices.Contains(extras, canonical(extra)) {
+			all = append(all, p.Project.Extras[extra]...)
+		}
+	}
+	return all
+}
+
+// sourcePaths returns the names in tool.uv.sources, each with the path that it
+// means from dir, or "" for a source of another kind.
+func (p project) sourcePaths(dir string) map[string]string {
+	paths := map[string]string{}
+	for name, source := range p.Tool.UV.Sources {
+		table, _ := source.(map[string]any) // or a list, with one for each platform
+		path, _ := table["path"].(string)
+		if path != "" {
+			path = recipe.Resolve(dir, path)
+		}
+		paths[canonical(name)] = path
+	}
+	return paths
 }
 
 func isProject(list string) bool { return filepath.Base(list) == "pyproject.toml" }

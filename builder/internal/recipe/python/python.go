@@ -10,9 +10,13 @@ import (
 	"path/filepath"
 	"strconv"
 
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/tool"
 )
+
+// Layer is the folder of a Lambda layer in which Python finds packages.
+const Layer = "python"
 
 // Recipe ships the source folder and what Requirements lists.
 type Recipe struct {
@@ -92,10 +96,17 @@ func (b *build) run(ctx context.Context) error {
 	source := recipe.Output{From: b.Src, To: ".", Kind: recipe.Source}
 	b.result.Outputs = []recipe.Output{source}
 	list, err := b.findList()
-	if err != nil || list == "" {
+	if err != nil {
 		return err
 	}
+	if list == "" {
+		b.warnOfNoList()
+		return nil
+	}
 	reqs, err := b.load(ctx, list)
+	if err == nil && !reqs.locked {
+		err = b.checkSources(reqs)
+	}
 	if err != nil {
 		return err
 	}
@@ -114,9 +125,12 @@ func (b *build) run(ctx context.Context) error {
 		return nil
 	}
 	// The function's own files win, as they do on its author's sys.path.
-	b.result.Outputs = []recipe.Output{{From: b.out, To: ".", Layer: "python"}, source}
+	b.result.Outputs = []recipe.Output{{From: b.out, To: ".", Layer: Layer}, source}
 	return b.install(ctx, reqs)
 }
+
+// listNames are the files that list dependencies, in order of preference.
+var listNames = []string{"requirements.txt", "pyproject.toml"}
 
 // findList returns the file that lists the dependencies, or "" if none does.
 func (b *build) findList() (string, error) {
@@ -126,7 +140,7 @@ func (b *build) findList() (string, error) {
 		}
 		return b.Requirements, nil
 	}
-	for _, name := range []string{"requirements.txt", "pyproject.toml"} {
+	for _, name := range listNames {
 		if list := filepath.Join(b.Src, name); b.inputs.Probe(list) {
 			return list, nil
 		}
@@ -135,6 +149,26 @@ func (b *build) findList() (string, error) {
 		return "", fmt.Errorf("%s is not read; export it with: pipenv requirements > requirements.txt", b.Show(pipfile))
 	}
 	return "", nil
+}
+
+// warnOfNoList says that nothing is installed, and names the list that may have been meant.
+func (b *build) warnOfNoList() {
+	const problem = "%s has no requirements.txt or pyproject.toml, so it ships without dependencies; "
+	for dir := range recipe.Upward(filepath.Dir(b.Src)) {
+		if !disk.Within(b.Project, dir) {
+			break
+		}
+		for _, name := range listNames {
+			list := filepath.Join(dir, name)
+			if rel, err := filepath.Rel(b.Src, list); err == nil && b.inputs.Probe(list) {
+				b.warn(problem+`to use %s, set "requirements: %s" under "build"`, b.Show(b.Src), b.Show(list), filepath.ToSlash(rel))
+				return
+			}
+		}
+	}
+	if !b.Google { // where the check of the package says so
+		b.warn(problem+`add one, or remove "build" if it needs none`, b.Show(b.Src))
+	}
 }
 
 func (b *build) load(ctx context.Context, list string) (*requirements, error) {

@@ -29,6 +29,10 @@ type requirements struct {
 	named     []string // the packages asked for by name
 	pinned    []string
 	variables []string // NAME=value, for each ${NAME}
+
+	stores stores
+	// indirect are the paths that local packages depend on by a file: URL.
+	indirect []string
 }
 
 type file struct {
@@ -148,8 +152,11 @@ func (p parser) parseLine(in *file, text string, constraints bool) (line, error)
 			if !recipe.Exists(path) {
 				path, _ = localPath(p.dir, value)
 			}
+			p.stores = append(p.stores, store{path: path})
 			return line{before: flag + " ", local: path, links: true}, nil
 		}
+	case "-i", "--index-url", "--extra-index-url":
+		p.stores.add(p.dir, true, value)
 	case "-r", "--requirement", "-c", "--constraint":
 		if !local {
 			p.wanted++

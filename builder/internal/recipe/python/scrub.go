@@ -13,14 +13,18 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/builder/internal/sniff"
 )
 
 // distribution is an installed package.
 type distribution struct {
 	name string
+	info string // its .dist-info folder
 	tags []string
 	// direct says that it came from a path or URL rather than an index.
 	direct bool
+	// own says that it came from a folder on this disk, so is the user's own code.
+	own bool
 	// built says that its wheel was made on this machine.
 	built bool
 	// conditional says that what it requires depends on where it is installed.
@@ -53,13 +57,11 @@ func scrub(site string) ([]distribution, error) {
 		return nil, err
 	}
 	var installed []distribution
-	var records []string
 	for _, entry := range entries {
 		if name, ok := strings.CutSuffix(entry.Name(), ".dist-info"); ok {
 			info := filepath.Join(site, entry.Name())
 			name, _, _ = strings.Cut(name, "-")
 			installed = append(installed, inspect(canonical(name), info))
-			records = append(records, filepath.Join(info, "RECORD"))
 		}
 	}
 
@@ -69,15 +71,15 @@ func scrub(site string) ([]distribution, error) {
 		}
 		return os.Remove(filepath.Join(site, rel))
 	})
-	for _, record := range records {
-		err = errors.Join(err, rewriteRecord(site, record))
+	for _, dist := range installed {
+		err = errors.Join(err, rewriteRecord(site, dist))
 	}
 	return installed, err
 }
 
 func inspect(name, info string) distribution {
 	origin, err := os.ReadFile(filepath.Join(info, "direct_url.json"))
-	d := distribution{name: name, direct: err == nil}
+	d := distribution{name: name, info: info, direct: err == nil, own: bytes.Contains(origin, []byte(`"dir_info"`))}
 	d.built = d.direct && !bytes.Contains(origin, []byte(".whl")) || recipe.Exists(filepath.Join(info, "uv_build.json"))
 	// The installer has just read both, and refuses a wheel without them.
 	wheel, _ := os.ReadFile(filepath.Join(info, "WHEEL"))
@@ -111,7 +113,11 @@ func tellsOfHost(site, rel string) bool {
 
 // rewriteRecord makes a package's list of files true again, in one order and
 // spelling. It stays because importlib.metadata reads it.
-func rewriteRecord(site, record string) error {
+//
+// The user's own secrets are taken off the list, so that the builder holds them
+// back as no dependency's files, and their hashes do not ship either.
+func rewriteRecord(site string, dist distribution) error {
+	record := filepath.Join(dist.info, "RECORD")
 	data, err := os.ReadFile(record)
 	if err != nil {
 		return err
@@ -124,7 +130,8 @@ func rewriteRecord(site, record string) error {
 	}
 	rows = slices.DeleteFunc(rows, func(row []string) bool {
 		row[0] = strings.TrimPrefix(row[0], "../../") // pip installs elsewhere, then moves the files
-		return !filepath.IsLocal(row[0]) || !recipe.Exists(filepath.Join(site, row[0]))
+		file := filepath.Join(site, row[0])
+		return !filepath.IsLocal(row[0]) || !recipe.Exists(file) || dist.own && isSecret(file)
 	})
 	slices.SortFunc(rows, slices.Compare)
 	var out bytes.Buffer
@@ -132,4 +139,10 @@ func rewriteRecord(site, record string) error {
 		return err
 	}
 	return os.WriteFile(record, out.Bytes(), 0o644)
+}
+
+func isSecret(file string) bool {
+	name := filepath.Base(file)
+	content, _ := os.ReadFile(file) // packaging reports an unreadable file
+	return sniff.SecretName(name) || sniff.Of(name, content).Secret
 }
