@@ -3,6 +3,7 @@ package cmd
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,8 +20,7 @@ type initOptions struct {
 	fromAWS, fromGCP bool
 	from             string
 	download         bool
-	aws              config.AWS
-	gcp              config.GCP
+	place            importer.Place
 }
 
 func (a *app) init() *cobra.Command {
@@ -43,13 +43,14 @@ source folder, copies no environment value and overwrites no file.`,
 	flags.BoolVar(&opts.fromAWS, "from-aws", false, "read the Lambda functions named by the arguments")
 	flags.BoolVar(&opts.fromGCP, "from-gcp", false, "read the Google functions named by the arguments")
 	flags.BoolVar(&opts.download, "download", false, "also unpack each deployed function's code into a folder of its name")
-	flags.StringVar(&opts.aws.Region, "region", "", "the functions' `region`")
-	flags.StringVar(&opts.aws.Profile, "profile", "", "the AWS `profile`")
-	flags.StringVar(&opts.gcp.Project, "project", "", "the Google `project`")
+	flags.StringVar(&opts.place.Region, "region", "", "the functions' `region`")
+	flags.StringVar(&opts.place.Profile, "profile", "", "the AWS `profile`")
+	flags.StringVar(&opts.place.Project, "project", "", "the Google `project`")
 	return command
 }
 
-func (a *app) runInit(ctx context.Context, opts initOptions, names []string) error {
+// check refuses flags that do not go together, so that none is ignored.
+func (opts initOptions) check(names []string) error {
 	deployed := opts.fromAWS || opts.fromGCP
 	switch sources := []bool{opts.example, opts.from != "", opts.fromAWS, opts.fromGCP}; {
 	case len(slices.DeleteFunc(sources, func(chosen bool) bool { return !chosen })) > 1:
@@ -58,6 +59,19 @@ func (a *app) runInit(ctx context.Context, opts initOptions, names []string) err
 		return usagef("give the names of the functions, as in `fnwatch init --from-aws orders-api`")
 	case !deployed && (len(names) > 0 || opts.download):
 		return usagef("names and --download go with --from-aws or --from-gcp; a file goes with --from")
+	case (opts.example || opts.from != "") && opts.place != importer.Place{}:
+		return usagef("--region, --profile and --project do not go with --example or --from; set them in the config afterwards")
+	case opts.fromAWS && opts.place.Project != "":
+		return usagef("--project is for Google; leave it out, or use --from-gcp")
+	case opts.fromGCP && opts.place.Profile != "":
+		return usagef("--profile is for AWS; leave it out, or use --from-aws")
+	}
+	return nil
+}
+
+func (a *app) runInit(ctx context.Context, opts initOptions, names []string) error {
+	if err := opts.check(names); err != nil {
+		return err
 	}
 	path, err := filepath.Abs(cmp.Or(a.configPath, "fnwatch.yaml"))
 	if err != nil {
@@ -78,24 +92,45 @@ func (a *app) runInit(ctx context.Context, opts initOptions, names []string) err
 	var written []string
 	switch {
 	case opts.example:
-		if written, err = importer.Example(examples.Starter(), dir); err != nil {
-			return usage(err)
-		}
-		a.out().Initialised(written, []string{"try it with `fnwatch dev --local`, and edit hello/index.mjs"})
-		return nil
-	case deployed:
+		return a.writeExample(path)
+	case opts.fromAWS || opts.fromGCP:
 		draft, written, err = a.draftFromCloud(ctx, opts, names, dir)
 	case opts.from != "":
 		draft, err = importer.FromFile(opts.from, dir)
 		err = usage(err)
 	default:
-		draft, err = importer.FromFolder(dir)
+		draft, err = importer.FromFolder(dir, opts.place)
+		err = usage(err)
 	}
 	if err == nil {
 		err = draft.Write(path)
 	}
 	if err == nil {
-		a.out().Initialised(append(written, cmp.Or(a.configPath, "fnwatch.yaml")), draft.Notes)
+		a.out().Initialised(a.besideConfig(append(written, filepath.Base(path))...), draft.Notes)
 	}
 	return err
+}
+
+func (a *app) writeExample(path string) error {
+	written, err := importer.Example(examples.Starter(), filepath.Dir(path), filepath.Base(path))
+	if err != nil {
+		return usage(err)
+	}
+	try := "fnwatch dev --local"
+	if a.configPath != "" {
+		try += " -c " + a.configPath
+	}
+	next := fmt.Sprintf("try it with `%s`, and edit %s", try, a.besideConfig("hello/index.mjs")[0])
+	a.out().Initialised(a.besideConfig(written...), []string{next})
+	return nil
+}
+
+// besideConfig spells names in the config's folder as the user spelled that folder.
+func (a *app) besideConfig(names ...string) []string {
+	dir, _ := filepath.Split(a.configPath)
+	paths := make([]string, len(names))
+	for i, name := range names {
+		paths[i] = dir + name
+	}
+	return paths
 }

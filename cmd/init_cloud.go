@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/emulator"
 	"github.com/fnwatch/fnwatch/internal/engine"
 	"github.com/fnwatch/fnwatch/internal/importer"
@@ -24,9 +26,9 @@ func (a *app) draftFromCloud(ctx context.Context, opts initOptions, names []stri
 		defer local.Close()
 	}
 	clouds := providers(local)
-	provider := clouds.AWS(opts.aws)
-	if opts.gcp.Region = opts.aws.Region; opts.fromGCP {
-		provider = clouds.GCP(opts.gcp)
+	provider := clouds.AWS(config.AWS{Region: opts.place.Region, Profile: opts.place.Profile})
+	if opts.fromGCP {
+		provider = clouds.GCP(config.GCP{Region: opts.place.Region, Project: opts.place.Project})
 	}
 
 	// Every name is looked up before the first file is written.
@@ -36,7 +38,7 @@ func (a *app) draftFromCloud(ctx context.Context, opts initOptions, names []stri
 			seen[i], err = fns[i].Observe(ctx)
 		}
 		if err != nil {
-			return draft, nil, fmt.Errorf("%s: %w", name, err)
+			return draft, nil, fmt.Errorf("%s: %w", name, askForFlag(err))
 		}
 		if t := fns[i].Target(); !seen[i].Exists {
 			return draft, nil, fmt.Errorf("there is no function %s in %s, %s; check the name, and --region", name, t.Account, t.Region)
@@ -44,37 +46,45 @@ func (a *app) draftFromCloud(ctx context.Context, opts initOptions, names []stri
 	}
 
 	for i, fn := range fns {
-		target, src := fn.Target(), ""
+		target := fn.Target()
 		if opts.fromGCP {
 			draft.GCPProject, draft.GCPRegion = target.Account, target.Region
 		} else {
-			draft.AWSAccount, draft.AWSRegion, draft.AWSProfile = target.Account, target.Region, opts.aws.Profile
+			draft.AWSAccount, draft.AWSRegion, draft.AWSProfile = target.Account, target.Region, opts.place.Profile
 		}
+		var code *importer.Download
 		if opts.download {
-			src = filepath.Base(target.Name)
-			if err := unpackDeployed(ctx, fn, seen[i].Code, filepath.Join(dir, src)); err != nil {
+			folder := filepath.Base(target.Name)
+			if code, err = unpackDeployed(ctx, fn, seen[i].Code, filepath.Join(dir, folder)); err != nil {
 				return draft, written, fmt.Errorf("%s: %w", target.Name, err)
 			}
-			written = append(written, src+"/")
-		} else {
-			draft.Notes = append(draft.Notes, fmt.Sprintf("%s: set src to the folder that holds its code, or use --download", target.Name))
+			written = append(written, folder+"/")
 		}
-		for _, layer := range seen[i].Layers {
-			draft.Notes = append(draft.Notes, fmt.Sprintf("%s: fnwatch will not update its layer %s", target.Name, layer))
-		}
-		draft.Functions = append(draft.Functions, importer.FromDeployed(target, seen[i], src))
+		draft.AddDeployed(target, seen[i], code)
 	}
 	return draft, written, nil
 }
 
-func unpackDeployed(ctx context.Context, fn deployer.Function, code deployer.Code, dir string) error {
+// askForFlag rewords a provider's request to edit the config, which does not exist yet.
+func askForFlag(err error) error {
+	switch cause, _, _ := strings.Cut(err.Error(), ";"); cause {
+	case "no AWS region is set", "no Google region is set":
+		return usagef("%s; name it with --region", cause)
+	case "no Google project is set":
+		return usagef("%s; name it with --project", cause)
+	}
+	return err
+}
+
+func unpackDeployed(ctx context.Context, fn deployer.Function, code deployer.Code, dir string) (*importer.Download, error) {
 	zip, err := os.CreateTemp("", "fnwatch-*.zip")
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer os.Remove(zip.Name())
 	if err := errors.Join(fn.Download(ctx, code, zip), zip.Close()); err != nil {
-		return fmt.Errorf("cannot download the code: %w", err)
+		return nil, fmt.Errorf("cannot download the code: %w", err)
 	}
-	return importer.Unpack(zip.Name(), dir)
+	secrets, err := importer.Unpack(zip.Name(), dir)
+	return &importer.Download{Dir: dir, Secrets: secrets}, err
 }

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"encoding/json"
 	"os"
+	"runtime"
 	"strings"
 	"testing"
 
@@ -45,6 +46,67 @@ func TestInitAdoptsADeployedFunctionWithItsCode(t *testing.T) {
 		p.expect(ui.Unchanged, "push")
 	}
 	c.wrote()
+}
+
+func TestTheExampleTakesTheConfigsName(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil, files{"demo/README": ""})
+	contains(t, p.run(0, "init", "--example", "-c", "demo/my.yaml").String(), "wrote demo/my.yaml", "-c demo/my.yaml", "edit demo/hello/index.mjs")
+	p.run(0, "build", "-c", "demo/my.yaml")
+}
+
+func TestInitIgnoresNoFlagAndNamesTheMissingOne(t *testing.T) {
+	t.Parallel()
+	p := newCloud(t).project(source("A"))
+	for _, name := range []string{"AWS_REGION", "AWS_DEFAULT_REGION", "GOOGLE_CLOUD_PROJECT", "CLOUDSDK_CORE_PROJECT"} {
+		p.env[name] = ""
+	}
+	for args, flag := range map[string]string{
+		"--from-aws a1":                      "--region",
+		"--from-gcp a1":                      "--region",
+		"--from-gcp a1 --region us-central1": "--project",
+		"--from-aws a1 --project shop":       "--project",
+		"--from-gcp a1 --profile dev":        "--profile",
+		"--example --region eu-west-1":       "--region",
+		"--project shop":                     "--project",
+	} {
+		stderr := p.run(2, strings.Fields("init "+args)...).stderr
+		contains(t, stderr, flag)
+		lacks(t, stderr, "fnwatch.yaml")
+	}
+	p.run(0, "init", "--region", "eu-west-1")
+	contains(t, p.read("fnwatch.yaml"), "region: eu-west-1")
+}
+
+func TestADownloadedSecretIsPrivateAndNoted(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	c.create("orders", files{"index.js": handler("A"), ".env": "TOKEN=marker-value", "tls/a.pem": "-----BEGIN PRIVATE KEY-----\n"})
+	p := c.project(nil)
+	out := p.run(0, "init", "--from-aws", "orders", "--download").String()
+	contains(t, out, "version control", ".env", "tls/a.pem")
+	lacks(t, out, "marker-value")
+	for _, name := range []string{"orders/.env", "orders/tls/a.pem"} {
+		info, err := os.Stat(p.path(name))
+		check(t, err)
+		if runtime.GOOS != "windows" {
+			equal(t, name+"'s mode", info.Mode().Perm(), 0o600)
+		}
+	}
+}
+
+func TestInitSaysWhenAGoogleFunctionNamesItsSourceFile(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	c.project(files{
+		"fnwatch.yaml":         "gcp: {project: local, region: us-central1}\n" + adopt + "    runtime: python312\n    handler: hello\n    build_env: {GOOGLE_FUNCTION_SOURCE: marker.py}\n",
+		"api/marker.py":        "def hello(request): return 'A'\n",
+		"api/requirements.txt": "",
+	}).run(0, "push")
+	p := c.project(nil)
+	out := p.run(0, "init", "--from-gcp", "api", "--region", "us-central1", "--download").String()
+	contains(t, out, "no main.py", "GOOGLE_FUNCTION_SOURCE")
+	lacks(t, out+p.read("fnwatch.yaml"), "marker")
 }
 
 func TestTheEmulatorCommandServesWhatLocalDeployed(t *testing.T) {

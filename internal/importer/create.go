@@ -16,6 +16,8 @@ import (
 type newFile struct {
 	name string // slash-separated
 	mode fs.FileMode
+	// private keeps a file from other users.
+	private bool
 	// open returns the content, which for a link is its target.
 	open func() (io.ReadCloser, error)
 }
@@ -25,8 +27,9 @@ const maxPath = 4096
 
 // Example copies the example project in files into dir, and returns the
 // slash-separated names of what it wrote. If any file is in the way it writes
-// none. A go.mod.txt becomes go.mod, since a module cannot embed another.
-func Example(files fs.FS, dir string) ([]string, error) {
+// none. Its fnwatch.yaml takes the name config, and a go.mod.txt becomes go.mod,
+// since a module cannot embed another.
+func Example(files fs.FS, dir, config string) ([]string, error) {
 	var names []string
 	var copies []newFile
 	err := fs.WalkDir(files, ".", func(source string, entry fs.DirEntry, err error) error {
@@ -34,7 +37,10 @@ func Example(files fs.FS, dir string) ([]string, error) {
 			return err
 		}
 		name := source
-		if entry.Name() == "go.mod.txt" {
+		switch {
+		case source == "fnwatch.yaml":
+			name = config
+		case entry.Name() == "go.mod.txt":
 			name = strings.TrimSuffix(name, ".txt")
 		}
 		names = append(names, name)
@@ -113,7 +119,11 @@ func (c *creation) add(f newFile) error {
 	if f.mode&fs.ModeSymlink != 0 {
 		return c.link(f.name, content)
 	}
-	out, err := c.root.OpenFile(f.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666|f.mode&0o111)
+	mode := 0o666 | f.mode&0o111
+	if f.private {
+		mode &^= 0o077
+	}
+	out, err := c.root.OpenFile(f.name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}

@@ -10,11 +10,11 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/fnwatch/fnwatch/builder"
-	"github.com/fnwatch/fnwatch/deployer"
 )
 
 // Draft is a config that has not been written yet.
@@ -43,6 +43,8 @@ type Function struct {
 	// Recipe is nil, or a Node, Python or Go recipe with paths relative to Src.
 	Recipe   builder.Recipe
 	CodeOnly bool
+	// NeedsTrigger marks a handler of events, which must not be created as HTTP.
+	NeedsTrigger bool
 }
 
 // Template is text in the config's own syntax, where ${NAME} is a variable.
@@ -51,20 +53,8 @@ type Template string
 // literal returns the template that stands for exactly text.
 func literal(text string) Template { return Template(strings.ReplaceAll(text, "$", "$$")) }
 
-// FromDeployed describes a function that was read from its cloud. Its code is in
-// src, which may be empty.
-func FromDeployed(target deployer.Target, seen deployer.Observed, src string) Function {
-	return Function{
-		Key:          target.Name,
-		Cloud:        target.Cloud,
-		Name:         literal(target.Name),
-		Region:       literal(target.Region),
-		Src:          src,
-		Runtime:      seen.Runtime,
-		Handler:      seen.Handler,
-		Architecture: seen.Architecture,
-		CodeOnly:     true,
-	}
+func (d Draft) has(cloud builder.Cloud) bool {
+	return slices.ContainsFunc(d.Functions, func(f Function) bool { return f.Cloud == cloud })
 }
 
 func (d *Draft) notef(format string, args ...any) {

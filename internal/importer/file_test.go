@@ -80,6 +80,12 @@ func written(t *testing.T, d Draft, dir string) (string, *config.Config) {
 		}
 		put(t, path, blank.ReplaceAllString(text, "    $1: filled"))
 	}
+	if filled := strings.ReplaceAll(read(t, path), `{topic: ""}`, "{topic: filled}"); filled != read(t, path) {
+		if _, err := config.Load(path, opts); err == nil || !strings.Contains(err.Error(), "trigger") {
+			t.Errorf("with a blank trigger, loading gave: %v", err)
+		}
+		put(t, path, filled)
+	}
 	c, err := config.Load(path, opts)
 	if err != nil {
 		t.Fatalf("%v\n%s", err, text)
@@ -184,14 +190,6 @@ functions: {api: {name: "NAME"}}`
 		if got := d.Functions[0].Name; got != want {
 			t.Errorf("%.60s gave %q, want %q", name, got, want)
 		}
-	}
-}
-
-func TestPatternsThatBringFilesBackAreNotCarriedOver(t *testing.T) {
-	text, c := imported(t, shop(t), "serverless.yml", "service: a\npackage: {patterns: ['!**', 'src/**']}\nfunctions: {api: {handler: a.b}}")
-	equal(t, []string{"/serverless.yml"}, c.Functions[0].Build.Exclude)
-	if !strings.Contains(text, "patterns are not carried over") {
-		t.Errorf("no note in:\n%s", text)
 	}
 }
 

@@ -25,7 +25,7 @@ func TestHandlersAreFoundInAFolder(t *testing.T) {
 		"hooks/index.js":                   "const f = require('@google-cloud/functions-framework')\nf.http('pay', h)\nf.cloudEvent(\"audit\", h)",
 		"2fa/fn.go":                        "import \"github.com/GoogleCloudPlatform/functions-framework-go/functions\"\nfunc init() { functions.HTTP(\"Check\", h) }",
 	})
-	d, err := FromFolder(dir)
+	d, err := FromFolder(dir, Place{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,7 +35,7 @@ func TestHandlersAreFoundInAFolder(t *testing.T) {
 
 func TestFolderWithNoHandlerLeavesSourceToFillIn(t *testing.T) {
 	dir := folder(t, map[string]string{"src/util.py": "x = 1"})
-	d, err := FromFolder(dir)
+	d, err := FromFolder(dir, Place{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,7 +46,7 @@ func TestFolderWithNoHandlerLeavesSourceToFillIn(t *testing.T) {
 
 func TestFolderThatAnotherToolOwnsIsCodeOnly(t *testing.T) {
 	dir := folder(t, map[string]string{"index.js": "exports.handler = 1", "serverless.yml": ""})
-	d, err := FromFolder(dir)
+	d, err := FromFolder(dir, Place{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -54,4 +54,50 @@ func TestFolderThatAnotherToolOwnsIsCodeOnly(t *testing.T) {
 	if f := c.Functions[0]; !f.Deploy.CodeOnly || f.Build.Src != dir || !strings.Contains(text, "--from serverless.yml") {
 		t.Errorf("got:\n%s", text)
 	}
+}
+
+func TestPythonHandlerKeepsItsPackageAndDependencies(t *testing.T) {
+	for _, tc := range []struct{ handler, beside, want string }{
+		{"app/api/main.py", "app/__init__.py app/api/__init__.py requirements.txt", "my-sh-p:\n    src: .\n    build: python\n    runtime: python3.12\n    handler: app.api.main.handler"},
+		{"hello/app.py", "__init__.py hello/__init__.py hello/requirements.txt", "hello:\n    src: hello\n    build: python\n    runtime: python3.12\n    handler: app.handler"},
+		{"orders/src/app.py", "orders/requirements.txt", "orders:\n    src: orders/src\n    build:\n      type: python\n      requirements: ../requirements.txt"},
+	} {
+		mentions(t, guessed(t, tree(t, tc.beside, map[string]string{tc.handler: "def handler(event, context): pass"}), Place{}), tc.want)
+	}
+}
+
+const eventHandler = "import functions_framework\n@functions_framework.cloud_event\ndef on_upload(event):\n"
+
+func TestEventHandlerIsNotCreatedAsHTTP(t *testing.T) {
+	for name, code := range map[string]string{
+		"main.py":  eventHandler,
+		"index.js": "require('@google-cloud/functions-framework').cloudEvent('a', h)",
+		"fn.go":    `import "functions-framework-go/functions"; func init() { functions.CloudEvent("A", h) }`,
+	} {
+		mentions(t, guessed(t, folder(t, map[string]string{name: code}), Place{}), `trigger: {topic: ""}`, "it handles events")
+	}
+}
+
+func TestToolWithRemoteStateOwnsTheFunctions(t *testing.T) {
+	for _, owner := range []string{"main.tf", "infra/lambda.tf", "cdk.json", "serverless.ts"} {
+		text := guessed(t, tree(t, owner, map[string]string{"main.py": eventHandler}), Place{})
+		mentions(t, text, owner+" is here", "handler: on_upload\n    code_only: true")
+	}
+}
+
+func TestPlaceIsWrittenOrAskedFor(t *testing.T) {
+	aws, google := map[string]string{"index.js": "exports.handler = 1"}, map[string]string{"main.py": eventHandler}
+	mentions(t, guessed(t, folder(t, aws), Place{Region: "eu-west-1", Profile: "dev"}), "aws:\n  region: eu-west-1\n  profile: dev\n")
+	mentions(t, guessed(t, folder(t, google), Place{Region: "us-east1", Project: "shop"}), "gcp:\n  project: shop\n  region: us-east1\n")
+	mentions(t, guessed(t, folder(t, google), Place{}), "gcp:\n  # project", `set "region" and "project" under "gcp"`)
+}
+
+func guessed(t *testing.T, dir string, at Place) string {
+	t.Helper()
+	d, err := FromFolder(dir, at)
+	if err != nil {
+		t.Fatal(err)
+	}
+	text, _ := written(t, d, dir)
+	return text
 }

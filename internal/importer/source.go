@@ -73,8 +73,3 @@ func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
 }
-
-// anchor turns a glob that starts at the source's root into a gitignore pattern.
-func anchor(glob string) string { return "/" + strings.TrimPrefix(glob, "./") }
-
-var escapeGlob = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -129,12 +128,7 @@ func (t *template) build(f *Function, metadata *yamlfile.Node) {
 	switch method := cmp.Or(metadata.Get("BuildMethod").String(), f.Runtime); {
 	case isTrue(metadata.Get("SkipBuild")):
 	case method == "esbuild":
-		f.Recipe = esbuild(metadata.Get("BuildProperties"), f.Handler)
-		for _, option := range metadata.Get("BuildProperties").Entries() {
-			if !slices.Contains([]string{"Target", "Minify", "Sourcemap", "Format", "External", "EntryPoints"}, option.Key.Text) {
-				t.notef("%s: the esbuild option %s is not carried over; if it matters, use a \"command\" recipe", f.Key, option.Key.Text)
-			}
-		}
+		t.esbuild(f, metadata.Get("BuildProperties"))
 	case method == "go1.x" && f.Runtime == "go1.x":
 		f.Recipe = builder.Go{Binary: f.Handler}
 	case method == "go1.x":
@@ -143,30 +137,12 @@ func (t *template) build(f *Function, metadata *yamlfile.Node) {
 		t.leaveUnbuilt(f)
 	case strings.HasPrefix(method, "python") && exists(f.Src, "requirements.txt"):
 		f.Recipe = builder.Python{}
-	case strings.HasPrefix(method, "nodejs") && exists(f.Src, "package.json") && !exists(f.Src, "node_modules"):
-		t.notef("%s: the folder ships as it is; run `npm install --omit=dev` in it if it has dependencies, or add \"build: node\"", f.Key)
-	}
-}
-
-func esbuild(options *yamlfile.Node, handler string) builder.Node {
-	recipe := builder.Node{
-		Target:    plainText(options.Get("Target")),
-		Minify:    options.Get("Minify") == nil || isTrue(options.Get("Minify")), // SAM minifies by default
-		Sourcemap: isTrue(options.Get("Sourcemap")),
-	}
-	if strings.EqualFold(plainText(options.Get("Format")), "esm") {
-		recipe.Format = "esm"
-	}
-	for _, name := range options.Get("External").Elements() {
-		recipe.External = append(recipe.External, plainText(name))
-	}
-	entries := options.Get("EntryPoints").Elements()
-	for _, entry := range entries {
-		if len(entries) == 1 || stem(entry.Text) == stem(handler) {
-			recipe.Entry = plainText(entry)
+	case strings.HasPrefix(method, "nodejs") && exists(f.Src, "package.json"):
+		if !exists(f.Src, "node_modules") {
+			t.notef("%s: nothing is installed for it; run `npm install --omit=dev` in its folder if it has dependencies, or add \"build: node\"", f.Key)
 		}
+		t.npmPack(f)
 	}
-	return recipe
 }
 
 // text reads a property that is plain text, or a Ref to a parameter with a default.
@@ -200,4 +176,6 @@ func isTrue(n *yamlfile.Node) bool {
 }
 
 // stem returns the module in a file's name or a handler: "app" in src/app.ts and app.handler.
-func stem(name string) string { return strings.TrimSuffix(path.Base(name), path.Ext(name)) }
+func stem(name string) string { return trimExtension(path.Base(name)) }
+
+func trimExtension(name string) string { return strings.TrimSuffix(name, path.Ext(name)) }

@@ -66,7 +66,8 @@ func contents(t *testing.T, dir string) map[string]string {
 }
 
 func unpack(t *testing.T, archive, dir string) error {
-	return Unpack(put(t, filepath.Join(t.TempDir(), "code.zip"), archive), dir)
+	_, err := Unpack(put(t, filepath.Join(t.TempDir(), "code.zip"), archive), dir)
+	return err
 }
 
 func TestDownloadKeepsFilesModesAndLinks(t *testing.T) {
@@ -134,7 +135,7 @@ func FuzzUnpack(f *testing.F) {
 func TestExampleIsCopiedWholeOrNotAtAll(t *testing.T) {
 	example := fstest.MapFS{"fnwatch.yaml": {Data: []byte("a")}, "go/go.mod.txt": {Data: []byte("b")}}
 	dir := t.TempDir()
-	names, err := Example(example, dir)
+	names, err := Example(example, dir, "fnwatch.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +143,7 @@ func TestExampleIsCopiedWholeOrNotAtAll(t *testing.T) {
 	equal(t, map[string]string{"fnwatch.yaml": "a", "go": "/", "go/go.mod": "b"}, contents(t, dir))
 
 	dir = folder(t, map[string]string{"go/go.mod": "mine"})
-	if _, err := Example(example, dir); !errors.Is(err, fs.ErrExist) {
+	if _, err := Example(example, dir, "fnwatch.yaml"); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("got %v", err)
 	}
 	equal(t, map[string]string{"go": "/", "go/go.mod": "mine"}, contents(t, dir))

@@ -61,11 +61,17 @@ func (d Draft) render(dir string) string {
 		p.set(1, "profile", literal(d.AWSProfile), "")
 		p.set(1, "account", literal(d.AWSAccount), "no other account is written to")
 	}
-	google := regions[builder.GCP] != "" || d.GCPProject != ""
+	google := d.has(builder.GCP)
 	if google {
 		p.WriteString("\ngcp:\n")
 		p.set(1, "project", literal(d.GCPProject), "")
 		p.set(1, "region", regions[builder.GCP], "")
+		if d.GCPProject == "" {
+			p.line(1, "# project: my-project", "")
+		}
+		if regions[builder.GCP] == "" && slices.ContainsFunc(d.Functions, func(f Function) bool { return f.Cloud == builder.GCP && f.Region == "" }) {
+			p.line(1, "# region: europe-west1", "")
+		}
 	}
 
 	p.WriteString("\nfunctions:\n")
@@ -125,6 +131,9 @@ func (p *page) function(f Function) {
 	p.set(2, "runtime", literal(f.Runtime), "")
 	p.set(2, "handler", literal(f.Handler), "")
 	p.set(2, "architecture", literal(f.Architecture), "")
+	if f.NeedsTrigger {
+		p.line(2, `trigger: {topic: ""}`, "fill in: a Pub/Sub topic, or {bucket: NAME}")
+	}
 	if f.CodeOnly && f.LogicalID == "" {
 		p.line(2, "code_only: true", "never create it or change its settings")
 	}
@@ -144,6 +153,7 @@ func (p *page) recipe(recipe builder.Recipe) {
 		options.list(3, "external", r.External)
 	case builder.Python:
 		kind = "python"
+		options.set(3, "requirements", literal(r.Requirements), "")
 	case builder.Go:
 		kind = "go"
 		options.set(3, "binary", literal(r.Binary), "")

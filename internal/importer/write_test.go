@@ -13,11 +13,11 @@ import (
 
 func TestDeployedFunctionsOnBothClouds(t *testing.T) {
 	seen := deployer.Observed{Runtime: "python312", Handler: "make", URL: "https://MARKER", Warnings: []string{"MARKER"}}
-	d := Draft{GCPProject: "shop", Functions: []Function{
-		FromDeployed(deployer.Target{Cloud: builder.GCP, Region: "europe-west1", Name: "thumbs"}, seen, "thumbs"),
-		FromDeployed(deployer.Target{Cloud: builder.AWS, Region: "eu-west-1", Name: "thumbs"}, deployer.Observed{}, ""),
-	}}
-	text, _ := written(t, d, t.TempDir())
+	dir := folder(t, map[string]string{"thumbs/main.py": ""})
+	d := Draft{GCPProject: "shop"}
+	d.AddDeployed(deployer.Target{Cloud: builder.GCP, Region: "europe-west1", Name: "thumbs"}, seen, &Download{Dir: filepath.Join(dir, "thumbs")})
+	d.AddDeployed(deployer.Target{Cloud: builder.AWS, Region: "eu-west-1", Name: "thumbs"}, deployer.Observed{}, nil)
+	text, _ := written(t, d, dir)
 	golden(t, "deployed", text)
 }
 
