@@ -34,7 +34,11 @@ func language(runtime string) string { return strings.TrimRight(runtime, "012345
 
 // checkBuildpack refuses what Google's build would, minutes sooner. What only
 // may fail there is a warning.
-func checkBuildpack(ctx context.Context, a *Artifact, platform Platform) error {
+func checkBuildpack(ctx context.Context, a *Artifact, spec Spec) error {
+	platform := spec.Platform
+	if spec.Recipe == nil && strings.EqualFold(path.Ext(spec.Src), ".jar") {
+		return errors.New(`a jar goes to Google inside the zip, not as the zip; set "src" to a folder that holds it alone`)
+	}
 	require := func(file, fallback string) error {
 		if file = place(cmp.Or(file, fallback)); !a.Code.has(file) {
 			return buildpackNeeds(a, file)
@@ -49,7 +53,7 @@ func checkBuildpack(ctx context.Context, a *Artifact, platform Platform) error {
 	switch language(platform.Runtime) {
 	case "nodejs":
 		expect("package.json")
-		return checkNodeSource(ctx, a, platform.SourceFile)
+		return checkNodeSource(ctx, a, platform)
 	case "python":
 		expect("requirements.txt", "pyproject.toml")
 		return require(platform.SourceFile, "main.py")
@@ -77,7 +81,7 @@ func buildpackNeeds(a *Artifact, file string) error {
 			return fmt.Errorf(`%s is left out by %s, and Google's build needs it; bring it back with "!%s"`, file, l.Rule, l.Path)
 		}
 	}
-	return fmt.Errorf(`the package has no %s, which Google's build needs; add it, or correct "src"`, file)
+	return fmt.Errorf(`the package has no %s, which Google's build needs; add it, correct "src", or name another entry file as GOOGLE_FUNCTION_SOURCE under "build_env"`, file)
 }
 
 func rootFiles(a *Archive, ext string) []string {
@@ -90,14 +94,14 @@ func rootFiles(a *Archive, ext string) []string {
 	return names
 }
 
-func checkNodeSource(ctx context.Context, a *Artifact, sourceFile string) error {
+func checkNodeSource(ctx context.Context, a *Artifact, platform Platform) error {
 	files, err := a.Code.ReadFiles(ctx, []string{"package.json"}, maxManifestSize)
 	if err != nil {
 		return err
 	}
 	var manifest struct {
-		Main    string
-		Scripts map[string]json.RawMessage
+		Main                  string
+		Scripts, Dependencies map[string]json.RawMessage
 	}
 	if data, ok := files["package.json"]; ok {
 		if data, err = unicode.UTF8BOM.NewDecoder().Bytes(data); err == nil {
@@ -107,10 +111,14 @@ func checkNodeSource(ctx context.Context, a *Artifact, sourceFile string) error 
 			return fmt.Errorf("package.json is not valid, so Google's build would fail: %w", err)
 		}
 	}
+	vendored := func(name string) bool { return strings.HasPrefix(name, nodeModules+"/") }
+	if platform.Vendored && len(manifest.Dependencies) > 0 && !a.Code.hasAny(vendored) {
+		return errors.New("the package has no node_modules, and with GOOGLE_VENDOR_NPM_DEPENDENCIES Google installs none; install them, and add a .gcloudignore that does not list node_modules")
+	}
 	if manifest.Scripts["build"] != nil || manifest.Scripts["gcp-build"] != nil {
 		return nil // the cloud may yet make the entry
 	}
-	main := place(cmp.Or(sourceFile, manifest.Main))
+	main := place(cmp.Or(platform.SourceFile, manifest.Main))
 	candidates := []string{"index.js", "function.js"}
 	if main != "" {
 		candidates = []string{main, main + ".js", path.Join(main, "index.js")}

@@ -11,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
-	"github.com/fnwatch/fnwatch/builder/internal/sniff"
 )
 
 const (
@@ -28,21 +27,31 @@ const (
 // check refuses a package that cannot work for spec, and returns a copy of a
 // shared artifact with the warnings that are the spec's own.
 func check(ctx context.Context, shared *Artifact, spec Spec) (*Artifact, error) {
-	a := *shared
-	a.Warnings = slices.Clone(a.Warnings)
-	if err := cmp.Or(checkEmpty(&a), checkSize(spec, a.sizes)); err != nil {
+	if err := cmp.Or(checkEmpty(shared), checkSize(spec, shared.sizes)); err != nil {
 		return nil, err
 	}
-	var err error
-	if spec.Platform.Cloud == GCP {
-		err = checkBuildpack(ctx, &a, spec.Platform)
-	} else {
-		err = checkLambda(&a, spec.Platform)
-	}
+	warnings, err := Check(ctx, shared, spec)
 	if err != nil {
 		return nil, err
 	}
+	a := *shared
+	a.Warnings = slices.Concat(a.Warnings, warnings)
 	return &a, nil
+}
+
+// Check refuses a package that cannot work on spec's platform, and warns of what
+// may not. A build has checked it against what the config declares; this is for
+// a caller that has learned the rest from the cloud.
+func Check(ctx context.Context, artifact *Artifact, spec Spec) (warnings []string, err error) {
+	a := *artifact
+	a.Warnings = nil
+	if spec.Platform.Cloud == GCP {
+		err = checkBuildpack(ctx, &a, spec)
+	} else {
+		err = cmp.Or(checkBootstrap(a.Code, spec.Platform), checkNativeCode(&a, spec))
+		checkLambda(&a, spec.Platform)
+	}
+	return a.Warnings, err
 }
 
 func checkEmpty(a *Artifact) error {
@@ -131,10 +140,7 @@ func formatSize(bytes int64) string {
 	return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20))
 }
 
-func checkLambda(a *Artifact, platform Platform) error {
-	if err := checkBootstrap(a.Code, platform); err != nil {
-		return err
-	}
+func checkLambda(a *Artifact, platform Platform) {
 	if h := handlerOf(platform.Runtime, platform.Handler); len(h.files) > 0 && h.in(a) == "" {
 		a.warn("the package has no %s, which %s needs; it will fail unless a layer holds it", h.files[0], h.neededBy)
 	}
@@ -153,37 +159,4 @@ func checkLambda(a *Artifact, platform Platform) error {
 			a.warn("the zip has %d files, so it uses the zip64 format, which Lambda may refuse; bundle or exclude some", n)
 		}
 	}
-	return nil
-}
-
-func checkBootstrap(code *Archive, platform Platform) error {
-	i, ok := code.find(bootstrap)
-	if !ok || platform.Native || platform.Runtime != "" && !strings.HasPrefix(platform.Runtime, "provided") {
-		return nil
-	}
-	switch code.content.traits(i).Program {
-	case sniff.ScriptCRLF:
-		return errors.New(`bootstrap has CRLF line endings, so Lambda cannot find its interpreter; save it with LF, and add "bootstrap eol=lf" to .gitattributes`)
-	case sniff.LinuxOther:
-		return errors.New("bootstrap is built for a processor that Lambda does not have; build it for x86_64 or arm64")
-	case sniff.MacOS:
-		return errors.New("bootstrap is built for macOS; build it for Linux")
-	case sniff.Windows:
-		return errors.New("bootstrap is built for Windows; build it for Linux")
-	}
-	return CheckArchitecture(code, platform.Architecture)
-}
-
-// CheckArchitecture refuses a bootstrap that is built for another architecture.
-// A build checks the declared one; only the cloud knows one that is not.
-func CheckArchitecture(code *Archive, want string) error {
-	i, ok := code.find(bootstrap)
-	if !ok || want == "" {
-		return nil
-	}
-	builtFor := map[sniff.Program]string{sniff.LinuxAMD64: "x86_64", sniff.LinuxARM64: "arm64"}[code.content.traits(i).Program]
-	if builtFor != "" && builtFor != want {
-		return fmt.Errorf(`bootstrap is built for %s, but the function's architecture is %s; build it for %[2]s, or set "architecture:" to the one that you want`, builtFor, want)
-	}
-	return nil
 }

@@ -122,8 +122,10 @@ func TestFirstPushSaysWhatItWouldDrop(t *testing.T) {
 		[]string{"the handler's file app.py", secrets[0], secrets[1], "all installed dependencies (Python packages)"})
 	same(t, builder.Losses(deployed, deployed, s.spec, "python3.12", "app.handler"), nil)
 
-	s.spec.Recipe, s.spec.Platform.Handler = builder.Python{}, "main.handler"
+	s.spec.Recipe, s.spec.Platform.Handler = builder.Command{}, "main.handler"
 	same(t, builder.Losses(deployed, next, s.spec, "python3.12", "app.handler"), secrets)
+	s.spec.Recipe = builder.Python{} // which has found nothing to install
+	same(t, builder.Losses(deployed, next, s.spec, "python3.12", "app.handler"), append(secrets, "all installed dependencies (Python packages)"))
 }
 
 func TestZipThatExpandsWithoutEndIsRefused(t *testing.T) {
@@ -169,4 +171,20 @@ func FuzzOpen(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestWheelsForAnotherPlatformAreRefused(t *testing.T) {
+	const module, amd64, arm64 = "fn/_c.cpython-312-linux-gnu.so", "\x3e\x00", "\xb7\x00"
+	header := "\x7fELF" + string(make([]byte, 14))
+	s := newSite(t, tree{module: header + amd64})
+	check := func(runtime, architecture string) error {
+		spec := builder.Spec{Recipe: builder.Python{}, Platform: builder.Platform{Runtime: runtime, Architecture: architecture}}
+		_, err := builder.Check(t.Context(), s.built(), spec)
+		return err
+	}
+	s.ok(check("python3.12", "x86_64"))
+	s.errorHas(check("python3.12", "arm64"), "built for x86_64", "architecture:")
+	s.errorHas(check("python3.13", "x86_64"), "built for Python 3.12")
+	s.put(tree{"fn/arm/_c.abi3.so": header + arm64})
+	s.ok(check("python3.12", "arm64"))
 }

@@ -75,6 +75,7 @@ func (h handler) in(a *Artifact) string {
 // Losses names, in short phrases, what replacing deployed with next would drop
 // that a first push must not: the file of the deployed runtime and handler, a
 // held-back file, or all installed dependencies with no recipe to replace them.
+// spec's platform is the one that the function will have afterwards.
 func Losses(deployed, next *Artifact, spec Spec, runtime, handler string) []string {
 	var losses []string
 	google := spec.Platform.Cloud == GCP
@@ -95,8 +96,10 @@ func Losses(deployed, next *Artifact, spec Spec, runtime, handler string) []stri
 		}
 	}
 
-	// Google installs dependencies itself.
-	if where := dependenciesIn(deployed); where != "" && !google && spec.Recipe == nil && dependenciesIn(next) == "" {
+	// Google installs dependencies itself, and every recipe but Python's may compile them in.
+	_, installs := spec.Recipe.(Python)
+	hidden := google || spec.Recipe != nil && !installs
+	if where := dependenciesIn(deployed); where != "" && !hidden && dependenciesIn(next) == "" {
 		losses = append(losses, "all installed dependencies ("+where+")")
 	}
 	return losses

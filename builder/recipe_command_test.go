@@ -43,6 +43,7 @@ func (r *repo) spyOn(dir, name, program string) func() int {
 	r.must(err)
 	note, count := r.calls()
 	script := "#!/bin/sh\n" + note + "\nPATH='" + os.Getenv("PATH") + "' exec '" + program + "' \"$@\"\n"
+	defer holdForks()()
 	r.must(os.WriteFile(filepath.Join(dir, name), []byte(script), 0o755))
 	return count
 }

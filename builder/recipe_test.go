@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -129,8 +130,16 @@ func (r *repo) unpack(archive *builder.Archive) string {
 	r.must(err)
 	defer reader.Close()
 	dir := r.TempDir()
+	defer holdForks()()
 	r.must(os.CopyFS(dir, reader))
 	return dir
+}
+
+// holdForks is for writing a program. A child that another test forks meanwhile
+// would keep the file open, and Linux runs none that is open for writing.
+func holdForks() (release func()) {
+	syscall.ForkLock.RLock()
+	return syscall.ForkLock.RUnlock
 }
 
 func (r *repo) text(artifact *builder.Artifact, name string) string {

@@ -52,6 +52,8 @@ type Platform struct {
 	// SourceFile is GOOGLE_FUNCTION_SOURCE from the build environment: the
 	// file that Google's buildpack loads in place of the usual one.
 	SourceFile string
+	// Vendored is GOOGLE_VENDOR_NPM_DEPENDENCIES: the buildpack installs nothing.
+	Vendored bool
 	// Native compiles Go for this machine instead, so that the local cloud can run it.
 	Native bool
 }

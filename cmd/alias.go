@@ -36,7 +36,7 @@ On Google generation 2, the alias "traffic" is the main URL's split.`,
   fnwatch alias set thumbs traffic latest`,
 		Args:              exactly(3),
 		ValidArgsFunction: a.completeFunction,
-		RunE: a.action(func(ctx context.Context, args []string) error {
+		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
 			percent, err := strconv.ParseFloat(strings.TrimSuffix(weight, "%"), 64)
 			if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
 				return usagef("--weight %s is not a percentage; give a number from 0 to 100, such as 10", weight)
@@ -44,6 +44,9 @@ On Google generation 2, the alias "traffic" is the main URL's split.`,
 			return a.change(ctx, args[:1], false, func(p project) ([]ui.Result, error) {
 				fn, err := p.only(args[0])
 				if err != nil {
+					return nil, err
+				}
+				if err := p.checkAlias(args[1]); err != nil {
 					return nil, err
 				}
 				return p.SetAlias(ctx, fn, args[1], args[2], percent)
@@ -61,7 +64,7 @@ func (a *app) aliasRemove() *cobra.Command {
 		Example:           `  fnwatch alias rm api preview`,
 		Args:              exactly(2),
 		ValidArgsFunction: a.completeFunction,
-		RunE: a.action(func(ctx context.Context, args []string) error {
+		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
 			return a.change(ctx, args[:1], false, func(p project) ([]ui.Result, error) {
 				fn, err := p.only(args[0])
 				if err != nil {

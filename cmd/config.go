@@ -19,19 +19,19 @@ func (a *app) findConfig() (string, error) {
 }
 
 func (a *app) loadConfig() (*config.Config, error) {
-	return a.loadStage(cmp.Or(a.stage, os.Getenv("FNWATCH_STAGE")))
+	return a.loadStage(config.Options{Stage: cmp.Or(a.stage, os.Getenv("FNWATCH_STAGE")), WithoutEnv: a.withoutEnv})
 }
 
-func (a *app) loadStage(stage string) (*config.Config, error) {
+func (a *app) loadStage(opts config.Options) (*config.Config, error) {
 	path, err := a.findConfig()
 	if err != nil {
 		return nil, usage(err)
 	}
-	return load(path, stage)
+	return load(path, opts)
 }
 
-func load(path, stage string) (*config.Config, error) {
-	cfg, err := config.Load(path, config.Options{Stage: stage, LookupEnv: os.LookupEnv})
+func load(path string, opts config.Options) (*config.Config, error) {
+	cfg, err := config.Load(path, opts)
 	return cfg, usage(err)
 }
 
@@ -39,7 +39,7 @@ func load(path, stage string) (*config.Config, error) {
 // does not load here, for want of a variable, cannot be told apart.
 func protectedStages(cfg *config.Config) (protected []*config.Config) {
 	for _, name := range cfg.OtherProtected {
-		if stage, err := load(cfg.Path, name); err == nil {
+		if stage, err := load(cfg.Path, config.Options{Stage: name, WithoutEnv: true}); err == nil {
 			protected = append(protected, stage)
 		}
 	}

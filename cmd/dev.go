@@ -56,7 +56,7 @@ func (a *app) watch(ctx context.Context, opts engine.DevOptions, plain bool) err
 	}
 	return a.withProject(opts.Patterns, emit, func(p project) error {
 		// Not a new search upward: if this file goes, that could find another project's.
-		opts.Reload = func() (*config.Config, error) { return load(p.cfg.Path, p.cfg.Stage) }
+		opts.Reload = func() (*config.Config, error) { return load(p.cfg.Path, config.Options{Stage: p.cfg.Stage}) }
 		dev, err := p.Dev(ctx, opts)
 		if err != nil {
 			return err

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config"
@@ -67,11 +66,11 @@ func (a *app) draftFromCloud(ctx context.Context, opts initOptions, names []stri
 
 // askForFlag rewords a provider's request to edit the config, which does not exist yet.
 func askForFlag(err error) error {
-	switch cause, _, _ := strings.Cut(err.Error(), ";"); cause {
-	case "no AWS region is set", "no Google region is set":
-		return usagef("%s; name it with --region", cause)
-	case "no Google project is set":
-		return usagef("%s; name it with --project", cause)
+	switch {
+	case errors.Is(err, deployer.ErrNoRegion):
+		return usagef("%v; name it with --region", deployer.ErrNoRegion)
+	case errors.Is(err, deployer.ErrNoProject):
+		return usagef("%v; name it with --project", deployer.ErrNoProject)
 	}
 	return err
 }

@@ -13,6 +13,7 @@ import (
 
 func (a *app) invoke() *cobra.Command {
 	var data, alias string
+	var raw bool
 	command := &cobra.Command{
 		Use:   "invoke FN",
 		Short: "Call a function once, and print its response",
@@ -23,7 +24,10 @@ retried. An error that the function raises is printed, and the exit code is 1.`,
   jq -n '{id: 7}' | fnwatch invoke api --data -`,
 		Args:              exactly(1),
 		ValidArgsFunction: a.completeFunction,
-		RunE: a.action(func(ctx context.Context, args []string) error {
+		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
+			if raw && (a.json || isTerminal(a.stdout)) {
+				return usagef("--raw is for a file or a pipe; redirect the output, and leave out --json")
+			}
 			return a.withProject(args, a.out().Progress, func(p project) error {
 				fn, err := p.only(args[0])
 				if err != nil {
@@ -37,7 +41,11 @@ retried. An error that the function raises is printed, and the exit code is 1.`,
 				if err != nil {
 					return fmt.Errorf("%s: %w", fn.Key, err)
 				}
-				a.out().Response(response)
+				if raw {
+					a.out().RawResponse(response)
+				} else {
+					a.out().Response(response)
+				}
 				if response.Error != "" {
 					return exitFailed
 				}
@@ -47,6 +55,7 @@ retried. An error that the function raises is printed, and the exit code is 1.`,
 	}
 	command.Flags().StringVar(&data, "data", "", "the event: `JSON`, @FILE, or - for stdin")
 	command.Flags().StringVar(&alias, "alias", "", "call through this alias, by `name`")
+	command.Flags().BoolVar(&raw, "raw", false, "write the response byte for byte, to a file or a pipe")
 	return command
 }
 

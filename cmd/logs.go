@@ -18,7 +18,7 @@ func (a *app) logs() *cobra.Command {
 		Example: `  fnwatch logs api --since 2h
   fnwatch logs -f`,
 		ValidArgsFunction: a.completeFunctions,
-		RunE: a.action(func(ctx context.Context, args []string) error {
+		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
 			start, err := parseSince(since, time.Now())
 			if err != nil {
 				return err

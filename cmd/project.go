@@ -52,3 +52,13 @@ func (p project) only(pattern string) (config.Function, error) {
 	}
 	return p.fns[0], nil
 }
+
+// checkAlias refuses a name, if one is given, that a selected function's cloud would.
+func (p project) checkAlias(name string) error {
+	for _, fn := range p.fns {
+		if err := fn.CheckAlias(name); err != nil && name != "" {
+			return usage(err)
+		}
+	}
+	return nil
+}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/engine"
 	"github.com/fnwatch/fnwatch/ui"
 )
@@ -23,13 +24,16 @@ another account. Settings and the release are this stage's.`,
 			if from == "" {
 				return usagef("promote needs --from STAGE, the stage whose package to ship")
 			}
-			source, err := a.loadStage(from)
+			source, err := a.loadStage(config.Options{Stage: from, WithoutEnv: true})
 			if err != nil {
 				return err
 			}
 			return a.change(ctx, args, false, func(p project) ([]ui.Result, error) {
 				if from == p.cfg.Stage {
 					return nil, usagef("--from names the stage being pushed to; choose that one with --stage")
+				}
+				if err := p.checkAlias(opts.Tag); err != nil {
+					return nil, err
 				}
 				return p.Promote(ctx, p.fns, source, opts)
 			})

@@ -20,7 +20,7 @@ provisioned concurrency or an event source needs. It never deletes a function.`,
 		Example: `  fnwatch prune --keep 10 --dry-run
   fnwatch prune api --keep 5 --tags 'build-*'`,
 		ValidArgsFunction: a.completeFunctions,
-		RunE: a.action(func(ctx context.Context, args []string) error {
+		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
 			if opts.Keep < 0 {
 				return usagef("--keep %d is negative; give the number of versions to keep", opts.Keep)
 			}

@@ -22,7 +22,12 @@ It stops with exit code 4 rather than overwrite someone else's deploy.`,
   fnwatch push api --tag build-120`,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			return a.change(ctx, args, false, func(p project) ([]ui.Result, error) { return p.Push(ctx, p.fns, opts) })
+			return a.change(ctx, args, false, func(p project) ([]ui.Result, error) {
+				if err := p.checkAlias(opts.Tag); err != nil {
+					return nil, err
+				}
+				return p.Push(ctx, p.fns, opts)
+			})
 		}),
 	}
 	addPushFlags(command, &opts)

@@ -18,7 +18,7 @@ that code in .fnwatch/. Restore deploys it again, and changes nothing else.`,
 		Example:           `  fnwatch restore api`,
 		Args:              needsFunction,
 		ValidArgsFunction: a.completeFunctions,
-		RunE: a.action(func(ctx context.Context, args []string) error {
+		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
 			return a.change(ctx, args, false, func(p project) ([]ui.Result, error) { return p.Restore(ctx, p.fns, force) })
 		}),
 	}

@@ -22,7 +22,7 @@ A later push of the same code does not undo it.`,
   fnwatch rollback 'orders-*' --dry-run`,
 		Args:              needsFunction,
 		ValidArgsFunction: a.completeFunctions,
-		RunE: a.action(func(ctx context.Context, args []string) error {
+		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
 			return a.change(ctx, args, opts.DryRun, func(p project) ([]ui.Result, error) { return p.Rollback(ctx, p.fns, opts) })
 		}),
 	}

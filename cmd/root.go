@@ -27,7 +27,9 @@ type app struct {
 
 	// running is set once the command line has been understood.
 	running bool
-	printer *ui.Printer
+	// withoutEnv is set by a command that sends no setting.
+	withoutEnv bool
+	printer    *ui.Printer
 }
 
 // Main runs the process's command line, and returns its exit code.
@@ -114,6 +116,15 @@ func (a *app) action(work func(ctx context.Context, args []string) error) func(*
 	}
 }
 
+// actionWithoutEnv is action for a command that needs no function's env, nor the
+// variables that fill it.
+func (a *app) actionWithoutEnv(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
+	return a.action(func(ctx context.Context, args []string) error {
+		a.withoutEnv = true
+		return work(ctx, args)
+	})
+}
+
 // out returns the printer, which can be made only once the flags are known.
 func (a *app) out() *ui.Printer {
 	if a.printer == nil {
@@ -134,9 +145,11 @@ func (a *app) interactive() bool {
 }
 
 // isScreen reports whether w is a terminal that can be drawn on.
-func isScreen(w io.Writer) bool {
+func isScreen(w io.Writer) bool { return isTerminal(w) && os.Getenv("TERM") != "dumb" }
+
+func isTerminal(w io.Writer) bool {
 	file, ok := w.(*os.File)
-	return ok && term.IsTerminal(int(file.Fd())) && os.Getenv("TERM") != "dumb"
+	return ok && term.IsTerminal(int(file.Fd()))
 }
 
 // must is for cobra's calls that fail only on a misspelt name.

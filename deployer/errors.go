@@ -17,6 +17,9 @@ var (
 	ErrCredentials = errors.New("no valid credentials")
 	// ErrAccount means that the credentials belong to the wrong account.
 	ErrAccount = errors.New("wrong account")
+	// ErrNoRegion and ErrNoProject mean that nothing says which one to use.
+	ErrNoRegion  = errors.New("no region is set")
+	ErrNoProject = errors.New("no project is set")
 	// ErrNoDownload means that the deployed package cannot be had.
 	ErrNoDownload = errors.New("the package cannot be downloaded")
 )

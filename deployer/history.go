@@ -40,6 +40,14 @@ func (h History) cutOff(current Version, digest string) bool {
 	return current.Number > h.Newest && (h.shared || slices.Contains(h.Owed, digest))
 }
 
+// turnedFrom returns the version that was the newest when a was last moved, if that
+// move chose other code: a rollback, or an alias set by hand.
+func (h History) turnedFrom(r Releases, a Alias) (Version, bool) {
+	newest, listed := r.Version(strconv.Itoa(h.Newest))
+	target, pinned := r.Version(a.Routes[0].Version)
+	return newest, listed && !newest.Failed && pinned && target.Number < newest.Number && target.Digest != newest.Digest
+}
+
 // previous returns the version served before the present one, if any is known.
 func (h History) previous() string {
 	if len(h.Targets) < 2 {
@@ -114,6 +122,9 @@ func (r Releases) Split(a Alias, h History, version string, percent float64) (Mo
 	primary := h.Targets[len(h.Targets)-1]
 	if primary == version {
 		return Move{}, fmt.Errorf("%s already serves version %s; give the version that should get %g%% beside it", a.Name, version, percent)
+	}
+	if r.Notes && (primary == Latest || version == Latest) {
+		return Move{}, fmt.Errorf("only published versions can share %s, and %s is not one; publish first, and name the version", a.Name, Latest)
 	}
 	routes := []Route{{Version: primary, Percent: 100 - percent}}
 	if percent > 0 {

@@ -165,6 +165,9 @@ func (s *Steps) planRelease(want Want, state State, memory Memory) error {
 			if len(alias.Routes) > 1 && s.Drift == "" {
 				s.Drift = fmt.Sprintf("%s has a canary (%s), which moving it would end", name, alias)
 			}
+			if left, ok := history.turnedFrom(r, alias); ok && left.Digest == want.Content.Digest() && s.Drift == "" {
+				s.Drift = fmt.Sprintf("%s was moved back to version %s, and this is the code of version %s again", name, alias, left.ID)
+			}
 		case r.Behind(alias):
 			s.warn("%s is behind: it stays on version %s, while the newest is %s; `fnwatch alias set` moves it", name, alias, r.Current)
 		}

@@ -71,6 +71,9 @@ type Observed struct {
 	Runtime, Handler string
 	// Architecture is empty where the cloud offers no choice.
 	Architecture string
+	// SourceFile and Vendored are as in [builder.Platform], for the next build.
+	SourceFile string
+	Vendored   bool
 	// Layers are those attached, other than the dependency layer.
 	Layers []string
 	// Differences lists the declared settings that do not hold. It is empty for

@@ -1,6 +1,10 @@
 package deployer
 
-import "time"
+import (
+	"time"
+
+	"github.com/fnwatch/fnwatch/deployer/internal/redact"
+)
 
 // Spec is what the config asks of one function in the cloud.
 type Spec struct {
@@ -39,6 +43,17 @@ type Settings struct {
 // Env holds the variables that the config owns. A nil value removes one; those
 // that it does not list are left alone.
 type Env map[string]*string
+
+// Mask returns text without e's values, as a provider's errors are.
+func (e Env) Mask(text string) string {
+	var values []string
+	for _, value := range e {
+		if value != nil {
+			values = append(values, *value)
+		}
+	}
+	return redact.Text(text, values)
+}
 
 // Size is an amount of memory or storage.
 type Size struct {

@@ -135,3 +135,18 @@ func TestPnpmsRecordOfTheMachineDoesNotShip(t *testing.T) {
 	}
 	equal(t, "files", newProject(t, nil, content).built(), source("A"))
 }
+
+func TestNeitherAPatchNorAFailedCommandPrintsAPassword(t *testing.T) {
+	t.Parallel()
+	p := newCloud(t).project(api(lambdaConfig))
+	p.write("api/index.js", "connect('postgres://bob:marker@db/shop')\n")
+	patch := p.run(0, "diff", "--patch").String()
+	contains(t, patch, "postgres://bob:****@db/shop")
+	lacks(t, patch, "marker")
+
+	p.env["TOKEN"] = "marker-token"
+	p.write("fnwatch.yaml", lambdaConfig+"    env: {TOKEN: '${TOKEN}'}\n    build: {command: 'echo refused $TOKEN; exit 3'}\n")
+	failure := p.run(1, "build").String()
+	contains(t, failure, "refused ****")
+	lacks(t, failure, "marker")
+}

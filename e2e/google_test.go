@@ -220,3 +220,36 @@ func TestMoreMemoryKeepsACPUThatSomebodyChose(t *testing.T) {
 	check(t, json.Unmarshal(c.fetch(http.MethodGet, c.googleURL(2, "api"), ""), &function))
 	equal(t, "cpu", function.ServiceConfig.AvailableCPU, "2")
 }
+
+func TestARevisionThatInheritedOurLabelIsNotTakenForOurCode(t *testing.T) {
+	c, p := released(t, googleConfig(2))
+	ours := p.expect(ui.Created, "push")
+	c.googleUpload(2, "api", source("hotfix"))
+	p.answer("B")
+	next := p.expect(ui.Updated, "push", "--force")
+	var digests []string
+	for _, v := range p.expect(ui.Unchanged, "status").Versions {
+		digests = append(digests, v.Digest)
+	}
+	equal(t, "digests", digests, []string{next.Digest, "", ours.Digest})
+
+	contains(t, p.expect(ui.Failed, "rollback", "api", "--to", "2").Error, "no longer")
+	p.expect(ui.Updated, "alias", "set", "api", "hot", "2")
+	p.answer("A")
+	contains(t, p.expect(ui.Failed, "push", "--tag", "hot").Error, "other content")
+}
+
+func TestDiffForeseesTheChangesThatPushReports(t *testing.T) {
+	_, p := released(t, googleConfig(2)+"    release: {aliases: [live]}\n")
+	p.expect(ui.Created, "push")
+	p.answer("B")
+	equal(t, "changes", p.expect(ui.Pending, "diff").Changes, p.expect(ui.Updated, "push").Changes)
+}
+
+func TestAProtectedStagesProjectIsNotReachedThroughTheEnvironment(t *testing.T) {
+	config := strings.Replace(googleConfig(2), "project: local, ", "", 1)
+	c, p := released(t, "stages: {prod: {protected: true, gcp: {project: local}}}\n"+config)
+	p.env["GOOGLE_CLOUD_PROJECT"] = "local"
+	contains(t, p.expect(ui.Failed, "push").Error, "protected stage prod")
+	c.wrote()
+}

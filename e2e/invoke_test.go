@@ -96,3 +96,18 @@ func TestFollowingLogsLosesNoLateEventAndRepeatsNone(t *testing.T) {
 	}
 	equal(t, "exit code", s.interrupt(), 130)
 }
+
+func TestARawResponseIsWrittenByteForByte(t *testing.T) {
+	const body = "\xff\xfe\x00\r\n\x1b"
+	c, p := released(t, lambdaConfig)
+	p.expect(ui.Created, "push")
+	c.inject(func(made call, w http.ResponseWriter, _ *http.Request, _ http.Handler) bool {
+		if made.name == "InvokeFunction" {
+			fmt.Fprint(w, body)
+		}
+		return made.name == "InvokeFunction"
+	})
+	equal(t, "output", p.run(0, "invoke", "api", "--raw").stdout, body)
+	lacks(t, p.run(0, "invoke", "api").stdout, "\x1b")
+	p.run(2, "invoke", "api", "--raw", "--json")
+}

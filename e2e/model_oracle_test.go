@@ -30,6 +30,10 @@ type oracle struct {
 	// pinned is set from a rollback of live until there is a new version, and
 	// maybePinned likewise from one that may not have been recorded.
 	pinned, maybePinned bool
+	// newest is the digest of the newest version. shunned are those that it had at
+	// each rollback of live since a push last moved it.
+	newest  string
+	shunned []string
 
 	remembered remembered
 	running    running
@@ -75,7 +79,7 @@ func (m *model) foreignDeployed(after sighting, strange bool) {
 
 func (m *model) advance(after sighting) {
 	if slices.ContainsFunc(after.versions, func(v string) bool { return !slices.Contains(m.seen.versions, v) }) {
-		m.pinned, m.maybePinned = false, false
+		m.pinned, m.maybePinned, m.newest = false, false, after.serving.shipment.digest()
 	}
 	if m.served == nil {
 		m.served, m.layers = map[string]bool{}, map[string]string{}
@@ -170,12 +174,14 @@ func (m *model) judgeSurvival(before, after sighting) {
 func (m *model) judgeMove(to string) {
 	switch m.running.moves++; {
 	case m.running.verb == rollingBack:
-		m.maybePinned = true
+		m.maybePinned, m.shunned = true, append(m.shunned, m.newest)
 		if !m.served[to] || m.running.moves > 1 {
 			m.broken("a rollback moved live to %s, which is not what it served before", to)
 		}
 	case m.pinned:
 		m.broken("a push undid a rollback, with no new version")
+	default:
+		m.shunned = nil
 	}
 }
 
@@ -228,7 +234,7 @@ func (m *model) judgeResult(r ui.Result) {
 			m.broken("failed, though the cloud behaved: %s", r.Error)
 		}
 	case ui.Drifted:
-		if run.verb == forcing || !m.foreign && !slices.Contains(m.remembered.maybeDisplaced, r.Digest) {
+		if run.verb == forcing || !m.foreign && !slices.Contains(slices.Concat(m.remembered.maybeDisplaced, m.shunned), r.Digest) {
 			m.broken("drift, though nobody else deployed: %s", r.Reason)
 		}
 	case ui.Pending:

@@ -63,7 +63,9 @@ func TestAnAliasAndATagFollowInOneRun(t *testing.T) {
 	p.clone().expect(ui.Unchanged, "push", "--tag", "MASTER-120")
 	p.answer("C")
 	contains(t, p.expect(ui.Failed, "push", "--tag", "MASTER-119").Error, "other content")
-	contains(t, p.expect(ui.Failed, "push", "--tag", "1.2.3").Error, "cannot be a Lambda alias")
+	contains(t, p.run(2, "push", "--tag", "1.2.3").stderr, "cannot name an alias")
+	contains(t, p.run(2, "alias", "set", "api", "12", "1").stderr, "not digits alone")
+	contains(t, p.expect(ui.Failed, "alias", "set", "api", "ACTIVE", "latest", "--weight", "10").Error, "only published versions")
 	contains(t, p.expect(ui.Failed, "alias", "set", "api", "MASTER-119", "2").Error, "never moves")
 	c.wrote()
 }
@@ -400,4 +402,41 @@ func TestPromoteStopsAtAnotherArchitecture(t *testing.T) {
 	c.take()
 	contains(t, p.expect(ui.Failed, "promote", "--from", "dev", "--stage", "prod").Error, "arm64", "x86_64")
 	c.wrote()
+}
+
+func TestAChangeOfSettingsDoesNotBringBackCodeThatWasRolledBack(t *testing.T) {
+	const release = "    release: {aliases: [live]}\n"
+	c, p := released(t, lambdaConfig+release)
+	p.expect(ui.Created, "push")
+	p.answer("bad")
+	p.expect(ui.Updated, "push")
+	p.expect(ui.Updated, "rollback", "api")
+	c.take()
+	p.write("fnwatch.yaml", lambdaConfig+release+"    memory: 256\n")
+	for _, checkout := range []*project{p, p.clone()} {
+		contains(t, checkout.expect(ui.Drifted, "push").Reason, "live was moved back to version 1", "code of version 2")
+	}
+	c.wrote()
+	p.expect(ui.Updated, "push", "--force")
+	equal(t, "aliases", c.aliases("api"), map[string]string{"live": "3"})
+
+	// Where only a setting was at fault, mending it is no way back.
+	p.write("fnwatch.yaml", lambdaConfig+release+"    memory: 128\n")
+	p.expect(ui.Updated, "push")
+	p.expect(ui.Updated, "rollback", "api")
+	p.write("fnwatch.yaml", lambdaConfig+release+"    memory: 512\n")
+	p.expect(ui.Updated, "push")
+}
+
+func TestARollbackNeedsNoneOfTheFunctionsSecrets(t *testing.T) {
+	c, p := released(t, lambdaConfig+"    env: {TOKEN: '${TOKEN}'}\n")
+	p.env["TOKEN"] = "secret"
+	p.expect(ui.Created, "push")
+	p.answer("B")
+	p.expect(ui.Updated, "push")
+	delete(p.env, "TOKEN")
+	contains(t, p.run(2, "push").stderr, "TOKEN")
+	p.expect(ui.Updated, "rollback", "api")
+	equal(t, "code", c.code("api"), source("A"))
+	equal(t, "environment", c.function("api").Configuration.Environment.Variables, map[string]string{"TOKEN": "secret"})
 }

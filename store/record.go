@@ -18,6 +18,9 @@ type Record struct {
 
 	// Sightings spare downloading a package to learn its digest. Oldest first.
 	Sightings []Sighting `json:"sightings,omitempty"`
+	// Executable are the patterns that the sightings were made under. They decide
+	// whether an entry's mode counts, in a zip that another tool made.
+	Executable []string `json:"executable,omitempty"`
 	// History lists the packages served, ending with the baseline.
 	History []Content `json:"history,omitempty"`
 	// Overwritten is the last package replaced that someone else had deployed.

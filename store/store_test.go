@@ -32,6 +32,7 @@ var everyField = Record{
 	Attempts:    []Content{{Code: "c2", Layer: "l2"}, {Code: "c3"}},
 	Displaced:   []string{"d1", "d2"},
 	Sightings:   []Sighting{{Fingerprint: "f1", ZipSHA256: "z1", Content: Content{Code: "c1", Layer: "l1"}}},
+	Executable:  []string{"bin/*"},
 	History:     []Content{{Code: "c0", Layer: "l0"}, {Code: "c1", Layer: "l1"}},
 	Overwritten: Content{Code: "theirs", Layer: "their layer"},
 	Aliases:     map[string]AliasHistory{"live": {Newest: 7, Targets: []string{"5", "7"}, Owed: []string{"c1", "c2"}}, "v1": {Newest: 1, Targets: []string{"1"}, Tag: true}},

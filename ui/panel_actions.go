@@ -168,7 +168,7 @@ func (m *model) chooseRollback(f *function) tea.Cmd {
 	}
 	m.dialog = &dialog{
 		question: "Roll back which alias of " + text.Line(f.key) + "?",
-		choices:  slices.Insert(choices, 0, choice{"", "as fnwatch rollback does"}),
+		choices:  slices.Insert(choices, 0, choice{"", "all in release.aliases, or else the code"}),
 		accept:   func(alias string) tea.Cmd { return m.confirmRollback(f, alias) },
 	}
 	return nil

@@ -17,6 +17,17 @@ func (p *Printer) Response(r Response) {
 		return
 	}
 	p.print(p.stdout, blockLines(r.Body)...)
+	p.remark(r)
+}
+
+// RawResponse is Response with the body byte for byte, which no terminal should get.
+func (p *Printer) RawResponse(r Response) {
+	defer p.finish()()
+	p.write(p.stdout, r.Body)
+	p.remark(r)
+}
+
+func (p *Printer) remark(r Response) {
 	if r.Error != "" || p.opts.Verbose {
 		p.print(p.stderr, about(r.Function, r.headline()))
 	}

@@ -100,7 +100,7 @@ func (f *function) checkCreate(want *lambda.UpdateFunctionConfigurationInput) er
 	if last := len(missing) - 1; last > 0 {
 		subject = strings.Join(missing[:last], ", ") + " and " + missing[last] + " are"
 	}
-	return fmt.Errorf(`%s needed to create %s in %s; add "%s:" to fnwatch.yaml, or create the function first`,
+	return fmt.Errorf(`%s needed to create %s in %s; add "%s:" to fnwatch.yaml, or create the function first; if it should exist, check its name, region and account`,
 		subject, f.target.Name, f.target.Region, strings.Join(missing, `:", "`))
 }
 

@@ -4,7 +4,6 @@ package aws
 import (
 	"cmp"
 	"context"
-	"errors"
 	"sync"
 
 	"golang.org/x/sync/semaphore"
@@ -57,7 +56,7 @@ func (p *Provider) Open(ctx context.Context, spec deployer.Spec) (deployer.Funct
 	}
 	region := cmp.Or(spec.Region, s.config.Region)
 	if region == "" {
-		return nil, errors.New(`no AWS region is set; add "aws: {region: …}" to fnwatch.yaml, or set AWS_REGION`)
+		return nil, deployer.Errorf(deployer.ErrNoRegion, `no AWS region is set; add "aws: {region: …}" to fnwatch.yaml, or set AWS_REGION`)
 	}
 	f := &function{provider: p, session: s, clients: s.clientsIn(region), spec: spec}
 	if _, err := f.clients.credentials.Retrieve(ctx); err != nil {

@@ -62,7 +62,7 @@ func (f *function) checkCreatable() error {
 	case f.spec.CodeOnly:
 		return fmt.Errorf("%s does not exist, and code_only forbids creating it; create it first, or check its name and region", f.target.Name)
 	case runtime == nil || *runtime == "":
-		return fmt.Errorf(`runtime is needed to create %s; add "runtime:" to fnwatch.yaml, or create the function first`, f.target.Name)
+		return fmt.Errorf(`runtime is needed to create %s; add "runtime:" to fnwatch.yaml, or create the function first; if it should exist, check its name, region and project`, f.target.Name)
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/deployer"
@@ -125,13 +126,20 @@ func (f *function) Observe(ctx context.Context) (_ deployer.Observed, err error)
 
 // describe reports a function that exists.
 func (f *function) describe(ctx context.Context, s *state) (deployer.Observed, error) {
+	compared := f.compare(s)
 	o := deployer.Observed{
 		Exists: true, ID: f.id(), URL: s.url, Version: s.version, QualifiedID: f.qualifiedID(s), Modified: s.modified, Revision: s.revision,
 		Code: s.code(), Runtime: s.settings.runtime, Handler: s.settings.handler,
-		Differences: f.compare(s).differences,
+		Differences: compared.differences,
 		Busy:        s.busy, Failure: redact.Text(s.failure, f.secrets()),
 		Warnings: f.ignored(s),
 	}
+	buildEnv := s.settings.buildEnv
+	if !f.spec.CodeOnly {
+		buildEnv = compared.merged.buildEnv
+	}
+	o.SourceFile = buildEnv["GOOGLE_FUNCTION_SOURCE"]
+	o.Vendored, _ = strconv.ParseBool(buildEnv["GOOGLE_VENDOR_NPM_DEPENDENCIES"]) // as the buildpack reads it
 	if !s.healthy() {
 		return o, nil
 	}

@@ -80,7 +80,7 @@ func (p *Provider) Open(_ context.Context, spec deployer.Spec) (deployer.Functio
 	case p.endpoint != "" && !isHTTP(p.endpoint):
 		return nil, errors.New("FNWATCH_GCP_ENDPOINT is not an http or https address; write it like http://127.0.0.1:8080")
 	case region == "":
-		return nil, errors.New(`no Google region is set; add "region:" under "gcp:" in fnwatch.yaml`)
+		return nil, deployer.Errorf(deployer.ErrNoRegion, `no Google region is set; add "region:" under "gcp:" in fnwatch.yaml`)
 	case !regionName.MatchString(region):
 		return nil, fmt.Errorf("%q is not a Google region; write it like europe-west1", region)
 	case !functionName.MatchString(spec.Name):
@@ -115,7 +115,7 @@ func (p *Provider) findProject() (project string, err error) {
 	}
 	switch {
 	case p.project == "":
-		return "", errors.New(`no Google project is set; add "project:" under "gcp:" in fnwatch.yaml, or set GOOGLE_CLOUD_PROJECT`)
+		return "", deployer.Errorf(deployer.ErrNoProject, `no Google project is set; add "project:" under "gcp:" in fnwatch.yaml, or set GOOGLE_CLOUD_PROJECT`)
 	case !projectName.MatchString(p.project):
 		return "", fmt.Errorf("%q is not a Google project ID; `gcloud projects list` shows yours", p.project)
 	}

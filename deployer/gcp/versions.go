@@ -68,6 +68,7 @@ func (f *function) getService(ctx context.Context) (*run.GoogleCloudRunV2Service
 func (f *function) revisions(ctx context.Context, s *state) ([]deployer.Version, error) {
 	const pageSize = 1000 // as many as a service keeps
 	var versions []deployer.Version
+	replaced := map[string]string{}
 	for token := ""; ; {
 		page, err := fetch(ctx, f.pace, f.clients.run.Services.Revisions.List(f.service()).PageSize(pageSize).PageToken(token))
 		if err != nil {
@@ -75,13 +76,16 @@ func (f *function) revisions(ctx context.Context, s *state) ([]deployer.Version,
 		}
 		for _, r := range page.Revisions {
 			id := path.Base(r.Name)
+			replaced[id] = r.Labels[replacesLabel]
 			versions = append(versions, deployer.Version{
 				ID: id, QualifiedID: r.Name, Created: parseTime(r.CreateTime),
 				Digest: labelledDigest(r.Labels), Code: s.codeOf(id), Failed: slices.ContainsFunc(r.Conditions, notReady),
 			})
 		}
 		if token = page.NextPageToken; token == "" {
-			return numbered(versions), nil
+			versions = numbered(versions)
+			dropInheritedDigests(versions, replaced)
+			return versions, nil
 		}
 	}
 }
@@ -92,13 +96,35 @@ func notReady(c *run.GoogleCloudRunV2Condition) bool {
 
 var revisionNumber = regexp.MustCompile(`-(\d{5,})-[a-z0-9]+$`)
 
+// numberOf returns the number in a revision's name, or zero.
+func numberOf(revision string) (number int) {
+	if match := revisionNumber.FindStringSubmatch(revision); match != nil {
+		number, _ = strconv.Atoi(match[1]) // all digits
+	}
+	return number
+}
+
+// dropInheritedDigests forgets the digests that other tools' deploys carried over
+// from ours. One of ours comes straight after the revision that its label says it
+// replaced, but for any that failed in between. The versions are newest first.
+func dropInheritedDigests(versions []deployer.Version, replaced map[string]string) {
+	for i, v := range versions {
+		before, older := v.Number-1, versions[i+1:]
+		for len(older) > 0 && older[0].Failed && older[0].Number == before {
+			before, older = before-1, older[1:]
+		}
+		follows := len(older) > 0 && older[0].ID == replaced[v.ID] || numberOf(replaced[v.ID]) == before
+		if !follows {
+			versions[i].Digest = ""
+		}
+	}
+}
+
 // numbered numbers versions from their names, and sorts them newest first. One
 // that its author named follows the one before it.
 func numbered(versions []deployer.Version) []deployer.Version {
 	for i, v := range versions {
-		if match := revisionNumber.FindStringSubmatch(v.ID); match != nil {
-			versions[i].Number, _ = strconv.Atoi(match[1]) // all digits
-		}
+		versions[i].Number = numberOf(v.ID)
 	}
 	slices.SortFunc(versions, func(a, b deployer.Version) int {
 		return cmp.Or(a.Created.Compare(b.Created), cmp.Compare(a.Number, b.Number))

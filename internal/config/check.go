@@ -18,6 +18,14 @@ type naming struct {
 
 func (n naming) allows(name string) bool { return len(name) <= n.longest && n.syntax.MatchString(name) }
 
+// CheckAlias says why name cannot be an alias in f's cloud, if it cannot.
+func (f Function) CheckAlias(name string) error {
+	if names := aliasNames[f.Cloud]; !names.allows(name) {
+		return fmt.Errorf("%s: %q cannot name an alias or a tag; use %s", f.Key, name, names.rule)
+	}
+	return nil
+}
+
 var functionNames = map[builder.Cloud]naming{
 	builder.AWS: {regexp.MustCompile(`^[\w-]+$`), 64, `up to 64 letters, digits, "-" and "_"`},
 	builder.GCP: {regexp.MustCompile(`^[A-Za-z][\w-]*$`), 63, `up to 63 letters, digits, "-" and "_", starting with a letter`},

@@ -62,6 +62,9 @@ func (l *loader) function(p yamlfile.Pair, cloud builder.Cloud, defaults *yamlfi
 		}
 	}
 	e.node = overlayFunction(defaults, p.Value.Without(foreign.has))
+	if l.withoutEnv {
+		e.node = e.node.Without(func(key string) bool { return key == "env" })
+	}
 	e.function = decodeAs[function](l.decoder, e.node, p.Key.Text)
 	e.check()
 

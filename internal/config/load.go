@@ -33,6 +33,9 @@ type Options struct {
 	Stage string
 	// LookupEnv reads a variable. If nil, it is [os.LookupEnv].
 	LookupEnv func(string) (string, bool)
+	// WithoutEnv skips the functions' env, for work that sends no setting. A rollback
+	// then does not wait for someone who has production's secrets.
+	WithoutEnv bool
 }
 
 // Load reads the config at path. Its error lists every mistake, one a line, as
@@ -59,8 +62,9 @@ func Load(path string, opts Options) (*Config, error) {
 	}
 	abs = filepath.Join(dir, filepath.Base(abs))
 	l := loader{
-		problems: &problems{file: path, blamed: map[*yamlfile.Node]bool{}},
-		config:   &Config{Path: abs, Dir: dir, Workspace: workspace(dir), Stage: opts.Stage},
+		withoutEnv: opts.WithoutEnv,
+		problems:   &problems{file: path, blamed: map[*yamlfile.Node]bool{}},
+		config:     &Config{Path: abs, Dir: dir, Workspace: workspace(dir), Stage: opts.Stage},
 	}
 	// Top-level x- keys are free, as a place for anchors.
 	l.load(root.Without(func(key string) bool { return strings.HasPrefix(key, "x-") }), opts)
@@ -109,9 +113,10 @@ func read(path string) (*yamlfile.Node, error) {
 // loader turns one file into a [Config].
 type loader struct {
 	*problems
-	config   *Config
-	decoder  decoder
-	sections sections
+	withoutEnv bool
+	config     *Config
+	decoder    decoder
+	sections   sections
 }
 
 func (l *loader) load(root *yamlfile.Node, opts Options) {

@@ -60,6 +60,9 @@ func (j *job) describeReleases(versions bool) {
 	if versions {
 		j.result.Versions = []ui.Version{}
 		for _, v := range r.Versions {
+			if deployed := j.result.DeployedDigest; v.ID == r.Current && deployed != "" && v.Digest != deployed {
+				v.Digest = "" // a label that another tool's deploy left behind
+			}
 			j.result.Versions = append(j.result.Versions, ui.Version{Version: v.ID, Digest: v.Digest, Created: v.Created})
 		}
 	}
@@ -68,7 +71,7 @@ func (j *job) describeReleases(versions bool) {
 // describePending says what the steps would do.
 func (j *job) describePending(ctx context.Context, artifact *builder.Artifact, state deployer.State, steps deployer.Steps, req request) error {
 	j.warn(steps.Warnings...)
-	j.result.Outcome, j.result.Changes, j.result.Reason = ui.Pending, changesOf(steps), reason(state, steps)
+	j.result.Outcome, j.result.Changes, j.result.Reason = ui.Pending, j.foreseenChanges(steps, req), reason(state, steps)
 	switch keep := j.fn.Deploy.Release.Keep; {
 	case !steps.Empty():
 	case j.seen.Busy != "":
@@ -91,7 +94,7 @@ func (j *job) describePending(ctx context.Context, artifact *builder.Artifact, s
 
 // describeDrift says why the steps were not taken, and what the other deploy changed.
 func (j *job) describeDrift(ctx context.Context, artifact *builder.Artifact, state deployer.State, steps deployer.Steps, req request) error {
-	j.result.Outcome, j.result.Changes, j.result.Reason = ui.Drifted, changesOf(steps), steps.Drift
+	j.result.Outcome, j.result.Changes, j.result.Reason = ui.Drifted, j.foreseenChanges(steps, req), steps.Drift
 	if baseline := deployer.Content(j.record.Baseline); steps.Foreign && baseline.Known() {
 		theirs, err := j.describeForeignDeploy(ctx, baseline, state.Deployed)
 		if err != nil {
@@ -134,6 +137,13 @@ func appendPaths(facts []string, verb string, paths []string) []string {
 		return append(facts, verb+" "+paths[0])
 	}
 	return append(facts, fmt.Sprintf("%s %s and %d more", verb, paths[0], len(paths)-1))
+}
+
+// foreseenChanges are those that a push would report. Where every deploy makes a
+// version, that is no step of its own, but still a change if a release is wanted.
+func (j *job) foreseenChanges(steps deployer.Steps, req request) []ui.Change {
+	steps.Publish = steps.Publish || steps.Deploys() && req.release && !req.onSave && (j.fn.Deploy.Release.Publish || req.tag != "")
+	return changesOf(steps)
 }
 
 func changesOf(steps deployer.Steps) []ui.Change {

@@ -3,12 +3,13 @@ package engine
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/ui"
 	"github.com/fnwatch/fnwatch/watcher"
@@ -55,9 +56,15 @@ func (j *job) examine(ctx context.Context, done produced) (checks []ui.Check) {
 		return err == nil
 	}
 
-	err := j.connect(ctx)
-	if add(string(j.fn.Cloud), err, "using %s in %s", j.key.Account, j.key.Region) {
-		j.seen, err = j.cloud.Observe(ctx)
+	var err error
+	identity := j.connect(ctx)
+	if identity == nil {
+		// Google is first asked for credentials here.
+		if j.seen, err = j.cloud.Observe(ctx); errors.Is(err, deployer.ErrCredentials) {
+			identity = err
+		}
+	}
+	if add(string(j.fn.Cloud), identity, "using %s in %s", j.key.Account, j.key.Region) {
 		switch {
 		case err != nil || j.seen.Exists:
 			add(j.fn.Key, err, "%s exists, and runs %s on %s", j.key.Name, j.seen.Handler, j.seen.Runtime)
@@ -65,7 +72,7 @@ func (j *job) examine(ctx context.Context, done produced) (checks []ui.Check) {
 		case j.fn.Deploy.CodeOnly:
 			add(j.fn.Key, fmt.Errorf("%s does not exist in %s, and code_only forbids creating it; check the name, region and account", j.key.Name, j.key.Region), "")
 		case !j.opts.Local && len(missingToCreate(j.fn)) > 0:
-			add(j.fn.Key, fmt.Errorf("%s does not exist in %s; check the name, region and account, or add %s to create it", j.key.Name, j.key.Region, strings.Join(missingToCreate(j.fn), ", ")), "")
+			add(j.fn.Key, j.cannotCreate(missingToCreate(j.fn)), "")
 		default:
 			add(j.fn.Key, nil, "%s does not exist yet; `fnwatch push` creates it", j.key.Name)
 		}
@@ -80,13 +87,12 @@ func (j *job) examine(ctx context.Context, done produced) (checks []ui.Check) {
 	if _, err := ReadEventFile(j.fn.Invoke); err != nil {
 		add(j.fn.Key, err, "")
 	}
-	// Without a recipe, the handler only steers checks, so the deployed one can stand in.
-	if platform := &j.fn.Build.Platform; j.fn.Build.Recipe == nil && platform.Handler == "" {
-		platform.Runtime, platform.Handler = j.seen.Runtime, j.seen.Handler
-	}
 	var zip builder.Zip
 	var files, bytes int64
 	artifact, err := j.build(ctx, done)
+	if err == nil {
+		err = j.checkFit(ctx, artifact, deployer.Steps{Code: true}, request{})
+	}
 	if err == nil {
 		zip, err = artifact.Code.Zip(ctx)
 		for _, entry := range artifact.Code.Entries() {
@@ -98,19 +104,4 @@ func (j *job) examine(ctx context.Context, done produced) (checks []ui.Check) {
 		checks = append(checks, ui.Check{Subject: j.fn.Key, Level: ui.Warning, Message: warning})
 	}
 	return checks
-}
-
-// missingToCreate lists the keys without which fn cannot be created.
-func missingToCreate(fn config.Function) (keys []string) {
-	settings := fn.Deploy.Settings
-	if settings.Runtime == nil {
-		keys = append(keys, "runtime")
-	}
-	if fn.Cloud == builder.AWS && settings.Handler == nil && !strings.HasPrefix(fn.Build.Platform.Runtime, "provided") {
-		keys = append(keys, "handler")
-	}
-	if fn.Cloud == builder.AWS && settings.AWS.Role == nil {
-		keys = append(keys, "role")
-	}
-	return keys
 }

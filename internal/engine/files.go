@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -24,6 +25,9 @@ const (
 	// layerRoot is where Lambda unpacks layers, which tells their files from the code's.
 	layerRoot = "/opt/"
 )
+
+// passwordInURL matches one such as a package index's or a database's.
+var passwordInURL = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+@`)
 
 // describeDifferences lists the settings and files that a push would change.
 func (j *job) describeDifferences(ctx context.Context, next *builder.Artifact, state deployer.State, steps deployer.Steps, patch bool) error {
@@ -122,7 +126,8 @@ func (d *fileDiff) addFile(path string, before, after side) {
 	case lineEndings:
 		note = "only its line endings differ"
 	default:
-		d.patch.WriteString(udiff.Unified(before.label("a", path), after.label("b", path), string(before.content), string(after.content)))
+		patch := udiff.Unified(before.label("a", path), after.label("b", path), string(before.content), string(after.content))
+		d.patch.WriteString(passwordInURL.ReplaceAllString(patch, "$1****@"))
 		return
 	}
 	fmt.Fprintf(&d.patch, "File %s: %s\n", path, note)

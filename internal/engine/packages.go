@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
+	"slices"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
@@ -14,6 +16,9 @@ import (
 // fingerprint seen before, from a zip hash equal to that of ours, which may be nil,
 // or by downloading. The content is unknown if the cloud will not hand it over.
 func (j *job) identify(ctx context.Context, ours *builder.Artifact) (deployer.Content, error) {
+	if !slices.Equal(j.record.Executable, j.fn.Build.Executable) {
+		return j.identifyAnew(ctx, ours)
+	}
 	code := j.seen.Code
 	content := j.record.recall(code.Fingerprint)
 	if content.Known() {
@@ -31,6 +36,21 @@ func (j *job) identify(ctx context.Context, ours *builder.Artifact) (deployer.Co
 		return deployer.Content{}, err
 	}
 	j.record.sighted(code, content)
+	return content, nil
+}
+
+// identifyAnew is identify after the executable patterns have changed, which can
+// give the same zip another digest. That is nobody's deploy.
+func (j *job) identifyAnew(ctx context.Context, ours *builder.Artifact) (deployer.Content, error) {
+	was := j.record.recall(j.seen.Code.Fingerprint)
+	j.record.Sightings, j.record.Executable, j.record.dirty = nil, j.fn.Build.Executable, true
+	content, err := j.identify(ctx, ours)
+	if err != nil || !was.Known() {
+		return content, err
+	}
+	content = cmp.Or(content, was)
+	j.record.sighted(j.seen.Code, content)
+	j.record.renamed(was, content)
 	return content, nil
 }
 

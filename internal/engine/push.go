@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config"
@@ -60,6 +61,8 @@ func (j *job) buildWith(ctx context.Context, build func(context.Context, builder
 	artifact, err := build(ctx, j.fn.Build)
 	if err == nil {
 		j.describeArtifact(artifact)
+	} else if masked := j.fn.Deploy.Settings.Env.Mask(err.Error()); masked != err.Error() && ctx.Err() == nil {
+		err = errors.New(masked) // a build tool has echoed one
 	}
 	return artifact, err
 }

@@ -70,6 +70,16 @@ func (r *record) sighted(code deployer.Code, c deployer.Content) {
 	r.dirty = true
 }
 
+// renamed notes that the package known as was now has another digest.
+func (r *record) renamed(was, now deployer.Content) {
+	if r.Baseline == store.Content(was) {
+		r.Baseline = store.Content(now)
+	}
+	if i := slices.Index(r.Attempts, store.Content(was)); i >= 0 {
+		r.Attempts[i] = store.Content(now)
+	}
+}
+
 // attempting notes an upload before it begins.
 func (r *record) attempting(c deployer.Content, zipSHA256 string) {
 	r.Attempts = appendLast(r.Attempts, store.Content(c), maxAttempts)

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
@@ -68,6 +67,11 @@ func (j *job) converge(ctx context.Context, artifact *builder.Artifact, req requ
 	if err != nil {
 		return err
 	}
+	if steps.Drift == "" {
+		if err := j.checkFit(ctx, artifact, steps, req); err != nil {
+			return err
+		}
+	}
 	confirmed := state.Deployed == want.Content && j.seen.Failure == "" && j.seen.Busy == ""
 	if confirmed && (req.access == write || !req.borrowed) {
 		j.settle(artifact, req)
@@ -99,9 +103,6 @@ func (j *job) survey(ctx context.Context, artifact *builder.Artifact, req reques
 			return want, state, err
 		}
 	}
-	if err := j.checkArchitecture(artifact, req); err != nil {
-		return want, state, err
-	}
 	state.Observed = j.seen
 	_, state.Publishes = j.cloud.(deployer.Publisher)
 	if !j.seen.Exists {
@@ -131,26 +132,6 @@ func (j *job) survey(ctx context.Context, artifact *builder.Artifact, req reques
 	return want, state, nil
 }
 
-// checkArchitecture holds a package to the architecture that the function will
-// have, which the config need not declare.
-func (j *job) checkArchitecture(artifact *builder.Artifact, req request) error {
-	settings := j.fn.Deploy.Settings
-	runtime, architecture := j.seen.Runtime, cmp.Or(j.seen.Architecture, "x86_64")
-	if settings.Runtime != nil {
-		runtime = *settings.Runtime
-	}
-	if settings.AWS.Architecture != nil {
-		architecture = *settings.AWS.Architecture
-	}
-	if req.testedOn != "" && req.testedOn != architecture && !req.force {
-		return fmt.Errorf("the package has run on %s, and this function is %s; set the same architecture in both stages, or add --force if it has no native code", req.testedOn, architecture)
-	}
-	if j.fn.Build.Platform.Native || !strings.HasPrefix(runtime, "provided") {
-		return nil
-	}
-	return builder.CheckArchitecture(artifact.Code, architecture)
-}
-
 func (j *job) losses(ctx context.Context, deployed deployer.Content, next *builder.Artifact) ([]string, error) {
 	if !deployed.Known() {
 		return nil, nil
@@ -165,7 +146,7 @@ func (j *job) losses(ctx context.Context, deployed deployer.Content, next *build
 	if declared := j.fn.Deploy.Settings.Handler; declared != nil && !j.fn.Deploy.CodeOnly {
 		handler = *declared // the same push moves the function to it
 	}
-	return builder.Losses(present, next, j.fn.Build, j.seen.Runtime, handler), nil
+	return builder.Losses(present, next, j.actualSpec(), j.seen.Runtime, handler), nil
 }
 
 // apply takes the steps, recording after each.
@@ -210,7 +191,7 @@ func (j *job) apply(ctx context.Context, artifact *builder.Artifact, want deploy
 func (j *job) deploy(ctx context.Context, artifact *builder.Artifact, state deployer.State, steps deployer.Steps, req request) error {
 	content := deployer.ContentOf(artifact)
 	if steps.Create {
-		j.record = record{} // it was another function's, if there was one
+		j.record = record{Record: store.Record{Executable: j.fn.Build.Executable}} // it was another function's, if there was one
 		j.result.Outcome = ui.Created
 	}
 	j.changing(changesOf(deployer.Steps{Code: steps.Code, Settings: steps.Settings})...)

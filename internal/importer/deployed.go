@@ -35,7 +35,7 @@ func (d *Draft) AddDeployed(target deployer.Target, seen deployer.Observed, code
 		f.Src = code.Dir
 		d.noteSecrets(f.Key, code.Secrets)
 		if usual := googleSources[strings.TrimRight(f.Runtime, "0123456789")]; f.Cloud == builder.GCP && !exists(f.Src, usual) {
-			d.notef(`%s: it has no %s; name its source file with "build_env: {GOOGLE_FUNCTION_SOURCE: FILE}", which `+"`fnwatch build`"+` and --local need`, f.Key, usual)
+			d.notef(`%s: it has no %s; name its source file with "build_env: {GOOGLE_FUNCTION_SOURCE: FILE}"`, f.Key, usual)
 		}
 	}
 	for _, layer := range seen.Layers {
