@@ -102,10 +102,11 @@ func TestARawResponseIsWrittenByteForByte(t *testing.T) {
 	c, p := released(t, lambdaConfig)
 	p.expect(ui.Created, "push")
 	c.inject(func(made call, w http.ResponseWriter, _ *http.Request, _ http.Handler) bool {
-		if made.name == "InvokeFunction" {
+		invoked := strings.HasSuffix(made.path, "/invocations")
+		if invoked {
 			fmt.Fprint(w, body)
 		}
-		return made.name == "InvokeFunction"
+		return invoked
 	})
 	equal(t, "output", p.run(0, "invoke", "api", "--raw").stdout, body)
 	lacks(t, p.run(0, "invoke", "api").stdout, "\x1b")
