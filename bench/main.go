@@ -40,13 +40,12 @@ var groups = []group{
 
 // A bench is one run's options and scratch folder.
 type bench struct {
-	binary      string
-	npmTree     string
-	runs        int
-	functions   int
-	saves       int
-	savesOnTree bool
-	idle        time.Duration
+	binary    string
+	npmTree   string
+	runs      int
+	functions int
+	saves     int
+	idle      time.Duration
 
 	scratch string
 }
@@ -63,7 +62,6 @@ func main() {
 	flag.IntVar(&b.runs, "runs", 7, "runs behind each median; the slowest rows take at most 3")
 	flag.IntVar(&b.functions, "functions", 200, "functions in the large project")
 	flag.IntVar(&b.saves, "saves", 1000, "saves over which dev must stay flat")
-	flag.BoolVar(&b.savesOnTree, "saves-on-tree", false, "make those saves in the npm tree, which takes minutes, not in a small function")
 	flag.DurationVar(&b.idle, "idle", 65*time.Second, "how long to watch an idle dev; the default spans its slow rescans and its cloud refresh")
 	flag.Parse()
 

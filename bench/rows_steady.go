@@ -64,13 +64,9 @@ func (b *bench) manySaves(ctx context.Context) ([]row, error) {
 	if err != nil {
 		return nil, err
 	}
-	subject := "a one-file function"
-	if b.savesOnTree {
-		subject = "the tree"
-	}
 	flat := func(what, late, early string, ratio float64) row {
 		return row{
-			measure: fmt.Sprintf("%s after %d saves to %s", what, b.saves, subject),
+			measure: fmt.Sprintf("%s after %d saves to the tree", what, b.saves),
 			figure:  late,
 			against: fmt.Sprintf("after %d: %s", b.saves/10, early),
 			ratio:   fmt.Sprintf("%.2fx", ratio),
@@ -86,11 +82,7 @@ func (b *bench) manySaves(ctx context.Context) ([]row, error) {
 }
 
 func (b *bench) footprintAfter(ctx context.Context, saves int) (f footprint, err error) {
-	newProject := b.smallProject
-	if b.savesOnTree {
-		newProject = b.treeProject
-	}
-	p, err := newProject(5*time.Millisecond, 1)
+	p, err := b.treeProject(5*time.Millisecond, 1)
 	if err != nil {
 		return f, err
 	}
