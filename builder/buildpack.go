@@ -34,8 +34,7 @@ func language(runtime string) string { return strings.TrimRight(runtime, "012345
 
 // checkBuildpack refuses what Google's build would, minutes sooner. What only
 // may fail there is a warning.
-func checkBuildpack(ctx context.Context, a *Artifact, spec Spec) error {
-	platform := spec.Platform
+func checkBuildpack(ctx context.Context, a *Artifact, spec Spec, platform Platform) error {
 	if spec.Recipe == nil && strings.EqualFold(path.Ext(spec.Src), ".jar") {
 		return errors.New(`a jar goes to Google inside the zip, not as the zip; set "src" to a folder that holds it alone`)
 	}

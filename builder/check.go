@@ -30,7 +30,7 @@ func check(ctx context.Context, shared *Artifact, spec Spec) (*Artifact, error) 
 	if err := cmp.Or(checkEmpty(shared), checkSize(spec, shared.sizes)); err != nil {
 		return nil, err
 	}
-	warnings, err := Check(ctx, shared, spec)
+	warnings, err := Check(ctx, shared, spec, spec.Platform)
 	if err != nil {
 		return nil, err
 	}
@@ -39,17 +39,17 @@ func check(ctx context.Context, shared *Artifact, spec Spec) (*Artifact, error) 
 	return &a, nil
 }
 
-// Check refuses a package that cannot work on spec's platform, and warns of what
+// Check refuses spec's package if it cannot work on platform, and warns of what
 // may not. A build has checked it against what the config declares; this is for
 // a caller that has learned the rest from the cloud.
-func Check(ctx context.Context, artifact *Artifact, spec Spec) (warnings []string, err error) {
+func Check(ctx context.Context, artifact *Artifact, spec Spec, platform Platform) (warnings []string, err error) {
 	a := *artifact
 	a.Warnings = nil
-	if spec.Platform.Cloud == GCP {
-		err = checkBuildpack(ctx, &a, spec)
+	if platform.Cloud == GCP {
+		err = checkBuildpack(ctx, &a, spec, platform)
 	} else {
-		err = cmp.Or(checkBootstrap(a.Code, spec.Platform), checkNativeCode(&a, spec))
-		checkLambda(&a, spec.Platform)
+		err = cmp.Or(checkBootstrap(a.Code, platform), checkNativeCode(&a, spec, platform))
+		checkLambda(&a, platform)
 	}
 	return a.Warnings, err
 }

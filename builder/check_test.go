@@ -177,14 +177,16 @@ func TestWheelsForAnotherPlatformAreRefused(t *testing.T) {
 	const module, amd64, arm64 = "fn/_c.cpython-312-linux-gnu.so", "\x3e\x00", "\xb7\x00"
 	header := "\x7fELF" + string(make([]byte, 14))
 	s := newSite(t, tree{module: header + amd64})
+	spec := builder.Spec{Recipe: builder.Python{}, Platform: builder.Platform{Runtime: "python3.12"}}
 	check := func(runtime, architecture string) error {
-		spec := builder.Spec{Recipe: builder.Python{}, Platform: builder.Platform{Runtime: runtime, Architecture: architecture}}
-		_, err := builder.Check(t.Context(), s.built(), spec)
+		_, err := builder.Check(t.Context(), s.built(), spec, builder.Platform{Runtime: runtime, Architecture: architecture})
 		return err
 	}
 	s.ok(check("python3.12", "x86_64"))
 	s.errorHas(check("python3.12", "arm64"), "built for x86_64", "architecture:")
 	s.errorHas(check("python3.13", "x86_64"), "built for Python 3.12")
-	s.put(tree{"fn/arm/_c.abi3.so": header + arm64})
+	spec.Platform.Architecture = "arm64" // so the module is a stray, and no choice of the recipe's
 	s.ok(check("python3.12", "arm64"))
+	s.put(tree{"fn/arm/_c.abi3.so": header + arm64})
+	s.ok(check("python3.13", "arm64"))
 }

@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -46,8 +47,9 @@ func checkBootstrap(code *Archive, platform Platform) error {
 
 // checkNativeCode looks for extension modules of which none can load. Packages
 // often carry them for several platforms, so one that fits clears the rest. They
-// may also never be imported, so only those that fnwatch itself chose are an error.
-func checkNativeCode(a *Artifact, spec Spec) error {
+// may also never be imported, so it is an error only if fnwatch itself chose
+// wheels for the wrong platform.
+func checkNativeCode(a *Artifact, spec Spec, platform Platform) error {
 	var problem string
 	for _, archive := range a.archives() {
 		for i := range archive.entries {
@@ -59,15 +61,17 @@ func checkNativeCode(a *Artifact, spec Spec) error {
 			if builtFor == "" {
 				continue
 			}
-			if problem = misfit(name, builtFor, spec.Platform); problem == "" {
+			if problem = misfit(name, builtFor, platform); problem == "" {
 				return nil
 			}
 		}
 	}
-	if _, installed := spec.Recipe.(Python); installed && problem != "" {
+	_, installed := spec.Recipe.(Python)
+	misled := spec.Platform.Runtime != platform.Runtime || cmp.Or(spec.Platform.Architecture, "x86_64") != cmp.Or(platform.Architecture, "x86_64")
+	if installed && misled && problem != "" {
 		return fmt.Errorf(`%s; set "architecture:" and "runtime:" to the function's own`, problem)
 	} else if problem != "" {
-		a.warn("%s; it will fail to load unless it is installed for the function's platform", problem)
+		a.warn("%s; if the function loads it, install it for the function's platform", problem)
 	}
 	return nil
 }

@@ -112,6 +112,6 @@ tester = {path = "../tester"}`,
 	r.save("fn/requirements.txt", "../libs/a")
 	r.fails(spec, "libs/a takes my-b from tool.uv.sources", "add ../libs/b to fn/requirements.txt")
 	r.save("fn/requirements.txt", "../libs/a\n../libs/b")
-	r.fails(spec, "libs/b takes c from tool.uv.sources", "add its folder or URL")
+	r.fails(spec, "libs/b takes c from tool.uv.sources", "add its folder, its URL, or its name and index")
 	r.warns(r.edit(spec, "fn/requirements.txt", "../libs/a\n../libs/b\n-e ../libs/c"))
 }

@@ -145,8 +145,8 @@ func TestNeitherAPatchNorAFailedCommandPrintsAPassword(t *testing.T) {
 	lacks(t, patch, "marker")
 
 	p.env["TOKEN"] = "marker-token"
-	p.write("fnwatch.yaml", lambdaConfig+"    env: {TOKEN: '${TOKEN}'}\n    build: {command: 'echo refused $TOKEN; exit 3'}\n")
+	p.write("fnwatch.yaml", lambdaConfig+"    env: {TOKEN: '${TOKEN}', SERVICE: project/api}\n    build: {command: 'echo project/api refused $TOKEN; exit 3'}\n")
 	failure := p.run(1, "build").String()
-	contains(t, failure, "refused ****")
+	contains(t, failure, "project/api refused ****")
 	lacks(t, failure, "marker")
 }

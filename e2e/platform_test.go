@@ -54,6 +54,8 @@ func TestTheSmallestGoogleConfigIsCheckedAgainstTheDeployedBuild(t *testing.T) {
 	p.answer("B")
 	contains(t, p.expect(ui.Failed, "push").Error, "no node_modules", ".gcloudignore")
 	c.wrote()
+	owner.write("api/package.json", p.read("api/package.json"))
+	contains(t, owner.expect(ui.Failed, "build").Error, "no node_modules")
 	p.write("api/.gcloudignore", ".git\n")
 	p.expect(ui.Updated, "push")
 }
@@ -75,4 +77,6 @@ func TestDeclaringAFileExecutableShipsTheModeThatItLacked(t *testing.T) {
 	equal(t, "changed files", p.expect(ui.Pending, "diff").Files.Changed, []string{"tool"})
 	p.expect(ui.Updated, "push")
 	p.expect(ui.Unchanged, "push")
+	p.expect(ui.Updated, "rollback", "api")
+	contains(t, p.expect(ui.Failed, "rollback", "api").Error, "no record")
 }

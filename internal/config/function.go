@@ -107,6 +107,7 @@ func (e *entry) name() string {
 }
 
 func (e *entry) buildSpec(c *Config) builder.Spec {
+	vendored, _ := strconv.ParseBool(valueOf(e.BuildEnv["GOOGLE_VENDOR_NPM_DEPENDENCIES"])) // unset is false
 	spec := builder.Spec{
 		Src:        e.Src.from(c.Dir),
 		Project:    c.Dir,
@@ -120,6 +121,7 @@ func (e *entry) buildSpec(c *Config) builder.Spec {
 			Handler:      string(valueOf(e.Handler)),
 			Architecture: string(valueOf(e.Architecture)),
 			SourceFile:   valueOf(e.BuildEnv["GOOGLE_FUNCTION_SOURCE"]),
+			Vendored:     vendored,
 		},
 		Recipe:          e.Build.resolve(e.Src.from(c.Dir)),
 		DependencyLayer: e.DependencyLayer,

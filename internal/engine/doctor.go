@@ -90,7 +90,7 @@ func (j *job) examine(ctx context.Context, done produced) (checks []ui.Check) {
 	var zip builder.Zip
 	var files, bytes int64
 	artifact, err := j.build(ctx, done)
-	if err == nil {
+	if err == nil && j.seen.Exists {
 		err = j.checkFit(ctx, artifact, deployer.Steps{Code: true}, request{})
 	}
 	if err == nil {

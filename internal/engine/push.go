@@ -3,6 +3,8 @@ package engine
 import (
 	"context"
 	"errors"
+	"maps"
+	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config"
@@ -59,10 +61,24 @@ func (j *job) buildWith(ctx context.Context, build func(context.Context, builder
 	}
 	defer j.builds.Release(share)
 	artifact, err := build(ctx, j.fn.Build)
-	if err == nil {
-		j.describeArtifact(artifact)
-	} else if masked := j.fn.Deploy.Settings.Env.Mask(err.Error()); masked != err.Error() && ctx.Err() == nil {
-		err = errors.New(masked) // a build tool has echoed one
+	if err != nil {
+		return nil, j.maskEchoes(err)
 	}
-	return artifact, err
+	j.describeArtifact(artifact)
+	return artifact, nil
+}
+
+// maskEchoes hides the env values that a failed command has printed. One that is
+// part of the source's path, such as a service's name, is no secret, and the
+// compiler's errors need it.
+func (j *job) maskEchoes(err error) error {
+	if _, command := j.fn.Build.Recipe.(builder.Command); !command {
+		return err
+	}
+	env := maps.Clone(j.fn.Deploy.Settings.Env)
+	maps.DeleteFunc(env, func(_ string, value *string) bool { return value != nil && strings.Contains(j.fn.Build.Src, *value) })
+	if masked := env.Mask(err.Error()); masked != err.Error() {
+		return errors.New(masked)
+	}
+	return err
 }

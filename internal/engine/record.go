@@ -75,8 +75,12 @@ func (r *record) renamed(was, now deployer.Content) {
 	if r.Baseline == store.Content(was) {
 		r.Baseline = store.Content(now)
 	}
-	if i := slices.Index(r.Attempts, store.Content(was)); i >= 0 {
-		r.Attempts[i] = store.Content(now)
+	for _, list := range [][]store.Content{r.Attempts, r.History} {
+		for i := range list {
+			if list[i] == store.Content(was) {
+				list[i] = store.Content(now)
+			}
+		}
 	}
 }
 

@@ -146,7 +146,9 @@ func (j *job) losses(ctx context.Context, deployed deployer.Content, next *build
 	if declared := j.fn.Deploy.Settings.Handler; declared != nil && !j.fn.Deploy.CodeOnly {
 		handler = *declared // the same push moves the function to it
 	}
-	return builder.Losses(present, next, j.actualSpec(), j.seen.Runtime, handler), nil
+	spec := j.fn.Build
+	spec.Platform = j.platform()
+	return builder.Losses(present, next, spec, j.seen.Runtime, handler), nil
 }
 
 // apply takes the steps, recording after each.

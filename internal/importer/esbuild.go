@@ -60,7 +60,7 @@ func bundleOf(handler string, entries []string, outbase string) (entry, deployed
 		return i >= 0
 	}
 	module := path.Clean(trimExtension(handler))
-	if find(func(e string) bool { return trimExtension(e) == path.Join(outbase, module) }) {
+	if len(entries) == 0 || find(func(e string) bool { return trimExtension(e) == path.Join(outbase, module) }) {
 		return entry, handler
 	}
 	if !find(func(e string) bool { return trimExtension(e) == module }) {

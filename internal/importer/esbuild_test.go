@@ -10,6 +10,7 @@ func TestSAMBundleLiesWhereTheDeployedHandlerPoints(t *testing.T) {
 	for _, tc := range []struct{ handler, options, deployed, source string }{
 		{"src/a/get.handler", "EntryPoints: [src/a/get.ts]", "get.handler", "src/a/get.ts"},
 		{"get.handler", "EntryPoints: [./src/a/get]", "get.handler", "src/a/get.ts"},
+		{"src/a/get.handler", "Minify: false", "src/a/get.handler", "src/a/get.ts"},
 		{"app.handler", "EntryPoints: [app]", "app.handler", "app.js"},
 		{"b/get.handler", "EntryPoints: [src/a/get.ts, src/b/get.ts]", "b/get.handler", "src/b/get.ts"},
 		{"src/b/get.handler", "EntryPoints: [app.js, src/b/get.ts]", "src/b/get.handler", "src/b/get.ts"},

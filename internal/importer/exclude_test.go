@@ -150,6 +150,7 @@ func TestSAMNodeFunctionShipsWhatNPMPacks(t *testing.T) {
 	}{
 		{map[string]string{".npmignore": "# local\r\n*.json\r\n", ".gitignore": "lib"}, "index.js lib/a.js lib/a.test.js"},
 		{map[string]string{".gitignore": "node_modules/\nenv.json\nlib"}, "index.js"},
+		{map[string]string{".gitignore": "*.js\nenv.json", "package.json": `{"main": "index.js"}`}, "index.js"},
 		{map[string]string{"package.json": `{"main": "./index.js", "files": ["lib/", "!**/*.test.js"]}`}, "index.js lib/a.js"},
 	} {
 		dir := tree(t, files, map[string]string{"fn/package.json": "{}"})

@@ -53,10 +53,11 @@ func FromFolder(dir string, at Place) (Draft, error) {
 			return fs.SkipAll
 		case entry.IsDir() && (err != nil || notSource.MatchString(entry.Name()) || strings.Count(name, "/") >= maxDepth):
 			return fs.SkipDir
-		case ownerFile.MatchString(entry.Name()):
-			owner = cmp.Or(owner, name)
 		case entry.Type().IsRegular() && !notSource.MatchString(entry.Name()):
-			d.Functions = append(d.Functions, handlersIn(filepath.Join(dir, name), dir)...)
+			found := handlersIn(filepath.Join(dir, name), dir)
+			if d.Functions = append(d.Functions, found...); len(found) == 0 && ownerFile.MatchString(entry.Name()) {
+				owner = cmp.Or(owner, name)
+			}
 		}
 		return nil
 	})
@@ -77,6 +78,9 @@ func FromFolder(dir string, at Place) (Draft, error) {
 		f := &d.Functions[i]
 		if owner != "" {
 			f.CodeOnly, f.NeedsTrigger = true, false
+		}
+		if recipe, ok := f.Recipe.(builder.Python); ok && recipe.Requirements != "" {
+			d.notef(`%s: it installs all of %s; name another list under "requirements" if that is not its own`, f.Key, recipe.Requirements)
 		}
 		if f.NeedsTrigger {
 			d.notef(`%s: it handles events; fill in "trigger", or replace that with "code_only: true" if the function exists`, f.Key)

@@ -61,8 +61,11 @@ func TestPythonHandlerKeepsItsPackageAndDependencies(t *testing.T) {
 		{"app/api/main.py", "app/__init__.py app/api/__init__.py requirements.txt", "my-sh-p:\n    src: .\n    build: python\n    runtime: python3.12\n    handler: app.api.main.handler"},
 		{"hello/app.py", "__init__.py hello/__init__.py hello/requirements.txt", "hello:\n    src: hello\n    build: python\n    runtime: python3.12\n    handler: app.handler"},
 		{"orders/src/app.py", "orders/requirements.txt", "orders:\n    src: orders/src\n    build:\n      type: python\n      requirements: ../requirements.txt"},
+		{"src/a/main.py", "src/__init__.py src/a/__init__.py", "a:\n    src: src/a\n"},
+		{"lambda/hello.py", "cdk.json requirements.txt", "src: lambda\n    runtime:"},
+		{"fn/hello.py", "pyproject.toml poetry.lock", "src: fn\n    runtime:"},
 	} {
-		mentions(t, guessed(t, tree(t, tc.beside, map[string]string{tc.handler: "def handler(event, context): pass"}), Place{}), tc.want)
+		mentions(t, guessed(t, tree(t, tc.beside, map[string]string{tc.handler: "from app import db\ndef handler(event, context): pass"}), Place{}), tc.want)
 	}
 }
 
@@ -83,6 +86,10 @@ func TestToolWithRemoteStateOwnsTheFunctions(t *testing.T) {
 		text := guessed(t, tree(t, owner, map[string]string{"main.py": eventHandler}), Place{})
 		mentions(t, text, owner+" is here", "handler: on_upload\n    code_only: true")
 	}
+}
+
+func TestAHandlerMayBeCalledServerless(t *testing.T) {
+	mentions(t, guessed(t, folder(t, map[string]string{"serverless.js": "exports.handler = 1"}), Place{}), "handler: serverless.handler")
 }
 
 func TestPlaceIsWrittenOrAskedFor(t *testing.T) {

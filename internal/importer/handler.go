@@ -57,7 +57,7 @@ func handlersIn(file, top string) []Function {
 		}
 		var found []Function
 		for _, m := range s.pattern.FindAllStringSubmatch(text, -1) {
-			f := s.function(file, m[1], top)
+			f := s.function(file, text, m[1], top)
 			f.NeedsTrigger = takesEvents.MatchString(m[0])
 			found = append(found, f)
 		}
@@ -70,14 +70,14 @@ func handlersIn(file, top string) []Function {
 	return nil
 }
 
-func (s signature) function(file, handler, top string) Function {
+func (s signature) function(file, text, handler, top string) Function {
 	ext := filepath.Ext(file)
 	src, module := filepath.Dir(file), stem(filepath.Base(file))
 	switch {
 	case slices.Contains(javaScript, ext):
 		src, module = nodePackage(src, module, top)
 	case ext == ".py" && s.cloud == builder.AWS:
-		src, module = pythonRoot(src, module, top)
+		src, module = pythonRoot(src, module, text, top)
 	}
 	f := Function{Key: filepath.Base(src), Cloud: s.cloud, Src: src, Runtime: s.runtime, Handler: handler}
 	if f.Key == "src" {
@@ -110,24 +110,34 @@ func nodePackage(src, module, top string) (string, string) {
 	return src, module
 }
 
-// pythonRoot moves a module in a package up to where the package is imported from,
-// so that relative imports work. A folder that lists dependencies is a root, even
-// with the __init__.py that SAM's templates put there.
-func pythonRoot(src, module, top string) (string, string) {
-	for src != top && exists(src, "__init__.py") && dependencyList(src) == "" {
-		src, module = filepath.Dir(src), filepath.Base(src)+"."+module
+// pythonRoot moves a module that imports from its own package up to where that is
+// imported from. A folder that lists dependencies is a root, even with the
+// __init__.py that SAM's templates put there.
+func pythonRoot(src, module, text, top string) (string, string) {
+	root, qualified := src, module
+	for root != top && exists(root, "__init__.py") && dependencyList(root) == "" {
+		root, qualified = filepath.Dir(root), filepath.Base(root)+"."+qualified
+	}
+	outermost, _, _ := strings.Cut(qualified, ".")
+	if regexp.MustCompile(`(?m)^\s*(from \.|(from|import) ` + regexp.QuoteMeta(outermost) + `\b)`).MatchString(text) {
+		return root, qualified
 	}
 	return src, module
 }
 
 // pythonRecipe installs the nearest list of dependencies from src up to top, if any.
+// One beside the CDK's or Pulumi's own file is theirs.
 func pythonRecipe(src, top string) builder.Recipe {
 	if dependencyList(src) != "" {
 		return builder.Python{}
 	}
 	for dir, up := src, ""; dir != top; {
 		dir, up = filepath.Dir(dir), up+"../"
-		if list := dependencyList(dir); list != "" {
+		list := dependencyList(dir)
+		switch {
+		case exists(dir, "cdk.json"), exists(dir, "Pulumi.yaml"), list == "pyproject.toml" && usesPoetry(dir):
+			return nil
+		case list != "":
 			return builder.Python{Requirements: up + list}
 		}
 	}
@@ -141,4 +151,9 @@ func dependencyList(dir string) string {
 		}
 	}
 	return ""
+}
+
+func usesPoetry(dir string) bool {
+	project, _ := yamlfile.ReadText(filepath.Join(dir, "pyproject.toml"), maxSourceSize) // most have none
+	return exists(dir, "poetry.lock") || strings.Contains(string(project), "[tool.poetry")
 }

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -44,6 +45,9 @@ func (d *Draft) npmPack(f *Function) {
 			if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
 				patterns = append(patterns, line)
 			}
+		}
+		if main := path.Clean(manifest.Main); main != "." {
+			patterns = append(patterns, "!/"+escapeGlob.Replace(main)) // npm packs it whatever the rules
 		}
 		d.noteNPM(f, "its "+name)
 		d.exclude(f, append(patterns, "!/package.json", "!/node_modules/", "!/node_modules/**"))

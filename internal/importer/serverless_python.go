@@ -32,11 +32,10 @@ func (s *service) python(f *Function, n *yamlfile.Node) {
 	f.Recipe = recipe
 
 	list := cmp.Or(recipe.Requirements, "requirements.txt")
-	project, _ := yamlfile.ReadText(filepath.Join(f.Src, "pyproject.toml"), maxSourceSize) // most have none
 	switch {
 	case exists(f.Src, "Pipfile") && options.Get("usePipenv").String() != "false":
 		s.notef("%s: its Pipfile is not read; run `pipenv requirements > %s` now, and when it changes", f.Key, list)
-	case (exists(f.Src, "poetry.lock") || strings.Contains(string(project), "[tool.poetry")) && options.Get("usePoetry").String() != "false":
+	case usesPoetry(f.Src) && options.Get("usePoetry").String() != "false":
 		s.notef("%s: Poetry's lock is not read; run `poetry export -o %s` now, and when it changes", f.Key, list)
 	}
 }
@@ -58,7 +57,7 @@ func (s *service) spareDependencies(f *Function, rules []rule) []rule {
 			narrowed = append(narrowed, r)
 			continue
 		}
-		s.notef(`%s: "!%s" would drop installed packages, so "exclude" names what is in its folder today; add to it when the folder gains more`, f.Key, r.glob)
+		s.notef(`%s: "!%s" would drop installed packages, so "exclude" names what is in its folder today; add to it when the folder gains more, and rename a folder that an installed package shares its name with`, f.Key, r.glob)
 		for _, entry := range entries {
 			name := escapeGlob.Replace(entry.Name())
 			if slices.Contains(generated, name) || name == ".git" {

@@ -20,7 +20,7 @@ var (
 	awsColumns = lazy(`(?i)^(user name,(password,)?)?access key id,secret access key\b.*\n.*\b(AKIA|ASIA)|^user name,password,console .*\n[^,]+,[^,]|^AWSAccessKeyId=.*\nAWSSecretKey=`)
 
 	// A variable or a placeholder is no password, and a long name alone is a token.
-	urlPassword = lazy(`https?://([^\s/:@]*:[^\s/@$<{][^\s/@]*|[\w-]{20,}:?)@`)
+	urlPassword = lazy(`https?://([^\s/:@]*:[^\s/@$<{][^\s/@]*|\w{20,}:?)@`)
 )
 
 var byteOrderMark = []byte("\ufeff")

@@ -106,7 +106,7 @@ func (c sourceCheck) listed(name, path string) bool {
 }
 
 func (c sourceCheck) refuse(p localProject, name, path string) error {
-	line := "its folder or URL"
+	line := "its folder, its URL, or its name and index"
 	if rel, err := filepath.Rel(c.reqs.dir, path); path != "" && err == nil {
 		if line = filepath.ToSlash(rel); filepath.IsLocal(rel) {
 			line = "./" + line
