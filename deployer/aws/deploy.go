@@ -13,7 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/deployer/internal/poll"
+	"github.com/fnwatch/fnwatch/internal/poll"
 )
 
 const (

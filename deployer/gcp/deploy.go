@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/deployer/internal/poll"
+	"github.com/fnwatch/fnwatch/internal/poll"
 )
 
 // The gRPC codes that an operation fails with.

@@ -12,7 +12,7 @@ import (
 	"google.golang.org/api/googleapi"
 
 	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/deployer/internal/poll"
+	"github.com/fnwatch/fnwatch/internal/poll"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"google.golang.org/api/run/v2"
 
 	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/deployer/internal/poll"
+	"github.com/fnwatch/fnwatch/internal/poll"
 )
 
 func (f *function) Releases(ctx context.Context) (_ deployer.Releases, err error) {

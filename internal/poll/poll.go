@@ -17,10 +17,18 @@ func Until(ctx context.Context, longest time.Duration, check func() (done bool, 
 		if done, err := check(); done || err != nil {
 			return err
 		}
-		select {
-		case <-time.After(delay):
-		case <-ctx.Done():
-			return context.Cause(ctx)
+		if err := Sleep(ctx, delay); err != nil {
+			return err
 		}
+	}
+}
+
+// Sleep waits for d, or fails as soon as ctx ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+		return nil
+	case <-ctx.Done():
+		return context.Cause(ctx)
 	}
 }
