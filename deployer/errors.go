@@ -22,6 +22,9 @@ var (
 	ErrNoProject = errors.New("no project is set")
 	// ErrNoDownload means that the deployed package cannot be had.
 	ErrNoDownload = errors.New("the package cannot be downloaded")
+	// ErrNoRecord means that the function's [Record] cannot be written: the
+	// credentials lack the right, or there is no room for more tags.
+	ErrNoRecord = errors.New("the record cannot be written")
 )
 
 // Error is a failure of one of those kinds. It drops the cause's chain on

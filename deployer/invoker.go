@@ -19,6 +19,11 @@ type Response struct {
 	Version string // that ran, if the cloud says
 	// Failure names the kind of error that the function raised, if it did.
 	Failure string
+	// Status is the HTTP status, where the function itself answers over HTTP.
+	Status int
+	// Logs is the end of what the call logged, if [Call.Logs] asked for it and the
+	// cloud has it to hand.
+	Logs string
 }
 
 // LogReader is a [Provider] that can read logs. It reads for several functions

@@ -23,7 +23,8 @@ type Provider interface {
 }
 
 // Function is one function as a [Spec] wants it. It is not safe for concurrent
-// use. It may also be a [Releaser], [Publisher], [Pruner], [Layered] or [Invoker].
+// use. It may also be a [Releaser], [Publisher], [Pruner], [Layered], [Invoker],
+// [Caller], [Monitor], [Recorder] or [SandboxOwner].
 type Function interface {
 	// Target identifies the function.
 	Target() Target
@@ -79,6 +80,20 @@ type Observed struct {
 	// Differences lists the declared settings that do not hold. It is empty for
 	// a missing function.
 	Differences []Difference
+	// Declared has every declared setting, whether or not it holds or the function
+	// exists, by the key that a [Difference] would have. The value is what
+	// [Difference.From] would read if the cloud held the setting. It is empty where
+	// that is a secret, or is a default that cannot be foreseen.
+	Declared map[string]string
+
+	// Record is nil if the function has none. It has no entries with empty values.
+	Record Record
+	// RecordDenied is set if the credentials may not read the record or, in what
+	// Deploy returns, might not write it.
+	RecordDenied bool
+	// Untouched is set if no other tool has changed the code or a setting since the
+	// deploy that wrote Record. A [Recorder] never sets it: there, Modified tells.
+	Untouched bool
 
 	// Busy says what the function is in the middle of, if anything.
 	Busy string
@@ -132,6 +147,9 @@ type Deployment struct {
 	Artifact *builder.Artifact
 	// Code and Settings say which of the two differ.
 	Code, Settings bool
+	// Record, unless it is nil, replaces the function's record in the same write.
+	// A [Recorder] can do that only when it creates the function, and ignores it otherwise.
+	Record Record
 	// Progress is never nil.
 	Progress func(Progress)
 }

@@ -43,7 +43,8 @@ type Releases struct {
 	// Current is the newest version's ID if it has the function's present code
 	// and settings, and otherwise empty.
 	Current string
-	// Notes is whether aliases can hold an [Alias.Note].
+	// Notes is whether an [Alias.Note] is sure to last. Where it is not, every
+	// deploy makes a version, and [Latest] is the newest of them.
 	Notes bool
 	// Billed is whether each new version costs money, used or not.
 	Billed bool
@@ -59,6 +60,9 @@ type Version struct {
 	// showing and searching, and proves nothing about the code.
 	Digest string
 	Code   Code
+	// Commit and By are what fnwatch noted of its origin, if anything: the commit,
+	// ending in "-dirty" if files differed from it, and who deployed it.
+	Commit, By string
 	// Failed marks a version that is known to be unable to serve.
 	Failed bool
 }
@@ -68,7 +72,9 @@ type Alias struct {
 	Name string
 	// Routes has the primary first, and its percents add up to 100.
 	Routes []Route
-	// Note is the free text kept with the alias: its description on Lambda.
+	// Note is the free text kept with the alias, and written in the same call as its
+	// routes: its description on Lambda, and an annotation of the Cloud Run service
+	// on Google, where another tool's deploy may drop it.
 	Note string
 	// Revision is opaque, and empty for an alias that is yet to be created.
 	Revision string

@@ -15,6 +15,12 @@ type Spec struct {
 	Region, Bucket string
 	// CodeOnly forbids creating the function and changing its settings.
 	CodeOnly bool
+	// Sandbox, if set, opens that sandbox of the function in its place. A sandbox is
+	// created from the function's own settings, if it exists, with Settings laid over
+	// them, and with no trigger, alias or public access. A function that has the
+	// sandbox's name and not its mark is an error. See [SandboxOwner].
+	Sandbox  string
+	Record   RecordMode
 	Settings Settings
 	Release  Release
 }
@@ -25,6 +31,8 @@ type Release struct {
 	Aliases []string // moved to each new version
 	Keep    int      // versions left after a release; zero keeps all
 	OnSave  bool     // whether dev releases too
+	Checks  []Check
+	Canary  *Canary // nil moves each alias at once
 }
 
 // Settings are a function's declared settings. Throughout, nil means undeclared:
