@@ -22,6 +22,12 @@ var (
 	ErrNoProject = errors.New("no project is set")
 	// ErrNoDownload means that the deployed package cannot be had.
 	ErrNoDownload = errors.New("the package cannot be downloaded")
+	// ErrUnreachable is the [ErrTransient] of a download whose host does not answer.
+	// A network may pass the cloud's API and still block that host for good.
+	ErrUnreachable = fmt.Errorf("the package's host cannot be reached: %w", ErrTransient)
+	// ErrInUse means that the cloud refuses to delete a version that it still needs.
+	// The error's text is only the reason, as in [Spared].
+	ErrInUse = errors.New("the version is in use")
 	// ErrNoRecord means that the function's [Record] cannot be written: the
 	// credentials lack the right, or there is no room for more tags.
 	ErrNoRecord = errors.New("the record cannot be written")

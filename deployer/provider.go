@@ -147,6 +147,8 @@ type Deployment struct {
 	Artifact *builder.Artifact
 	// Code and Settings say which of the two differ.
 	Code, Settings bool
+	// Force allows a deploy during which the function cannot serve for a moment.
+	Force bool
 	// Record, unless it is nil, replaces the function's record in the same write.
 	// A [Recorder] can do that only when it creates the function, and ignores it otherwise.
 	Record Record

@@ -19,7 +19,9 @@ type Spec struct {
 	// created from the function's own settings, if it exists, with Settings laid over
 	// them, and with no trigger, alias or public access. A function that has the
 	// sandbox's name and not its mark is an error. See [SandboxOwner].
-	Sandbox  string
+	Sandbox string
+	// By is who is deploying. Each version that is made notes it, for [Version.By].
+	By       string
 	Record   RecordMode
 	Settings Settings
 	Release  Release

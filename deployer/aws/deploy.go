@@ -13,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/deployer/internal/setting"
 	"github.com/fnwatch/fnwatch/internal/poll"
 )
 
@@ -145,12 +146,12 @@ func (f *function) updateSettings(ctx context.Context, d deployer.Deployment) er
 	c, update := f.last.Configuration, &lambda.UpdateFunctionConfigurationInput{}
 	var changed bool
 	if d.Settings {
-		var differences []deployer.Difference
-		update, differences = f.changes(c)
+		var compared setting.Diff
+		update, compared = f.changes(c)
 		if err := f.checkEnvironment(c, update.Environment); err != nil {
 			return err
 		}
-		for _, difference := range differences {
+		for _, difference := range compared.Differences {
 			changed = changed || !difference.NeedsCode
 		}
 	}

@@ -88,13 +88,14 @@ func (f *function) read(ctx context.Context) error {
 
 func (f *function) observed(ctx context.Context) (deployer.Observed, error) {
 	if f.last == nil {
-		return deployer.Observed{Warnings: f.warnings}, nil
+		_, compared := f.changes(&types.FunctionConfiguration{})
+		return deployer.Observed{Declared: compared.Declared, Warnings: f.warnings}, nil
 	}
 	c := f.last.Configuration
 	if c.PackageType == types.PackageTypeImage {
 		return deployer.Observed{}, errors.New("it is a container-image function, and Lambda cannot turn one into a zip function; deploy it with the tool that builds its image")
 	}
-	_, differences := f.changes(c)
+	_, compared := f.changes(c)
 	id := unqualified(aws.ToString(c.FunctionArn))
 	seen := deployer.Observed{
 		Exists:       true,
@@ -107,7 +108,8 @@ func (f *function) observed(ctx context.Context) (deployer.Observed, error) {
 		Runtime:      string(c.Runtime),
 		Handler:      aws.ToString(c.Handler),
 		Architecture: string(architecture(c)),
-		Differences:  differences,
+		Differences:  compared.Differences,
+		Declared:     compared.Declared,
 		Busy:         busy(c),
 		Failure:      f.failure(c),
 		Warnings:     f.warnings,

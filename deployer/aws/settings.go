@@ -31,7 +31,7 @@ const maxEnvironment = 4096
 
 // changes compares the declared settings with c. The update holds only those that
 // differ: Lambda leaves a nil field alone, and clears one that is empty but not nil.
-func (f *function) changes(c *types.FunctionConfiguration) (*lambda.UpdateFunctionConfigurationInput, []deployer.Difference) {
+func (f *function) changes(c *types.FunctionConfiguration) (*lambda.UpdateFunctionConfigurationInput, setting.Diff) {
 	want, update := f.spec.Settings, &lambda.UpdateFunctionConfigurationInput{}
 	var d setting.Diff
 
@@ -42,7 +42,7 @@ func (f *function) changes(c *types.FunctionConfiguration) (*lambda.UpdateFuncti
 		update.Handler = want.Handler
 	}
 	if setting.Differs(&d, "architecture", string(architecture(c)), want.AWS.Architecture) {
-		d[len(d)-1].NeedsCode = true
+		d.Differences[len(d.Differences)-1].NeedsCode = true
 	}
 	if setting.Differs(&d, "role", aws.ToString(c.Role), want.AWS.Role) {
 		update.Role = want.AWS.Role
@@ -70,14 +70,14 @@ func (f *function) changes(c *types.FunctionConfiguration) (*lambda.UpdateFuncti
 	}
 
 	if len(want.Env) > 0 && undecrypted(c) {
+		d.Declare("env", "")
 		d.Add("env", "(cannot be decrypted)", "(as declared)")
 	} else if merged, changed := setting.Merge(&d, "env", variables(c), want.Env); changed {
 		update.Environment = &types.Environment{Variables: merged}
 	}
 
 	// Later layers win, so unlike the sets below, their order counts.
-	if _, layers := f.splitLayers(c); want.AWS.Layers != nil && !slices.Equal(layers, *want.AWS.Layers) {
-		d.Add("layers", strings.Join(layers, ", "), strings.Join(*want.AWS.Layers, ", "))
+	if _, layers := f.splitLayers(c); want.AWS.Layers != nil && setting.Differs(&d, "layers", strings.Join(layers, ", "), new(strings.Join(*want.AWS.Layers, ", "))) {
 		update.Layers = append([]string{}, *want.AWS.Layers...)
 	}
 	if v := want.AWS.VPC; v != nil && setting.Differs(&d, "vpc", describeVPC(vpc(c)), new(describeVPC(*v))) {

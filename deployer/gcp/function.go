@@ -130,7 +130,7 @@ func (f *function) describe(ctx context.Context, s *state) (deployer.Observed, e
 	o := deployer.Observed{
 		Exists: true, ID: f.id(), URL: s.url, Version: s.version, QualifiedID: f.qualifiedID(s), Modified: s.modified, Revision: s.revision,
 		Code: s.code(), Runtime: s.settings.runtime, Handler: s.settings.handler,
-		Differences: compared.differences,
+		Differences: compared.differences.Differences,
 		Busy:        s.busy, Failure: redact.Text(s.failure, f.secrets()),
 		Warnings: f.ignored(s),
 	}
