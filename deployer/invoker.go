@@ -43,4 +43,9 @@ type LogEntry struct {
 	Time    time.Time
 	Version string
 	Message string
+	// Severity is the cloud's own level, such as "ERROR", if it gave one.
+	Severity string
+	// Fields is a JSON object of what a structured entry holds besides its message,
+	// or is empty.
+	Fields string
 }

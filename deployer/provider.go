@@ -152,6 +152,8 @@ type Deployment struct {
 	// Record, unless it is nil, replaces the function's record in the same write.
 	// A [Recorder] can do that only when it creates the function, and ignores it otherwise.
 	Record Record
+	// Commit is for [Version.Commit], where a deploy makes a version by itself.
+	Commit string
 	// Progress is never nil.
 	Progress func(Progress)
 }
