@@ -20,7 +20,7 @@ const (
 	longFreelist                       = 0xFFFF // the true count comes first in the list
 )
 
-// pagesAreSound reports whether bbolt can safely be let loose on file. It checks
+// pagesAreSound reports whether bbolt can safely read file. bbolt checks
 // only its two meta pages, and trusts every other number: one flipped bit can make
 // it recurse without end or allocate gigabytes, neither of which can be recovered
 // from. Its own Check trusts them too.
@@ -68,13 +68,18 @@ func (p pages) tree(page []byte) bool {
 		return false
 	}
 	kind, count := u16(page[8:]), u16(page[10:])
-	if kind != leafPage && (kind != branchPage || count == 0) || headerSize+count*elementSize > uint64(len(page)) {
+	inTree := kind == leafPage || (kind == branchPage && count > 0)
+	if !inTree || headerSize+count*elementSize > uint64(len(page)) {
 		return false
+	}
+	isSound := p.leaf
+	if kind == branchPage {
+		isSound = p.branch
 	}
 	for i := range count {
 		// An element's offsets count from the element itself.
 		element := page[headerSize+i*elementSize:]
-		if kind == branchPage && !p.branch(element) || kind == leafPage && !p.leaf(element) {
+		if !isSound(element) {
 			return false
 		}
 	}

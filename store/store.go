@@ -2,10 +2,13 @@
 // target in state.db, and beside it the zips that a rollback or restore needs.
 //
 // The database is opened for each transaction, since bbolt's file lock would
-// otherwise block every other command for as long as dev runs.
+// otherwise block every other command for as long as dev runs. A command may still
+// be stopped inside a transaction, as by Ctrl-Z. Others then read a copy of the
+// database, and only their writes wait.
 package store
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -18,7 +21,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
 )
@@ -55,14 +57,17 @@ type Store struct {
 	mu sync.Mutex
 	// sound is the database as it last was when known to be undamaged, if ever.
 	sound fs.FileInfo
+	// blocked is set while another process has held the database for longer than
+	// a transaction takes, and toldBlocked once the user knows.
+	blocked, toldBlocked bool
 }
 
 // Open prepares dir, which it makes private and invisible to git, and checks that
 // this release can read what is there. If the database ever turns out damaged, it
-// is moved aside and warn is told.
+// is moved aside and warn is told. So is a write that has to wait.
 func Open(dir string, warn func(message string)) (*Store, error) {
 	s := &Store{dir: dir, warn: warn}
-	return s, s.transact(false, func(*bolt.Tx) error { return nil })
+	return s, s.view(func(*bolt.Tx) error { return nil })
 }
 
 // Prepare creates dir if it is missing, private to its user and ignored by git.
@@ -84,7 +89,7 @@ func Prepare(dir string) error {
 // Get returns key's record, which is zero if there is none.
 func (s *Store) Get(key Key) (Record, error) {
 	var r Record
-	err := s.transact(false, func(tx *bolt.Tx) error {
+	err := s.view(func(tx *bolt.Tx) error {
 		r = Record{}
 		targets := tx.Bucket(targetBucket)
 		if targets == nil {
@@ -100,8 +105,37 @@ func (s *Store) Get(key Key) (Record, error) {
 }
 
 // Put durably replaces key's record, and drops the saved zips that it no longer
-// needs. The caller holds key's lock.
-func (s *Store) Put(key Key, r Record) error {
+// needs. The caller holds key's lock. It waits for as long as another process
+// holds the database.
+func (s *Store) Put(key Key, r Record) error { return s.PutContext(context.Background(), key, r) }
+
+// PutContext is [Store.Put] with a wait that ends with ctx. If the database is
+// free it writes even after that, so an interrupted command records what it did.
+func (s *Store) PutContext(ctx context.Context, key Key, r Record) error {
+	for {
+		err := s.put(key, r)
+		if !errors.Is(err, errBlocked) {
+			return err
+		}
+		s.tellBlocked()
+		select {
+		case <-ctx.Done():
+			return fmt.Errorf("stopped waiting for %s: %w", s.path(), ctx.Err())
+		case <-time.After(lockPoll):
+		}
+	}
+}
+
+// TryPut is [Store.Put] for a record that only saves work later. It writes nothing
+// if it would have to wait.
+func (s *Store) TryPut(key Key, r Record) error {
+	if err := s.put(key, r); !errors.Is(err, errBlocked) {
+		return err
+	}
+	return nil
+}
+
+func (s *Store) put(key Key, r Record) error {
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
@@ -132,22 +166,20 @@ func (s *Store) Put(key Key, r Record) error {
 func (s *Store) path() string { return filepath.Join(s.dir, "state.db") }
 
 // transact runs fn in one transaction. A read of a database that does not exist
-// yet does not call fn.
+// yet does not call fn. It returns errBlocked rather than wait for long.
 func (s *Store) transact(write bool, fn func(*bolt.Tx) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if err := Prepare(s.dir); err != nil {
 		return err
 	}
-	// A lock of our own is waited for rather than polled, as bbolt's is, and also
-	// covers moving a damaged file aside.
-	lock := flock.New(s.path() + ".lock")
-	if err := lock.Lock(); err != nil {
+	lock, err := s.lockDatabase()
+	if err != nil {
 		return s.explain(err)
 	}
 	defer lock.Close()
 
-	err := s.run(write, fn)
+	err = s.run(write, fn)
 	if errors.Is(err, errDamaged) {
 		aside := s.path() + ".damaged-" + time.Now().UTC().Format("20060102T150405.000000")
 		if err := os.Rename(s.path(), aside); err != nil {
@@ -161,26 +193,26 @@ func (s *Store) transact(write bool, fn func(*bolt.Tx) error) error {
 
 func (s *Store) run(write bool, fn func(*bolt.Tx) error) error {
 	switch info, err := os.Stat(s.path()); {
-	case errors.Is(err, fs.ErrNotExist), err == nil && info.Size() == 0:
+	case neverWritten(info, err):
 		if !write {
 			return nil
 		}
 	case err != nil:
 		return err
 	case !os.SameFile(info, s.sound) || info.Size() != s.sound.Size() || !info.ModTime().Equal(s.sound.ModTime()):
-		// Reading it all is too slow for every transaction, so only another's writes call for it.
-		if err := s.withDB(false, verify); err != nil {
+		// Verifying is too slow for every transaction, so it follows only another process's write.
+		if err := withDB(s.path(), false, verify); err != nil {
 			return err
 		}
 	}
-	err := s.withDB(write, fn)
+	err := withDB(s.path(), write, fn)
 	if s.sound = nil; err == nil {
 		s.sound, err = os.Stat(s.path())
 	}
 	return err
 }
 
-func (s *Store) withDB(write bool, fn func(*bolt.Tx) error) (err error) {
+func withDB(path string, write bool, fn func(*bolt.Tx) error) (err error) {
 	// Damage that has slipped past verify makes bbolt panic, or fault in its mmap.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
@@ -188,7 +220,7 @@ func (s *Store) withDB(write bool, fn func(*bolt.Tx) error) (err error) {
 			err = errDamaged
 		}
 	}()
-	db, err := bolt.Open(s.path(), 0o600, &bolt.Options{ReadOnly: !write, Timeout: 10 * time.Second})
+	db, err := bolt.Open(path, 0o600, &bolt.Options{ReadOnly: !write, Timeout: 10 * time.Second})
 	if err != nil {
 		if isSystemError(err) {
 			return err
@@ -216,6 +248,8 @@ func (s *Store) explain(err error) error {
 	switch {
 	case err == nil:
 		return nil
+	case errors.Is(err, errBlocked):
+		return fmt.Errorf("%s is %w; %s", s.path(), err, unblockAdvice)
 	case errors.Is(err, errNewer):
 		return fmt.Errorf("%s was %w", s.path(), err)
 	}
