@@ -86,7 +86,7 @@ stty -g >../after; echo "exit $code"`)
 	lacks(t, term.shows(`hello +in sync.* 3 +live→3 `, `Back again, world!`), "undefined")
 
 	term.press("r")
-	term.shows(`Roll back alias live of hello`, `live goes from 3 to 2`)
+	term.shows(`Roll back hello`, `live goes from 3 to 2`)
 	term.press("y")
 	term.shows(`live→2!`)
 	contains(t, p.run(0, "invoke", "hello", "--local", "--alias", "live", "--data", "@events/hello.json").stdout, "Welcome, world!")

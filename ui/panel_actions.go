@@ -1,7 +1,6 @@
 package ui
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -161,14 +160,16 @@ func (m *model) chooseShare(f *function, alias, version string) {
 	}
 }
 
+// chooseRollback asks for what "fnwatch rollback" does. With several aliases the
+// user may name one instead, as with --alias.
 func (m *model) chooseRollback(f *function) tea.Cmd {
 	choices := aliasChoices(f)
 	if len(choices) < 2 {
-		return m.confirmRollback(f, cmp.Or(f.movableAliases()...))
+		return m.confirmRollback(f, "")
 	}
 	m.dialog = &dialog{
 		question: "Roll back which alias of " + text.Line(f.key) + "?",
-		choices:  slices.Insert(choices, 0, choice{"", "all in release.aliases, or else the code"}),
+		choices:  slices.Insert(choices, 0, choice{"", "as fnwatch rollback does: those in release.aliases, or else the code"}),
 		accept:   func(alias string) tea.Cmd { return m.confirmRollback(f, alias) },
 	}
 	return nil

@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -58,7 +59,7 @@ func (r *recorder) PreviewRollback(ctx context.Context, _, alias string) (Result
 		<-ctx.Done()
 		return Result{}, ctx.Err()
 	}
-	return Result{Reason: alias + " goes from 7 to 3"}, r.err
+	return Result{Reason: cmp.Or(alias, "live") + " goes from 7 to 3"}, r.err
 }
 
 func (r *recorder) Invoke(ctx context.Context, function string) error {

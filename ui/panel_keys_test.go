@@ -16,7 +16,7 @@ func TestKeysCallTheirActions(t *testing.T) {
 		"space":                             {"pause true"},
 		"f y":                               {"push api true"},
 		"P y":                               {"publish api"},
-		"r y":                               {"rollback api live"},
+		"r y":                               {"rollback api"},
 		"j r enter y":                       {"rollback orders"},
 		"j r G enter y":                     {"rollback orders staging"},
 		"G r y":                             {"rollback thumbs"},
@@ -113,7 +113,7 @@ func TestARollbackSaysWhereItLeadsBeforeItIsAgreedTo(t *testing.T) {
 	atPanel(t, 80, 24, func(t *testing.T, u *user) {
 		u.start("api")
 		u.press("r")
-		u.sees("Roll back alias live of api", "\nlive goes from 7 to 3\n")
+		u.sees("Roll back api to", "\nlive goes from 7 to 3\n")
 		u.press("n")
 
 		u.actions.err = errors.New("api: nothing to roll back to")
@@ -125,7 +125,7 @@ func TestARollbackSaysWhereItLeadsBeforeItIsAgreedTo(t *testing.T) {
 		u.press("r")
 		u.sees("asking the cloud")
 		u.press("y")
-		u.hasCalled("rollback api live")
+		u.hasCalled("rollback api")
 		lacks(t, u.screen(), "canceled")
 	})
 }
