@@ -14,8 +14,8 @@ import (
 	"github.com/fnwatch/fnwatch/ui"
 )
 
-// panelBacklog lets the engine run ahead of a panel that is busy drawing.
-const panelBacklog = 1024
+// panelBatch lets the panel take a burst of events at once, and draw it once.
+const panelBatch = 1024
 
 func (a *app) dev() *cobra.Command {
 	var plain, poll bool
@@ -41,20 +41,25 @@ A failed build, a cloud error or a broken config does not end it.`,
 // watch runs dev or status --watch: in the panel if there is a terminal for it.
 func (a *app) watch(ctx context.Context, opts engine.DevOptions, plain bool) error {
 	ctx, stop := context.WithCancel(ctx)
-	defer stop()
 	panel := !plain && !a.json && a.interactive() && isScreen(a.stdout)
 	opts.Detail, opts.Outputs = panel, regularFiles(a.stdout, a.stderr)
 
-	emit, events := a.out().Stream, make(chan ui.Event, panelBacklog)
+	show, events := a.out().Stream, make(chan ui.Event, panelBatch)
 	if panel {
-		emit = func(event ui.Event) {
+		show = func(event ui.Event) {
 			select {
 			case events <- event:
 			case <-ctx.Done():
 			}
 		}
 	}
-	return a.withProject(opts.Patterns, emit, func(p project) error {
+	waiting := newBacklog()
+	flush := waiting.deliver(show)
+	defer func() {
+		stop()
+		flush()
+	}()
+	return a.withProject(opts.Patterns, waiting.add, func(p project) error {
 		// Not a new search upward: if this file goes, that could find another project's.
 		opts.Reload = func() (*config.Config, error) { return load(p.cfg.Path, config.Options{Stage: p.cfg.Stage}) }
 		dev, err := p.Dev(ctx, opts)

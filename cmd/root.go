@@ -25,6 +25,8 @@ type app struct {
 	local, json, verbose bool
 	yes                  bool
 
+	// interrupted is closed by Ctrl-C, or another signal to end.
+	interrupted <-chan struct{}
 	// running is set once the command line has been understood.
 	running bool
 	// withoutEnv is set by a command that sends no setting.
@@ -42,6 +44,7 @@ func Main() int {
 }
 
 func (a *app) run(ctx context.Context, args []string) int {
+	a.interrupted = ctx.Done()
 	root := a.root()
 	root.SetArgs(args)
 	command, err := root.ExecuteContextC(ctx)
@@ -128,7 +131,7 @@ func (a *app) actionWithoutEnv(work func(ctx context.Context, args []string) err
 // out returns the printer, which can be made only once the flags are known.
 func (a *app) out() *ui.Printer {
 	if a.printer == nil {
-		a.printer = ui.NewPrinter(a.stdout, a.stderr, ui.Options{
+		a.printer = ui.NewPrinter(a.untilInterrupted(a.stdout), a.untilInterrupted(a.stderr), ui.Options{
 			JSON:    a.json,
 			Verbose: a.verbose,
 			Color:   isScreen(a.stdout) && os.Getenv("NO_COLOR") == "",

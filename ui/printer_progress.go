@@ -2,13 +2,13 @@ package ui
 
 import (
 	"maps"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
 	"golang.org/x/term"
 
+	"github.com/fnwatch/fnwatch/internal/size"
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
 
@@ -110,7 +110,7 @@ func (p *Printer) endStage(function string) {
 func (s *runningStage) plainLine() string {
 	detail := listed(s.Files, 3)
 	if s.Total > 0 {
-		detail = text.Bytes(s.Total)
+		detail = size.Format(s.Total)
 	}
 	return about(s.Function, text.Join(" ", text.Line(s.Stage), bracketed(detail)))
 }
@@ -167,7 +167,7 @@ func (a liveArea) eraser() string {
 }
 
 func (o output) size() (width, height int) {
-	if file, ok := o.Writer.(*os.File); ok {
+	if file, ok := o.Writer.(interface{ Fd() uintptr }); ok {
 		if width, height, err := term.GetSize(int(file.Fd())); err == nil && width > 0 {
 			return width, height
 		}
