@@ -14,7 +14,7 @@ TEST_FLAGS = $(if $(filter 1,$(RACE)),-race -timeout 30m)
 INSTALL_PEERS = PEERS="$(PEERS)" scripts/peers.sh
 WITH_PEERS = PEERS="$(PEERS)" scripts/with-peers.sh
 
-.PHONY: build demo install dist test test-peers soak lint peers bench screenshot clean help
+.PHONY: build demo install dist test test-peers soak lint api peers bench screenshot clean help
 
 build: ## Build bin/fnwatch
 	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/ ./cmd/fnwatch
@@ -41,6 +41,10 @@ lint: ## Run golangci-lint, and go vet for Linux, macOS and Windows
 	@$(INSTALL_PEERS) golangci-lint
 	"$(PEERS)/bin/golangci-lint" run --allow-serial-runners --build-tags peers $(PACKAGES)
 	for os in linux darwin windows; do GOOS=$$os go vet -tags peers $(PACKAGES) || exit; done
+
+api: ## Check that the exported Go API still serves programs written against the last release
+	@$(INSTALL_PEERS) apidiff
+	@PEERS="$(PEERS)" scripts/api.sh
 
 peers: ## Install whatever test-peers and lint need and do not have yet
 	@$(INSTALL_PEERS)

@@ -6,6 +6,7 @@ set -euo pipefail
 : "${PEERS:?names the folder to install into; run \"make peers\"}"
 repo=$(cd "$(dirname "$0")/.." && pwd)
 golangci_lint=2.15.0
+x_exp=v0.0.0-20261009195045-ca0d7ba23607
 
 say() { echo "peers: $*" >&2; }
 fail() { say "$@"; exit 1; }
@@ -87,6 +88,12 @@ linter() {
   GOBIN=$PEERS/bin go install "github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$golangci_lint"
 }
 
+apidiff() {
+  [[ -x $PEERS/bin/apidiff ]] && return
+  say "installing apidiff"
+  GOBIN=$PEERS/bin go install "golang.org/x/exp/cmd/apidiff@$x_exp"
+}
+
 (($#)) || set -- system aws gcloud terraform uv functions-framework npm-tree golangci-lint
 mkdir -p "$PEERS"
 PEERS=$(cd "$PEERS" && pwd)
@@ -103,6 +110,7 @@ for peer; do
   functions-framework) functions_framework ;;
   npm-tree) npm_tree ;;
   golangci-lint) linter ;;
+  apidiff) apidiff ;;
   *) fail "there is no peer named $peer" ;;
   esac
 done
