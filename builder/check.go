@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 const (
@@ -100,25 +101,25 @@ func checkSize(spec Spec, files iter.Seq2[string, int64]) error {
 		limit, whose = maxPackageSize, "fnwatch's"
 	}
 	var total int64
-	for _, size := range files {
-		total += size
+	for _, bytes := range files {
+		total += bytes
 	}
 	if total < limit {
 		return nil
 	}
 	sizes := map[string]int64{}
-	for name, size := range files {
-		sizes[folderOf(name)] += size
+	for name, bytes := range files {
+		sizes[folderOf(name)] += bytes
 	}
 	largest := slices.SortedFunc(maps.Keys(sizes), func(a, b string) int {
 		return cmp.Or(cmp.Compare(sizes[b], sizes[a]), cmp.Compare(a, b))
 	})
 	largest = largest[:min(len(largest), 5)]
 	for i, name := range largest {
-		largest[i] = fmt.Sprintf("%s (%s)", name, formatSize(sizes[name]))
+		largest[i] = fmt.Sprintf("%s (%s)", name, size.Format(sizes[name]))
 	}
 	return fmt.Errorf("the package is %s unzipped, and %s limit is %s; exclude some of it, starting with the largest: %s",
-		formatSize(total), whose, formatSize(limit), strings.Join(largest, ", "))
+		size.Format(total), whose, size.Format(limit), strings.Join(largest, ", "))
 }
 
 // folderOf returns a path's top folder, or its npm package.
@@ -131,13 +132,6 @@ func folderOf(name string) string {
 		n++
 	}
 	return strings.Join(steps[:n], "")
-}
-
-func formatSize(bytes int64) string {
-	if bytes >= 1<<30 {
-		return fmt.Sprintf("%.1f GB", float64(bytes)/(1<<30))
-	}
-	return fmt.Sprintf("%.1f MB", float64(bytes)/(1<<20))
 }
 
 func checkLambda(a *Artifact, platform Platform) {

@@ -25,7 +25,7 @@ func TestOversizedPackageIsRefusedUnreadWithItsLargestFolders(t *testing.T) {
 	s.ok(os.Truncate(s.at("fn/models/big"), 200<<20))
 	s.ok(os.Truncate(s.at("fn/node_modules/@x/y/big"), 60<<20))
 	s.spec.DependencyLayer = true
-	s.refused("260.0 MB", "250.0 MB", "models/ (200.0 MB), node_modules/@x/y/ (60.0 MB)")
+	s.refused("260 MiB", "250 MiB", "models/ (200 MiB), node_modules/@x/y/ (60 MiB)")
 	same(t, s.cached("*.pack"), nil)
 }
 
@@ -130,7 +130,7 @@ func TestFirstPushSaysWhatItWouldDrop(t *testing.T) {
 
 func TestZipThatExpandsWithoutEndIsRefused(t *testing.T) {
 	s := newSite(t, nil)
-	for declared, cause := range map[uint64]string{1 << 40: "more than 2.0 GB", 1: "damaged"} {
+	for declared, cause := range map[uint64]string{1 << 40: "more than 2 GiB", 1: "damaged"} {
 		var buf bytes.Buffer
 		zw := zip.NewWriter(&buf)
 		w, err := zw.CreateRaw(&zip.FileHeader{Name: "a", CompressedSize64: 100, UncompressedSize64: declared})

@@ -23,6 +23,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder/internal/shelf"
 	"github.com/fnwatch/fnwatch/builder/internal/sniff"
 	"github.com/fnwatch/fnwatch/builder/internal/walk"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 // Open reads a downloaded or saved zip, which must stay in place while the
@@ -97,12 +98,12 @@ func (r *rules) open(zipPath string, disregard bool) (*Archive, error) {
 
 // readDirectory returns a zip's files by name, refusing one that would take too
 // long to read. No entry can expand beyond the size that it declares.
-func readDirectory(r io.ReaderAt, size int64) (files map[string]*zip.File, comment string, err error) {
-	tooLarge := fmt.Errorf("it holds more than %s or %d files, which no function can", formatSize(maxPackageSize), walk.MaxFiles)
-	if size > maxPackageSize {
+func readDirectory(r io.ReaderAt, length int64) (files map[string]*zip.File, comment string, err error) {
+	tooLarge := fmt.Errorf("it holds more than %s or %d files, which no function can", size.Format(maxPackageSize), walk.MaxFiles)
+	if length > maxPackageSize {
 		return nil, "", tooLarge
 	}
-	zr, err := zip.NewReader(r, size)
+	zr, err := zip.NewReader(r, length)
 	if err != nil && !errors.Is(err, zip.ErrInsecurePath) {
 		return nil, "", fmt.Errorf("it is not a complete zip file: %w", err)
 	}
@@ -118,7 +119,7 @@ func readDirectory(r io.ReaderAt, size int64) (files map[string]*zip.File, comme
 		switch {
 		case unpacked > maxPackageSize || len(files) == walk.MaxFiles:
 			return nil, "", tooLarge
-		case packed > uint64(size):
+		case packed > uint64(length):
 			return nil, "", errors.New("its entries overlap or are cut short")
 		case strings.ContainsRune(name, 0):
 			return nil, "", fmt.Errorf("its entry %q has a NUL in its name", name)

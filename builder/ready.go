@@ -17,6 +17,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/shelf"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 // readyZip remembers the last zip that was read from the user or a recipe.
@@ -40,7 +41,7 @@ func (p *pass) openReady(m mount) (*Archive, error) {
 	case info.Kind != disk.File:
 		return nil, fmt.Errorf("%s is not a zip file", m.from)
 	case info.Stamp.Size > maxPackageSize:
-		return nil, fmt.Errorf("%s is %s, more than any function can hold", m.from, formatSize(info.Stamp.Size))
+		return nil, fmt.Errorf("%s is %s, more than any function can hold", m.from, size.Format(info.Stamp.Size))
 	case p.ready.path == file && p.ready.stamp == info.Stamp:
 		return p.ready.archive, nil
 	}

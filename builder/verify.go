@@ -11,6 +11,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/filter"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 // Verify builds spec twice with empty caches, and returns the paths in the
@@ -119,7 +120,7 @@ func (m move) copyTree(ctx context.Context, skip []string) error {
 				return err
 			}
 			if copied += info.Size(); copied > maxCopySize {
-				return fmt.Errorf("it holds more than %s; verify from a clean checkout", formatSize(maxCopySize))
+				return fmt.Errorf("it holds more than %s; verify from a clean checkout", size.Format(maxCopySize))
 			}
 			return disk.CopyFile(from, to)
 		}

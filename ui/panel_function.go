@@ -9,6 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
+	"github.com/fnwatch/fnwatch/internal/size"
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
 
@@ -199,7 +200,7 @@ func shorten(s string, limit int) string {
 	for least := limit - utf8.UTFMax; limit > least && !utf8.RuneStart(s[limit]); {
 		limit--
 	}
-	return s[:limit] + "… " + bracketed(text.Bytes(int64(len(s)-limit))+" more")
+	return s[:limit] + "… " + bracketed(size.Format(int64(len(s)-limit))+" more")
 }
 
 func clock(at time.Time) string {

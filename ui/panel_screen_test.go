@@ -220,7 +220,7 @@ func TestALongSessionKeepsBoundedMemory(t *testing.T) {
 
 		u.send(Event{Log: &Log{"api", "", strings.Repeat("世", maxLogLineBytes)}})
 		u.press("G")
-		u.sees("… (8.0 KiB more)")
+		u.sees("… (8 KiB more)")
 		equal(t, utf8.ValidString(u.model.View().Content), true)
 
 		u.send(Event{Response: &Response{Function: "api", Body: strings.Repeat("x", 6<<20)}})

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/internal/size"
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
 
@@ -58,9 +59,9 @@ func (p *Printer) Status(results []Result) {
 // Builds prints the packages that were built, with their files if those are listed.
 func (p *Printer) Builds(results []Result) {
 	p.report(results, func(r Result) []string {
-		size := ""
+		zipped := ""
 		if r.Zip != "" {
-			size = bracketed(text.Bytes(r.ZipSize))
+			zipped = bracketed(size.Format(r.ZipSize))
 		}
 		shipped := make([]string, len(r.Shipped))
 		for i, path := range r.Shipped {
@@ -70,7 +71,7 @@ func (p *Printer) Builds(results []Result) {
 		for i, left := range r.LeftOut {
 			leftOut[i] = text.Line(left.Path) + " " + text.Faint.Paint(bracketed(text.Line(left.Rule)))
 		}
-		return entry(r, text.Join(" ", r.verdict(string(r.Outcome)), text.Line(r.Zip), size), slices.Concat(
+		return entry(r, text.Join(" ", r.verdict(string(r.Outcome)), text.Line(r.Zip), zipped), slices.Concat(
 			blockLines(r.Reason),
 			r.differences(wholeList),
 			facts(

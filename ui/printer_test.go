@@ -172,12 +172,12 @@ func TestCIGetsOneLineForAStageThatWritesOrLasts(t *testing.T) {
 		pass(time.Minute)
 	})
 	equal(t, stdout, "")
-	equal(t, stderr, "stage dev · aws 012345678901 eu-west-1\napi: upload (2.0 KiB)\nslow: build\n")
+	equal(t, stderr, "stage dev · aws 012345678901 eu-west-1\napi: upload (2 KiB)\nslow: build\n")
 }
 
 func TestLiveProgressIsErasedBeforeAnythingElseIsPrinted(t *testing.T) {
 	const erase = "\r\x1b[A\x1b[J"
-	const line = "api: upload  0s  ━━━━━━━━──────── 1.0 KiB of 2.0 KiB\n"
+	const line = "api: upload  0s  ━━━━━━━━──────── 1 KiB of 2 KiB\n"
 	_, stderr := printed(t, Options{Live: true}, func(p *Printer) {
 		p.Progress(Event{Progress: &Progress{Function: "api", Stage: "upload", Done: 1024, Total: 2048}})
 		pass(liveFrame)

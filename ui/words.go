@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fnwatch/fnwatch/internal/size"
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
 
@@ -138,7 +139,7 @@ func (p Progress) transfer() string {
 	if p.Total <= 0 {
 		return ""
 	}
-	return text.Bar(p.Done, p.Total, 16) + " " + text.Bytes(p.Done) + " of " + text.Bytes(p.Total)
+	return text.Bar(p.Done, p.Total, 16) + " " + size.Format(p.Done) + " of " + size.Format(p.Total)
 }
 
 // deployed is the digest that the cloud holds, if the result tells.

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 // maxInlineZip is the size from which Lambda takes a zip only through S3.
@@ -47,7 +48,7 @@ func (f *function) objectKey(digest string, layer bool) string {
 func (f *function) zipOf(ctx context.Context, a *builder.Archive) (builder.Zip, error) {
 	zip, err := a.Zip(ctx)
 	if err == nil && zip.Size >= maxInlineZip && f.spec.Bucket == "" {
-		err = fmt.Errorf(`the zip is %d MiB, and Lambda takes %d or more only through S3; add "bucket:" with a bucket in %s to fnwatch.yaml`, zip.Size>>20, maxInlineZip>>20, f.target.Region)
+		err = fmt.Errorf(`the zip is %s, and Lambda takes %s or more only through S3; add "bucket:" with a bucket in %s to fnwatch.yaml`, size.Format(zip.Size), size.Format(maxInlineZip), f.target.Region)
 	}
 	return zip, err
 }

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/deployer/internal/signed"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 const (
@@ -72,7 +73,7 @@ func (f *function) upload(ctx context.Context, base *state, d deployer.Deploymen
 	defer file.Close()
 	p := payload{file: file, size: zip.Size, digest: d.Artifact.Digest(), progress: d.Progress}
 	if base.generation == 1 && p.size > maxUploadGen1 {
-		return source{}, fmt.Errorf("the zip is %d MiB, and generation 1 takes %d; exclude files, or use generation 2", p.size>>20, maxUploadGen1>>20)
+		return source{}, fmt.Errorf("the zip is %s, and generation 1 takes %s; exclude files, or use generation 2", size.Format(p.size), size.Format(maxUploadGen1))
 	}
 	if f.spec.Bucket != "" {
 		return f.store(ctx, p)

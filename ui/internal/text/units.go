@@ -34,14 +34,3 @@ func Ago(d time.Duration) string {
 	}
 	return fmt.Sprintf("%dd ago", d/day)
 }
-
-// Bytes says a size in the binary units in which the clouds state their limits.
-func Bytes(n int64) string {
-	switch {
-	case n < 1<<10:
-		return fmt.Sprintf("%d B", n)
-	case n < 1<<20:
-		return fmt.Sprintf("%.1f KiB", float64(n)/(1<<10))
-	}
-	return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20))
-}
