@@ -24,6 +24,7 @@ type Event struct {
 	Notice   *Notice
 	Response *Response
 	Log      *Log
+	Request  *Request
 }
 
 // Session is what a command is connected to.
@@ -43,6 +44,8 @@ type Session struct {
 	// Problem is a standing fault that is no one function's, such as a broken
 	// config or a wait for git. It is empty again once that is over.
 	Problem string `json:"problem,omitempty"`
+	// URL is the local address at which the functions answer HTTP, if there is one.
+	URL string `json:"url,omitempty"`
 }
 
 // Place is a region of an account or project.
@@ -62,6 +65,8 @@ type Progress struct {
 	Files []string `json:"saved,omitempty"`
 	Done  int64    `json:"done,omitempty"` // bytes, while uploading
 	Total int64    `json:"total,omitempty"`
+	// Detail says how far a check or a canary's step has come.
+	Detail string `json:"detail,omitempty"`
 }
 
 // Notice is a message that is not a result.
@@ -76,6 +81,32 @@ type Log struct {
 	Function string `json:"function"`
 	Version  string `json:"version,omitempty"`
 	Message  string `json:"message"`
+	// Severity is the cloud's own level, such as "ERROR", if it gave one.
+	Severity string `json:"severity,omitempty"`
+	// Fields is a JSON object of what a structured entry holds besides its message.
+	Fields string `json:"fields,omitempty"`
+}
+
+// Request is an HTTP request that the local address has answered. The Event has
+// the time at which it arrived.
+type Request struct {
+	// ID names the request for a replay.
+	ID       string `json:"id"`
+	Function string `json:"function"`
+	Version  string `json:"version,omitempty"`
+	Method   string `json:"method"`
+	Path     string `json:"path"` // with the query
+	Status   int    `json:"status"`
+	// Error is what the function raised, or why it could not be called.
+	Error        string `json:"error,omitempty"`
+	Milliseconds int64  `json:"milliseconds"`
+	// Logs is what the function wrote meanwhile.
+	Logs []string `json:"logs,omitempty"`
+
+	// The rest may hold secrets, so only the panel shows it, when the request is opened.
+	Header map[string][]string `json:"-"`
+	Body   string              `json:"-"`
+	Reply  string              `json:"-"`
 }
 
 // Actions are what the panel's keys do. Each but Pause may take long. What they

@@ -101,7 +101,7 @@ func controlledEvents() []Event {
 		{Progress: &Progress{Function: c, Stage: c}},
 		{Notice: &Notice{c, Warning, c}},
 		{Response: &Response{Function: c, Version: c, Body: c, Error: c}},
-		{Log: &Log{c, c, c}},
+		{Log: &Log{c, c, c, c, c}},
 	}
 }
 

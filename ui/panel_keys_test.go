@@ -161,8 +161,8 @@ func TestLogsAreFollowedOnlyWhileOnScreen(t *testing.T) {
 		u.press("4 j j")
 		u.wait(time.Second)
 		u.hasCalled("logs orders")
-		entry := Event{Log: &Log{"orders", "7", "placed"}}
-		u.send(entry, Event{Log: &Log{"api", "7", "straggler"}})
+		entry := Event{Log: &Log{Function: "orders", Version: "7", Message: "placed"}}
+		u.send(entry, Event{Log: &Log{Function: "api", Version: "7", Message: "straggler"}})
 		u.sees("placed")
 		lacks(t, u.screen(), "straggler")
 

@@ -32,7 +32,7 @@ func (u *user) openShop() {
 func (u *user) finishSave() {
 	u.send(Event{Result: released("api")}, Event{Response: &Response{"api", "8", `{"statusCode":200,"body":"hello"}`, "", 12}})
 	u.wait(feedDelay)
-	u.send(Event{Log: &Log{"api", "8", "START RequestId: 6f1c\n"}}, Event{Log: &Log{"api", "8", "2000-01-01T00:01:00.000Z\t6f1c\tINFO\tgreeting a customer\n"}})
+	u.send(Event{Log: &Log{Function: "api", Version: "8", Message: "START RequestId: 6f1c\n"}}, Event{Log: &Log{Function: "api", Version: "8", Message: "2000-01-01T00:01:00.000Z\t6f1c\tINFO\tgreeting a customer\n"}})
 	u.wait(12 * time.Second)
 }
 
@@ -194,7 +194,7 @@ func TestThePanelShowsControlSequencesAsText(t *testing.T) {
 		for _, keys := range []string{"", "2", "3", "4", "5", "6", "a", "enter", "enter", "enter", "n r", "n f"} {
 			u.press(keys)
 			u.wait(feedDelay)
-			u.send(Event{Log: &Log{controls, controls, controls}})
+			u.send(Event{Log: &Log{Function: controls, Version: controls, Message: controls}})
 			harmless(t, u.model.View().Content)
 		}
 		u.actions.err = errors.New(controls)
@@ -210,7 +210,7 @@ func TestALongSessionKeepsBoundedMemory(t *testing.T) {
 		u.wait(feedDelay)
 		var flood []Event
 		for i := range 3 * maxLogLines {
-			flood = append(flood, Event{Log: &Log{"api", "", fmt.Sprint("line ", i)}}, Event{Notice: &Notice{"api", Info, "again"}})
+			flood = append(flood, Event{Log: &Log{Function: "api", Message: fmt.Sprint("line ", i)}}, Event{Notice: &Notice{"api", Info, "again"}})
 		}
 		u.send(flood...)
 		u.sees("line 5999")
@@ -218,7 +218,7 @@ func TestALongSessionKeepsBoundedMemory(t *testing.T) {
 		u.sees("line 4000\n", "↓1980")
 		equal(t, len(u.model.list.selected.activity), maxActivity)
 
-		u.send(Event{Log: &Log{"api", "", strings.Repeat("世", maxLogLineBytes)}})
+		u.send(Event{Log: &Log{Function: "api", Message: strings.Repeat("世", maxLogLineBytes)}})
 		u.press("G")
 		u.sees("… (8 KiB more)")
 		equal(t, utf8.ValidString(u.model.View().Content), true)

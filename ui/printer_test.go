@@ -53,7 +53,7 @@ func aDayOfDev(p *Printer) {
 		Event{Progress: &Progress{Function: "api", Stage: "upload", Done: 100, Total: 2048}},
 		Event{Result: released("api")},
 		Event{Response: &Response{Function: "api", Version: "8", Body: `{"ok":true}`, Milliseconds: 12}},
-		Event{Log: &Log{"api", "8", "order <42>\r\nshipped\n"}},
+		Event{Log: &Log{Function: "api", Version: "8", Message: "order <42>\r\nshipped\n"}},
 		Event{Notice: &Notice{Level: Warning, Message: "out of watches; polling instead"}},
 		Event{Refresh: drifted("api")},
 	)
