@@ -54,10 +54,7 @@ func newRecipe(spec Spec) (recipe.Recipe, error) {
 	}
 	switch r := spec.Recipe.(type) {
 	case Node:
-		return &node.Recipe{
-			Function: fn, Entry: r.Entry, Format: r.Format, Target: r.Target,
-			Minify: r.Minify, Sourcemap: r.Sourcemap, External: r.External, Layered: spec.DependencyLayer,
-		}, nil
+		return &node.Recipe{Function: fn, Options: node.Options(r), Layered: spec.DependencyLayer}, nil
 	case Python:
 		return &python.Recipe{Function: fn, Requirements: r.Requirements}, nil
 	case Go:

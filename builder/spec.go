@@ -69,6 +69,15 @@ type Node struct {
 	Minify    bool
 	Sourcemap bool
 	External  []string // packages shipped beside the bundle
+
+	// MoreEntries are bundled too, each into its own file, as a worker needs. They are absolute.
+	MoreEntries []string
+	Loader      map[string]string // esbuild's loader for each extension, such as ".sql": "text"
+	Define      map[string]string // the JavaScript value that replaces each name
+	Conditions  []string          // more conditions to match in a package's "exports"
+	Alias       map[string]string // the package, or the path from Src, that replaces each package
+	Banner      string            // code for the top of each bundle
+	TSConfig    string            // absolute; by default the nearest tsconfig.json to each file
 }
 
 // Python ships the source with its dependencies installed for the platform.

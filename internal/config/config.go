@@ -60,7 +60,21 @@ type Function struct {
 	Deploy deployer.Spec
 	// Invoke is the absolute path of the event that dev sends after a deploy, or empty.
 	Invoke string
+	// Check says how a new package is checked before it is uploaded.
+	Check Check
 }
+
+// Check is how closely a package is examined before it is uploaded.
+type Check string
+
+// The values of the key "check".
+const (
+	// CheckStatic reads the code, and runs none of it.
+	CheckStatic Check = "static"
+	// CheckLoad also imports the handler in the local runtime.
+	CheckLoad Check = "load"
+	CheckNone Check = "none"
+)
 
 // Subject names c in a sentence: by its stage, if it has one.
 func (c *Config) Subject() string {

@@ -56,6 +56,7 @@ type function struct {
 	Inputs      []filePath          `key:"inputs" jsonschema_description:"More to watch and rebuild on, relative to this file. Not shipped."`
 	Exclude     []pattern           `key:"exclude" jsonschema_description:"What not to ship, in gitignore syntax."`
 	Executable  []pattern           `key:"executable" jsonschema_description:"Files that get mode 755, in gitignore syntax."`
+	Check       Check               `key:"check" jsonschema_description:"How a package is checked before its upload: static (the default), load or none."`
 	Invoke      filePath            `key:"invoke" jsonschema_description:"An event file that dev sends after each deploy."`
 	CodeOnly    *bool               `key:"code_only" jsonschema_description:"Never create the function or change its settings, outside --local."`
 	Runtime     *lowerCase          `key:"runtime" jsonschema_description:"The cloud's name for the runtime, such as nodejs22.x or python312."`
@@ -99,22 +100,28 @@ type gcpKeys struct {
 }
 
 type recipe struct {
-	Type         recipeType `key:"type" jsonschema_description:"The recipe."`
-	Entry        filePath   `key:"entry" recipe:"node" jsonschema_description:"node: the file to bundle, relative to src. By default, the handler's."`
-	Format       format     `key:"format" recipe:"node" jsonschema_description:"node: the bundle's module format."`
-	Target       lowerCase  `key:"target" recipe:"node" jsonschema_description:"node: the language level, such as node22. By default, the runtime's."`
-	Minify       bool       `key:"minify" recipe:"node" jsonschema_description:"node: minify the bundle."`
-	Sourcemap    bool       `key:"sourcemap" recipe:"node" jsonschema_description:"node: ship a source map."`
-	External     []string   `key:"external" recipe:"node" jsonschema_description:"node: packages to keep out of the bundle."`
-	Requirements filePath   `key:"requirements" recipe:"python" jsonschema_description:"python: the list of dependencies, relative to src."`
-	Main         []filePath `key:"main" recipe:"go" jsonschema_description:"go: a package or files, relative to src."`
-	Binary       inside     `key:"binary" recipe:"go" jsonschema_description:"go: the binary's name. By default, bootstrap."`
-	Tags         []string   `key:"tags" recipe:"go" jsonschema_description:"go: build tags."`
-	LDFlags      string     `key:"ldflags" recipe:"go" jsonschema_description:"go: flags for the linker."`
-	Command      script     `key:"command" recipe:"command" jsonschema_description:"command: a shell command, run in src. Implies the type."`
-	Output       filePath   `key:"output" recipe:"command" jsonschema_description:"command: the folder, zip or jar that it writes, relative to src."`
-	Prefix       inside     `key:"prefix" recipe:"command" jsonschema_description:"command: the output's place in the zip."`
-	Timeout      seconds    `key:"timeout" recipe:"command" jsonschema_description:"command: how long it may run."`
+	Type         recipeType               `key:"type" jsonschema_description:"The recipe."`
+	Entry        []filePath               `key:"entry" recipe:"node" jsonschema_description:"node: the file to bundle, or a list of them, relative to src. By default, the handler's."`
+	Format       format                   `key:"format" recipe:"node" jsonschema_description:"node: the bundle's module format."`
+	Target       lowerCase                `key:"target" recipe:"node" jsonschema_description:"node: the language level, such as node22. By default, the runtime's."`
+	Minify       bool                     `key:"minify" recipe:"node" jsonschema_description:"node: minify the bundle."`
+	Sourcemap    bool                     `key:"sourcemap" recipe:"node" jsonschema_description:"node: ship a source map."`
+	External     []string                 `key:"external" recipe:"node" jsonschema_description:"node: packages to keep out of the bundle."`
+	Loader       map[extension]fileLoader `key:"loader" recipe:"node" jsonschema_description:"node: how to import files, by extension, such as .sql: text."`
+	Define       map[string]string        `key:"define" recipe:"node" jsonschema_description:"node: names to replace in the code, each with a JavaScript value."`
+	Conditions   []string                 `key:"conditions" recipe:"node" jsonschema_description:"node: more conditions to match in the exports of a package.json."`
+	Alias        map[string]string        `key:"alias" recipe:"node" jsonschema_description:"node: packages to replace, each with another or with a path from src."`
+	Banner       script                   `key:"banner" recipe:"node" jsonschema_description:"node: code to put at the top of each bundle."`
+	TSConfig     filePath                 `key:"tsconfig" recipe:"node" jsonschema_description:"node: the tsconfig to use, relative to src. By default, the nearest to each file."`
+	Requirements filePath                 `key:"requirements" recipe:"python" jsonschema_description:"python: the list of dependencies, relative to src."`
+	Main         []filePath               `key:"main" recipe:"go" jsonschema_description:"go: a package or files, relative to src."`
+	Binary       inside                   `key:"binary" recipe:"go" jsonschema_description:"go: the binary's name. By default, bootstrap."`
+	Tags         []string                 `key:"tags" recipe:"go" jsonschema_description:"go: build tags."`
+	LDFlags      string                   `key:"ldflags" recipe:"go" jsonschema_description:"go: flags for the linker."`
+	Command      script                   `key:"command" recipe:"command" jsonschema_description:"command: a shell command, run in src. Implies the type."`
+	Output       filePath                 `key:"output" recipe:"command" jsonschema_description:"command: the folder, zip or jar that it writes, relative to src."`
+	Prefix       inside                   `key:"prefix" recipe:"command" jsonschema_description:"command: the output's place in the zip."`
+	Timeout      seconds                  `key:"timeout" recipe:"command" jsonschema_description:"command: how long it may run."`
 }
 
 type release struct {

@@ -76,6 +76,7 @@ func (l *loader) function(p yamlfile.Pair, cloud builder.Cloud, defaults *yamlfi
 		Key:    p.Key.Text,
 		Cloud:  cloud,
 		Invoke: e.Invoke.from(l.config.Dir),
+		Check:  cmp.Or(e.Check, CheckStatic),
 		Build:  e.buildSpec(l.config),
 		Deploy: deployer.Spec{
 			Name:      e.name(),
@@ -149,10 +150,7 @@ func (r *recipe) kind() recipeType {
 func (r *recipe) resolve(src string) builder.Recipe {
 	switch r.kind() {
 	case nodeRecipe:
-		return builder.Node{
-			Entry: r.Entry.from(src), Format: string(r.Format), Target: string(r.Target),
-			Minify: r.Minify, Sourcemap: r.Sourcemap, External: r.External,
-		}
+		return r.node(src)
 	case pythonRecipe:
 		return builder.Python{Requirements: r.Requirements.from(src)}
 	case goRecipe:
@@ -164,6 +162,37 @@ func (r *recipe) resolve(src string) builder.Recipe {
 		}
 	}
 	return nil
+}
+
+func (r *recipe) node(src string) builder.Node {
+	node := builder.Node{
+		Format: string(r.Format), Target: string(r.Target), Minify: r.Minify, Sourcemap: r.Sourcemap, External: r.External,
+		Loader: stated(r.Loader), Define: stated(r.Define), Alias: stated(r.Alias),
+		Conditions: r.Conditions, Banner: string(r.Banner), TSConfig: r.TSConfig.from(src),
+	}
+	for i, entry := range r.Entry {
+		if i == 0 {
+			node.Entry = entry.from(src)
+		} else {
+			node.MoreEntries = append(node.MoreEntries, entry.from(src))
+		}
+	}
+	return node
+}
+
+// stated returns a map's entries as plain strings, or nil if it has none. It
+// leaves out null values, with which a function withdraws a default.
+func stated[K, V ~string](entries map[K]V) map[string]string {
+	plain := map[string]string{}
+	for key, value := range entries {
+		if value != "" {
+			plain[string(key)] = string(value)
+		}
+	}
+	if len(plain) == 0 {
+		return nil
+	}
+	return plain
 }
 
 func (e *entry) settings() deployer.Settings {

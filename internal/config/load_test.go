@@ -54,7 +54,7 @@ func equal[T any](t *testing.T, want, got T) {
 func TestThreeLinesDeclareNoSetting(t *testing.T) {
 	c := load(t, "functions:\n  orders-api:\n    src: services/orders\n", "")
 	equal(t, []Function{{
-		Key: "orders-api", Cloud: builder.AWS,
+		Key: "orders-api", Cloud: builder.AWS, Check: CheckStatic,
 		Build: builder.Spec{
 			Src: filepath.Join(c.Dir, "services", "orders"), Project: c.Dir, Config: c.Path, Workspace: c.Workspace,
 			Platform: builder.Platform{Cloud: builder.AWS},
@@ -76,7 +76,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 		GCP:   GCP{Project: "shop-dev", Region: "europe-west1"},
 		Watch: Watch{Debounce: 250 * time.Millisecond, Poll: true}, OverwriteDrift: true,
 		Functions: []Function{{
-			Key: "api", Cloud: builder.AWS, Invoke: at("events/order é.json"),
+			Key: "api", Cloud: builder.AWS, Check: CheckLoad, Invoke: at("events/order é.json"),
 			Build: builder.Spec{
 				Src: at("services/api"), Project: c.Dir, Config: c.Path, Workspace: c.Workspace,
 				Include: []builder.Include{{From: at("libs/shared"), To: "lib/shared"}},
@@ -85,6 +85,9 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 				Recipe: builder.Node{
 					Entry: at("services/api/src/main.ts"), Format: "esm", Target: "node22",
 					Minify: true, Sourcemap: true, External: []string{"sharp"},
+					MoreEntries: []string{at("services/api/src/worker.ts")}, TSConfig: at("services/api/tsconfig.build.json"),
+					Loader: map[string]string{".sql": "text", ".png": "file"}, Define: map[string]string{"DEBUG": "false"},
+					Conditions: []string{"source"}, Alias: map[string]string{"old": "./new.ts"}, Banner: "// ${kept}",
 				},
 				DependencyLayer: true,
 			},
@@ -105,7 +108,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 				},
 			},
 		}, {
-			Key: "thumbs", Cloud: builder.GCP,
+			Key: "thumbs", Cloud: builder.GCP, Check: CheckStatic,
 			Build: builder.Spec{
 				Src: at("services/thumbs"), Project: c.Dir, Config: c.Path, Workspace: c.Workspace,
 				Platform: builder.Platform{Cloud: builder.GCP},

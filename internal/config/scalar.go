@@ -22,6 +22,7 @@ type (
 	generation   string
 	recipeType   string
 	format       string
+	fileLoader   string
 )
 
 const (
@@ -44,6 +45,8 @@ var enums = map[reflect.Type][]string{
 	reflect.TypeFor[architecture]():     {"x86_64", "arm64"},
 	reflect.TypeFor[generation]():       {"1", "2"},
 	reflect.TypeFor[format]():           {"cjs", "esm"},
+	reflect.TypeFor[Check]():            spell(CheckStatic, CheckLoad, CheckNone),
+	reflect.TypeFor[fileLoader]():       {"text", "file", "copy", "binary", "base64", "dataurl", "json", "js", "jsx", "ts", "tsx", "css", "empty"},
 }
 
 // spell converts values to plain strings.
@@ -90,7 +93,7 @@ func parseCount(text string) (int64, error) {
 // sentence that starts with the key, and does not quote the text.
 type parser interface{ parse(text string) error }
 
-// script is text in which variables are left for the shell.
+// script is shell or JavaScript code, in which ${…} is the language's own.
 type script string
 
 // lowerCase is a name that is only ever in lower case.
@@ -147,6 +150,18 @@ type filePath string
 
 func (p *filePath) parse(text string) error {
 	*p = filePath(strings.ReplaceAll(text, `\`, "/"))
+	return nil
+}
+
+// extension ends a file's name. It starts with a dot, however it was written.
+type extension string
+
+func (e *extension) parse(text string) error {
+	text = strings.TrimLeft(text, "*.")
+	if text == "" || strings.ContainsAny(text, `*/\ `) {
+		return errors.New("must be a file's extension, such as .sql")
+	}
+	*e = extension("." + text)
 	return nil
 }
 

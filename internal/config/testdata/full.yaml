@@ -26,7 +26,21 @@ functions:
     name: shop-api-${STAGE:-dev}
     region: eu-central-1
     src: services/api
-    build: {type: node, entry: src/main.ts, format: esm, target: node22, minify: true, sourcemap: true, external: [sharp]}
+    build:
+      type: node
+      entry: [src/main.ts, src/worker.ts]
+      format: esm
+      target: node22
+      minify: true
+      sourcemap: true
+      external: [sharp]
+      loader: {.sql: text, png: file, .md: null}
+      define: {DEBUG: false}
+      conditions: source
+      alias: {old: ./new.ts}
+      banner: // ${kept}
+      tsconfig: tsconfig.build.json
+    check: load
     include: {libs/shared: lib/shared}
     inputs: [proto]
     exclude: ['*.test.ts', docs/drafts]

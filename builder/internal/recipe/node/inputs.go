@@ -1,6 +1,7 @@
 package node
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -84,6 +85,9 @@ func (b *build) track(files []string, requests []request) {
 }
 
 func (b *build) trackImport(r request) {
+	if name := cmp.Or(packageName(r.specifier), r.specifier); b.Alias[name] != "" {
+		r = request{b.src, b.Alias[name] + r.specifier[len(name):]}
+	}
 	if strings.HasPrefix(r.specifier, ".") {
 		if !installed(r.dir) {
 			b.trackRivals(filepath.Join(r.dir, r.specifier), "")

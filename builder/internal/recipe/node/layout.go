@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/evanw/esbuild/pkg/api"
+
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 )
 
@@ -17,6 +19,8 @@ type layout struct {
 	// module and extension are the bundle's place in the zip.
 	module, extension string
 	esm               bool
+	more              []api.EntryPoint // the entries besides the handler's
+	conditions        []string
 }
 
 // extensions tell Node a bundle's format without a package.json.
@@ -27,7 +31,7 @@ var extensions = map[string]string{"cjs": ".js", "esm": ".mjs"}
 var entryExtensions = []string{".ts", ".tsx", ".mts", ".cts", ".js", ".mjs", ".cjs", ".jsx"}
 
 func (b *build) findLayout(project manifest) (layout, error) {
-	l := layout{src: b.src, entry: b.Entry, module: "index"}
+	l := layout{src: b.src, module: "index"}
 	modules := []string{"index"}
 	switch {
 	case b.Google && filepath.IsLocal(b.SourceFile):
@@ -50,18 +54,20 @@ func (b *build) findLayout(project manifest) (layout, error) {
 		l.module = stem(filepath.Base(b.Entry))
 	}
 
-	if l.entry == "" {
-		if l.entry = b.findEntry(modules); l.entry == "" {
-			return l, fmt.Errorf("nothing to bundle: %s has no %s.ts or %[2]s.js; set \"handler\", or \"entry\" under \"build\"",
-				b.Show(b.src), modules[0])
-		}
-	} else if b.inputs.File(l.entry); !recipe.Exists(l.entry) {
-		return l, fmt.Errorf("entry %s does not exist; correct \"entry\" under \"build\"", b.Show(l.entry))
+	if err := b.placeEntries(&l, modules); err != nil {
+		return l, err
 	}
+	l.conditions = b.conditions(filepath.Dir(l.entry))
 
 	natural := "cjs"
-	if ext := filepath.Ext(l.entry); ext == ".mts" || ext == ".mjs" || project.Type == "module" && ext != ".cts" && ext != ".cjs" {
+	switch filepath.Ext(l.entry) {
+	case ".mts", ".mjs":
 		natural = "esm"
+	case ".cts", ".cjs":
+	default:
+		if project.Type == "module" {
+			natural = "esm"
+		}
 	}
 	format := cmp.Or(b.Format, natural)
 	if l.esm = format == "esm"; extensions[format] == "" {
@@ -71,6 +77,62 @@ func (b *build) findLayout(project manifest) (layout, error) {
 		l.extension = extensions[format]
 	}
 	return l, nil
+}
+
+// placeEntries chooses the handler's entry, and gives each of the others the same
+// place beside its bundle that it has beside its source.
+func (b *build) placeEntries(l *layout, modules []string) error {
+	if b.Entry == "" {
+		if l.entry = b.findEntry(modules); l.entry == "" {
+			return fmt.Errorf("nothing to bundle: %s has no %s.ts or %[2]s.js; set \"handler\", or \"entry\" under \"build\"",
+				b.Show(b.src), modules[0])
+		}
+	}
+	entries := append([]string{cmp.Or(b.Entry, l.entry)}, b.MoreEntries...)
+	for _, entry := range entries {
+		if b.inputs.File(entry); !recipe.Exists(entry) {
+			return fmt.Errorf("entry %s does not exist; correct \"entry\" under \"build\"", b.Show(entry))
+		}
+	}
+	named := func(module string) int {
+		return slices.IndexFunc(entries, func(entry string) bool { return strings.HasSuffix(stem(filepath.ToSlash(entry)), "/"+module) })
+	}
+	own := named(l.module)
+	if own < 0 {
+		own = max(0, named(path.Base(l.module)))
+	}
+	l.entry = entries[own]
+
+	taken := map[string]string{l.module: l.entry}
+	for _, entry := range entries {
+		rel, _ := filepath.Rel(filepath.Dir(l.entry), entry) // both are absolute
+		module := path.Join(path.Dir(l.module), stem(filepath.ToSlash(rel)))
+		if !filepath.IsLocal(module) {
+			module = strings.ReplaceAll(module, "../", "")
+		}
+		switch other := taken[module]; {
+		case entry == l.entry, entry == other:
+		case other != "":
+			return fmt.Errorf("the entries %s and %s would both be bundled as %s; rename one", b.Show(other), b.Show(entry), module)
+		default:
+			taken[module] = entry
+			l.more = append(l.more, api.EntryPoint{InputPath: entry, OutputPath: module})
+		}
+	}
+	return nil
+}
+
+// conditions returns those that the config sets, and those of the tsconfig that
+// governs dir. esbuild matches "module" only while it is given none.
+func (b *build) conditions(dir string) []string {
+	config := b.scope(recipe.Real(dir))
+	switch {
+	case config == nil || len(config.conditions) == 0:
+		return b.Conditions
+	case b.Conditions == nil:
+		return append([]string{"module"}, config.conditions...)
+	}
+	return slices.Concat(b.Conditions, config.conditions)
 }
 
 // findEntry returns the source of the first of modules that has one, or "".

@@ -43,6 +43,8 @@ func advice(text string) string {
 		return `; install the project's dependencies, or list it under "external" if the runtime or a layer has it`
 	case strings.HasPrefix(text, `No loader is configured for ".node"`):
 		return `; a native package cannot be bundled, so list it under "external"`
+	case strings.HasPrefix(text, "No loader is configured"):
+		return `; say how to import it under "loader", as text for its content or as file for its path`
 	case strings.HasPrefix(text, `Top-level await is currently not supported with the "cjs"`):
 		return `; set "format: esm"`
 	}

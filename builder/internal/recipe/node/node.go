@@ -9,6 +9,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -23,12 +24,7 @@ import (
 // Recipe bundles the function's entry and all that it imports.
 type Recipe struct {
 	recipe.Function
-	Entry     string
-	Format    string
-	Target    string
-	Minify    bool
-	Sourcemap bool
-	External  []string
+	Options
 	// Layered says that external packages ship as a layer.
 	Layered bool
 
@@ -85,6 +81,7 @@ type build struct {
 	src, out string
 	inputs   *recipe.Tracker
 	scopes   map[string]*tsconfig // by folder
+	tsconfig *tsconfig            // the one that the config names, if any
 	imports  map[request]bool     // those already tracked
 	result   recipe.Result
 }
@@ -103,6 +100,9 @@ type metafile struct {
 func (b *build) run(ctx context.Context) error {
 	project, err := b.readManifest(b.inputs.Nearest(b.src, "package.json"))
 	if err != nil {
+		return err
+	}
+	if err := b.readNamedTSConfig(); err != nil {
 		return err
 	}
 	if err := b.prepare(project); err != nil {
@@ -127,6 +127,7 @@ func (b *build) run(ctx context.Context) error {
 	if err := json.Unmarshal([]byte(bundle.Metafile), &meta); err != nil {
 		return fmt.Errorf("reading esbuild's metafile: %w", err)
 	}
+	b.warnOfUnquotedDefines()
 	b.warnOfBundledKeys(meta)
 	b.warnOfShadowedSources(meta)
 	if err := os.RemoveAll(b.out); err != nil {
@@ -156,8 +157,11 @@ func (b *build) run(ctx context.Context) error {
 // prepare makes the bundler, unless the last run's still fits.
 func (b *build) prepare(project manifest) error {
 	layout, err := b.findLayout(project)
-	if err != nil || b.bundler != nil && layout == b.layout {
+	if err != nil {
 		return err
+	}
+	if b.bundler != nil && reflect.DeepEqual(layout, b.layout) {
+		return nil
 	}
 	options, err := b.options(layout)
 	if err != nil {

@@ -3,6 +3,9 @@ package node
 import (
 	"cmp"
 	"fmt"
+	"go/token"
+	"maps"
+	"path"
 	"regexp"
 	"slices"
 	"strings"
@@ -13,12 +16,42 @@ import (
 // defaultTarget is old enough for any runtime that a cloud still updates.
 const defaultTarget = "node18"
 
-// commonJSGlobals lets CommonJS packages work inside an ES module. It uses var,
-// as esbuild does for the bundle's own top-level names, so the two never clash.
-const commonJSGlobals = `import { createRequire as __fnwatchRequire } from "node:module";
+// Options are the recipe's settings, as builder.Node describes them.
+type Options struct {
+	Entry, Format, Target string
+	Minify, Sourcemap     bool
+	External, MoreEntries []string
+	Loader, Define        map[string]string
+	Conditions            []string
+	Alias                 map[string]string
+	Banner, TSConfig      string
+}
+
+// commonJSImports are what an ES module needs to give CommonJS packages their globals.
+const commonJSImports = `import { createRequire as __fnwatchRequire } from "node:module";
 import { fileURLToPath as __fnwatchPath } from "node:url";
 import { dirname as __fnwatchDir } from "node:path";
-var require = __fnwatchRequire(import.meta.url), __filename = __fnwatchPath(import.meta.url), __dirname = __fnwatchDir(__filename);`
+`
+
+// esmBanner returns the user's banner, followed by the CommonJS globals that it
+// does not set itself. They are declared with var, as esbuild declares the
+// bundle's own top-level names, so the two never clash.
+func esmBanner(own string) string {
+	var globals []string
+	for _, global := range []struct{ name, value string }{
+		{"require", "__fnwatchRequire(import.meta.url)"},
+		{"__filename", "__fnwatchPath(import.meta.url)"},
+		{"__dirname", "__fnwatchDir(__filename)"},
+	} {
+		if !regexp.MustCompile(`\b` + global.name + `\s*=[^=]`).MatchString(own) {
+			globals = append(globals, global.name+" = "+global.value)
+		}
+	}
+	if len(globals) == 0 {
+		return own
+	}
+	return strings.TrimPrefix(own+"\n", "\n") + commonJSImports + "var " + strings.Join(globals, ", ") + ";"
+}
 
 // importMeta does the reverse, for ES modules inside CommonJS. A bundle that
 // does not use it does not contain it.
@@ -38,7 +71,7 @@ var (
 
 func (r *Recipe) options(l layout) (api.BuildOptions, error) {
 	options := api.BuildOptions{
-		EntryPointsAdvanced: []api.EntryPoint{{InputPath: l.entry, OutputPath: l.module}},
+		EntryPointsAdvanced: append([]api.EntryPoint{{InputPath: l.entry, OutputPath: l.module}}, l.more...),
 		OutExtension:        map[string]string{".js": l.extension},
 		// Nothing is written there. It makes the paths in source maps relative
 		// to the source, and so the same on every machine.
@@ -51,6 +84,14 @@ func (r *Recipe) options(l layout) (api.BuildOptions, error) {
 		LogLevel: api.LogLevelSilent,
 		Plugins:  []api.Plugin{r.seen.plugin()},
 
+		Loader:     loaders(r.Loader),
+		Define:     r.Define,
+		Alias:      r.Alias,
+		Conditions: l.conditions,
+		Tsconfig:   r.TSConfig,
+		// An asset lies beside the bundle, so the path that its import gives holds from __dirname.
+		AssetNames: path.Join(path.Dir(l.module), "[name]-[hash]"),
+
 		MinifyWhitespace:  r.Minify,
 		MinifyIdentifiers: r.Minify,
 		MinifySyntax:      r.Minify,
@@ -61,9 +102,10 @@ func (r *Recipe) options(l layout) (api.BuildOptions, error) {
 	}
 	if l.esm {
 		options.Format = api.FormatESModule
-		options.Banner = map[string]string{"js": commonJSGlobals}
+		options.Banner = map[string]string{"js": esmBanner(r.Banner)}
 	} else {
 		options.Format = api.FormatCommonJS
+		options.Banner = map[string]string{"js": r.Banner}
 		options.Inject = []string{"fnwatch:import.meta"}
 		options.Plugins = slices.Insert(options.Plugins, 0, importMetaPlugin)
 	}
@@ -92,6 +134,18 @@ func (r *Recipe) options(l layout) (api.BuildOptions, error) {
 		return options, fmt.Errorf("target %q is unknown; use a Node version such as node22, or a language version such as es2022", r.Target)
 	}
 	return options, nil
+}
+
+// warnOfUnquotedDefines catches "STAGE: prod", which esbuild takes for a variable
+// named prod. YAML removes one pair of quotes, so the mistake is easy to make.
+func (b *build) warnOfUnquotedDefines() {
+	known := []string{"true", "false", "null", "undefined", "NaN", "Infinity", "this", "global", "globalThis", "process", "require", "__dirname", "__filename"}
+	for _, name := range slices.Sorted(maps.Keys(b.Define)) {
+		value := b.Define[name]
+		if token.IsIdentifier(value) && !slices.Contains(known, value) && !strings.Contains(b.Banner, value) {
+			b.warn(`define replaces %s with a variable, not with text; for text, put it in both kinds of quotes, as in '"text"'`, name)
+		}
+	}
 }
 
 var importMetaPlugin = api.Plugin{Name: "import.meta", Setup: func(build api.PluginBuild) {

@@ -2,6 +2,7 @@ package node
 
 import (
 	"encoding/json"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,10 +15,11 @@ import (
 // tsconfig is the part of a tsconfig.json that says where imports lead. esbuild
 // does the resolving, and reports mistakes; this only finds what to watch.
 type tsconfig struct {
-	dir      string
-	baseURL  string
-	paths    map[string][]string
-	pathsDir string // of the file that set paths
+	dir        string
+	baseURL    string
+	paths      map[string][]string
+	pathsDir   string // of the file that set paths
+	conditions []string
 }
 
 // scope returns the tsconfig that governs dir, or nil, and records the files
@@ -33,6 +35,8 @@ func (b *build) scope(dir string) *tsconfig {
 	}
 	if installed(dir) {
 		config = nil
+	} else if b.tsconfig != nil {
+		config = b.tsconfig
 	} else {
 		for _, name := range []string{"tsconfig.json", "jsconfig.json"} {
 			if file := filepath.Join(dir, name); b.inputs.Probe(file) {
@@ -46,13 +50,27 @@ func (b *build) scope(dir string) *tsconfig {
 	return config
 }
 
+// readNamedTSConfig reads the tsconfig that the config names, which governs every folder.
+func (b *build) readNamedTSConfig() error {
+	if b.TSConfig == "" {
+		return nil
+	}
+	if b.inputs.File(b.TSConfig); !recipe.Exists(b.TSConfig) {
+		return fmt.Errorf(`%s does not exist; correct "tsconfig" under "build"`, b.Show(b.TSConfig))
+	}
+	b.tsconfig = &tsconfig{dir: filepath.Dir(b.TSConfig)}
+	b.readTSConfig(b.tsconfig, b.TSConfig, nil)
+	return nil
+}
+
 // readTSConfig applies file to config, after the files that it extends.
 func (b *build) readTSConfig(config *tsconfig, file string, extending []string) {
 	var parsed struct {
 		Extends         oneOrMore
 		CompilerOptions struct {
-			BaseURL string
-			Paths   map[string][]string
+			BaseURL          string
+			Paths            map[string][]string
+			CustomConditions []string
 		}
 	}
 	file = recipe.Real(file)
@@ -69,6 +87,9 @@ func (b *build) readTSConfig(config *tsconfig, file string, extending []string) 
 	}
 	if url := parsed.CompilerOptions.BaseURL; url != "" {
 		config.baseURL = config.resolve(dir, url)
+	}
+	if conditions := parsed.CompilerOptions.CustomConditions; conditions != nil {
+		config.conditions = conditions
 	}
 	if paths := parsed.CompilerOptions.Paths; paths != nil {
 		config.paths, config.pathsDir = paths, dir
