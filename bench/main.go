@@ -33,6 +33,7 @@ var groups = []group{
 	{"typescript", (*bench).saveToResponse},
 	{"functions", (*bench).manyFunctions},
 	{"files", (*bench).manyFiles},
+	{"bundlers", (*bench).bundlerMemory},
 	{"idle", (*bench).idleLoad},
 	{"saves", (*bench).manySaves},
 	{"floor", (*bench).floor},

@@ -9,12 +9,15 @@ import (
 	"path/filepath"
 	"sync"
 	"time"
+
+	"github.com/fnwatch/fnwatch/builder/internal/recipe/node"
 )
 
 // Builder builds packages. It is safe for concurrent use, and any number of
 // processes may share its cache.
 type Builder struct {
 	cache    *cacheDir
+	bundlers node.Pool
 	retiring sync.WaitGroup
 
 	mu    sync.Mutex
@@ -122,7 +125,7 @@ func (b *Builder) unit(spec Spec) *unit {
 		b.units = map[string]*unit{}
 	}
 	if b.units[name] == nil {
-		b.units[name] = newUnit(b.cache, name, spec)
+		b.units[name] = &unit{spec: spec, cache: b.cache, name: name, bundlers: &b.bundlers, turn: make(chan struct{}, 1)}
 	}
 	return b.units[name]
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/filter"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/builder/internal/recipe/node"
 	"github.com/fnwatch/fnwatch/builder/internal/walk"
 )
 
@@ -218,7 +219,7 @@ func foreseeInputs(spec Spec, cachePath string) Inputs {
 
 func (r *rules) foreseeRecipe(w *watchSet, spec Spec) {
 	var plan recipe.Plan
-	if rec, err := newRecipe(spec); err == nil {
+	if rec, err := newRecipe(spec, new(node.Pool)); err == nil {
 		plan = rec.Plan()
 		rec.Close()
 	}

@@ -23,7 +23,7 @@ type Toolchain struct {
 // Toolchains looks for the programs that building spec needs.
 func Toolchains(ctx context.Context, spec Spec) []Toolchain {
 	var t Toolchain
-	switch r, _ := newRecipe(spec); r := r.(type) { // a spec without one needs nothing
+	switch r, _ := newRecipe(spec, new(node.Pool)); r := r.(type) { // a spec without one needs nothing
 	case *node.Recipe:
 		t.Name, t.Version = "esbuild", node.Version()
 	case *python.Recipe:
@@ -41,7 +41,7 @@ func Toolchains(ctx context.Context, spec Spec) []Toolchain {
 }
 
 // newRecipe returns the recipe for a spec that has one. It does no work.
-func newRecipe(spec Spec) (recipe.Recipe, error) {
+func newRecipe(spec Spec, bundlers *node.Pool) (recipe.Recipe, error) {
 	fn := recipe.Function{
 		Src:          spec.Src,
 		Project:      spec.Project,
@@ -54,7 +54,7 @@ func newRecipe(spec Spec) (recipe.Recipe, error) {
 	}
 	switch r := spec.Recipe.(type) {
 	case Node:
-		return &node.Recipe{Function: fn, Options: node.Options(r), Layered: spec.DependencyLayer}, nil
+		return &node.Recipe{Function: fn, Options: node.Options(r), Layered: spec.DependencyLayer, Pool: bundlers}, nil
 	case Python:
 		return &python.Recipe{Function: fn, Requirements: r.Requirements}, nil
 	case Go:

@@ -41,7 +41,7 @@ type failedRun struct {
 // cook builds a spec with a recipe, which it runs only if it must.
 func (p *pass) cook(ctx context.Context, req request) (*Artifact, error) {
 	if p.recipe == nil {
-		rec, err := newRecipe(p.spec)
+		rec, err := newRecipe(p.spec, p.bundlers)
 		if err != nil {
 			return nil, err
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/pack"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/builder/internal/recipe/node"
 	"github.com/fnwatch/fnwatch/builder/internal/shelf"
 	"github.com/fnwatch/fnwatch/builder/internal/walk"
 )
@@ -26,9 +27,10 @@ const (
 
 // unit is the build that functions with the same files share.
 type unit struct {
-	spec  Spec
-	cache *cacheDir
-	name  string
+	spec     Spec
+	cache    *cacheDir
+	name     string
+	bundlers *node.Pool
 
 	inputs  atomic.Pointer[Inputs]
 	running atomic.Pointer[run]
@@ -53,10 +55,6 @@ type request struct {
 	everything bool
 	at         time.Time // when everything was asked for
 	changed    []string
-}
-
-func newUnit(cache *cacheDir, name string, spec Spec) *unit {
-	return &unit{spec: spec, cache: cache, name: name, turn: make(chan struct{}, 1)}
 }
 
 func (u *unit) path(name string) string { return filepath.Join(u.cache.folder(u.name), name) }

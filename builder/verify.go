@@ -77,7 +77,10 @@ func (m move) spec(s Spec) Spec {
 	}
 	switch r := s.Recipe.(type) {
 	case Node:
-		r.Entry = m.path(r.Entry)
+		r.Entry, r.TSConfig, r.MoreEntries = m.path(r.Entry), m.path(r.TSConfig), slices.Clone(r.MoreEntries)
+		for i := range r.MoreEntries {
+			r.MoreEntries[i] = m.path(r.MoreEntries[i])
+		}
 		s.Recipe = r
 	case Python:
 		r.Requirements = m.path(r.Requirements)

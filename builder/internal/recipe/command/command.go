@@ -33,7 +33,8 @@ type Recipe struct {
 	// Declared are the inputs that the config lists, which the builder tracks.
 	Declared []string
 
-	replaced []string // by the present run, and rescued
+	// rescues tell of files that a run replaced, until a result or an error carries them.
+	rescues []string
 }
 
 // Plan never allows a skip unless inputs are declared: a command can read anything.
@@ -105,9 +106,16 @@ func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
 	}
 
 	snapshot := filepath.Join(dir, "output")
-	r.replaced = nil
 	strays, err := r.produce(ctx, snapshot)
+	if err != nil && ctx.Err() != nil {
+		return recipe.Result{}, err
+	}
+	rescues := r.rescues
+	r.rescues = nil
 	if err != nil {
+		for _, rescue := range rescues {
+			err = fmt.Errorf("%w\n%s", err, rescue)
+		}
 		return recipe.Result{}, err
 	}
 	shipped := recipe.Output{From: snapshot, To: to}
@@ -123,10 +131,7 @@ func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
 		result.Warnings = []string{fmt.Sprintf("left out because the command did not write them: %s; keep only build output in %s",
 			recipe.Several(strays), r.Show(r.Output))}
 	}
-	if len(r.replaced) > 0 {
-		result.Warnings = append(result.Warnings, fmt.Sprintf("the command replaced %s in %s, which no earlier build here had written; the old content is in %s",
-			recipe.Several(r.replaced), r.Show(r.Output), r.Show(rescueDir(r.Project, r.Output))))
-	}
+	result.Warnings = append(result.Warnings, rescues...)
 	return result, nil
 }
 
@@ -146,9 +151,11 @@ func (r *Recipe) produce(ctx context.Context, snapshot string) (strays []string,
 
 	// Files that were not written again have lost their source, or else the tool
 	// keeps a record and wrote only what had changed. Then it will not repeat itself.
-	if len(stale) > 0 || len(earlier) == 0 && len(strays) > 0 {
+	firstRunLeftFiles := len(earlier) == 0 && len(strays) > 0
+	if len(stale) > 0 || firstRunLeftFiles {
 		again, _, err := r.attempt(ctx, next, wrote)
-		if errors.Is(err, errNothing) || err == nil && !slices.Equal(again, wrote) {
+		wroteOthers := err == nil && !slices.Equal(again, wrote)
+		if errors.Is(err, errNothing) || wroteOthers {
 			return nil, fmt.Errorf("the command wrote only part of %s, and not %s; %s", r.Show(r.Output), recipe.Several(kept), rebuildAll)
 		} else if err != nil {
 			return nil, err
@@ -173,23 +180,18 @@ var errNothing = errors.New("wrote nothing")
 // to snapshot. It returns the files written, and the old ones that it put back.
 // earlier are those known to be output, and so safe to lose.
 func (r *Recipe) attempt(ctx context.Context, snapshot string, earlier []string) (wrote, kept []string, err error) {
-	old, err := newStash(r.Output, r.Project)
+	restore, err := r.setAside(earlier)
 	if err != nil {
 		return nil, nil, fmt.Errorf("setting %s aside: %w", r.Show(r.Output), err)
 	}
 	defer func() {
-		replaced, rescueErr := old.rescue(earlier, rescueDir(r.Project, r.Output))
-		if r.replaced = append(r.replaced, replaced...); rescueErr != nil {
-			err = errors.Join(err, rescueErr)
-			return
-		}
 		var restoreErr error
-		kept, restoreErr = old.restore()
+		kept, restoreErr = restore()
 		err = errors.Join(err, restoreErr)
 	}()
 
 	if err := r.execute(ctx); err != nil {
-		if recipe.IsDir(old.dir) && !recipe.Exists(r.Output) && strings.Contains(err.Error(), filepath.Base(r.Output)) {
+		if recipe.IsDir(r.stash().dir) && !recipe.Exists(r.Output) && strings.Contains(err.Error(), filepath.Base(r.Output)) {
 			err = fmt.Errorf("%w\n%s is moved aside during a build, as if in a fresh clone, so the command must create it", err, r.Show(r.Output))
 		}
 		return nil, nil, err

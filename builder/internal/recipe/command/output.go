@@ -1,10 +1,7 @@
 package command
 
 import (
-	"bytes"
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io/fs"
 	"iter"
 	"os"
@@ -14,61 +11,6 @@ import (
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 )
-
-// stash holds a command's old output while it runs. Deleting it instead would
-// lose any file that a person keeps there, and leaving it would ship it.
-type stash struct{ output, dir string }
-
-// newStash moves output away until restore. The stash is outside the cache,
-// which people delete freely. The builder keeps other runs off the same output.
-func newStash(output, project string) (stash, error) {
-	name := sha256.Sum256([]byte(output))
-	s := stash{output, filepath.Join(project, ".fnwatch", fmt.Sprintf("stash-%x", name[:8]))}
-	if _, err := s.restore(); err != nil { // what a killed run left
-		return s, err
-	}
-	if err := move(output, s.dir); err != nil {
-		_, restoreErr := s.restore()
-		return s, errors.Join(err, restoreErr)
-	}
-	return s, nil
-}
-
-func rescueDir(project, output string) string {
-	return filepath.Join(project, ".fnwatch", "replaced", filepath.Base(output))
-}
-
-// rescue moves to dir the stashed files that the run has replaced with other
-// content, but for the known output. A person may have written them.
-func (s stash) rescue(known []string, dir string) (rescued []string, err error) {
-	stashed, err := list(s.dir)
-	_, unknown := partition(stashed, known)
-	for _, rel := range unknown {
-		old, oldErr := os.ReadFile(filepath.Join(s.dir, rel))
-		now, nowErr := os.ReadFile(filepath.Join(s.output, rel))
-		if oldErr == nil && nowErr == nil && rel != "." && !bytes.Equal(old, now) {
-			rescued = append(rescued, rel)
-			err = errors.Join(err, move(filepath.Join(s.dir, rel), filepath.Join(dir, rel)))
-		}
-	}
-	return rescued, err
-}
-
-// restore puts back the files that nothing has replaced, and returns them,
-// relative to the output.
-func (s stash) restore() (restored []string, err error) {
-	for rel, err := range files(s.dir) {
-		place := filepath.Join(s.output, rel)
-		if _, taken := os.Lstat(place); err == nil && errors.Is(taken, fs.ErrNotExist) {
-			restored = append(restored, rel)
-			err = move(filepath.Join(s.dir, rel), place)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("putting back the earlier output, which is in %s: %w", s.dir, err)
-		}
-	}
-	return restored, os.RemoveAll(s.dir)
-}
 
 // capture replaces snapshot with what is at output, so that it no longer
 // matters who writes there next.
@@ -137,7 +79,8 @@ func copyTree(from, to string, retarget func(link, target string) string) error 
 func files(root string) iter.Seq2[string, error] {
 	return func(yield func(string, error) bool) {
 		_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
-			if errors.Is(err, fs.ErrNotExist) || err == nil && entry.Type()&^fs.ModeSymlink != 0 {
+			neitherFileNorLink := err == nil && entry.Type()&^fs.ModeSymlink != 0
+			if errors.Is(err, fs.ErrNotExist) || neitherFileNorLink {
 				return nil
 			}
 			rel, _ := filepath.Rel(root, path) // path is under root

@@ -19,8 +19,13 @@ type request struct{ dir, specifier string }
 // sightings are what esbuild looks at. The metafile lists only what it found,
 // and only after a good build; a failed one needs watching just as much.
 type sightings struct {
-	mu       sync.Mutex
+	mu sync.Mutex
+	sighted
+}
+
+type sighted struct {
 	files    []string
+	bytes    int // in those files
 	requests []request
 }
 
@@ -39,24 +44,25 @@ func (s *sightings) resolving(args api.OnResolveArgs) (api.OnResolveResult, erro
 }
 
 func (s *sightings) loading(args api.OnLoadArgs) (api.OnLoadResult, error) {
+	// Left to itself, esbuild misses an edit that keeps the size and the mtime.
+	// It still parses only the files whose content is new.
+	data, err := os.ReadFile(args.Path)
 	s.mu.Lock()
-	s.files = append(s.files, args.Path)
+	s.files, s.bytes = append(s.files, args.Path), s.bytes+len(data)
 	s.mu.Unlock()
 	if len(args.With) > 0 {
 		return api.OnLoadResult{}, nil // the import's attributes choose the loader
 	}
-	// Left to itself, esbuild misses an edit that keeps the size and the mtime.
-	// It still parses only the files whose content is new.
-	data, err := os.ReadFile(args.Path)
 	return api.OnLoadResult{Contents: new(string(data)), Loader: api.LoaderDefault}, err
 }
 
 // take returns what was seen since it was last called.
-func (s *sightings) take() (files []string, requests []request) {
+func (s *sightings) take() sighted {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	files, requests, s.files, s.requests = s.files, s.requests, nil, nil
-	return files, requests
+	seen := s.sighted
+	s.sighted = sighted{}
+	return seen
 }
 
 // track records as inputs the files that were bundled, the files that steer
@@ -124,7 +130,10 @@ func (b *build) trackRivals(base, winner string) {
 		return
 	}
 	for _, rival := range rivals {
-		if b.inputs.Probe(rival) && (rival == winner || winner == "" && !recipe.IsDir(rival)) {
+		if !b.inputs.Probe(rival) {
+			continue
+		}
+		if firstFile := winner == "" && !recipe.IsDir(rival); firstFile || rival == winner {
 			return
 		}
 	}

@@ -28,10 +28,10 @@ type Recipe struct {
 	// Layered says that external packages ship as a layer.
 	Layered bool
 
-	// bundler keeps parsed files between runs, for as long as layout holds.
-	bundler api.BuildContext
-	layout  layout
-	seen    sightings
+	// Pool holds the recipe's bundler between runs.
+	Pool *Pool
+
+	seen sightings
 }
 
 // Version returns the version of esbuild that is built in.
@@ -66,9 +66,8 @@ func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
 
 // Close frees the parsed files.
 func (r *Recipe) Close() error {
-	if r.bundler != nil {
-		r.bundler.Dispose()
-		r.bundler = nil
+	if kept := r.Pool.take(r); kept != nil {
+		kept.Dispose()
 	}
 	return nil
 }
@@ -79,6 +78,7 @@ type build struct {
 	// src has its links resolved, as esbuild's paths do. Paths in the bundle
 	// are relative to it.
 	src, out string
+	layout   layout
 	inputs   *recipe.Tracker
 	scopes   map[string]*tsconfig // by folder
 	tsconfig *tsconfig            // the one that the config names, if any
@@ -105,14 +105,11 @@ func (b *build) run(ctx context.Context) error {
 	if err := b.readNamedTSConfig(); err != nil {
 		return err
 	}
-	if err := b.prepare(project); err != nil {
+	if b.layout, err = b.findLayout(project); err != nil {
 		return err
 	}
-	stop := context.AfterFunc(ctx, b.bundler.Cancel)
-	bundle := b.bundler.Rebuild()
-	stop()
-	b.track(b.seen.take())
-	if err := ctx.Err(); err != nil {
+	bundle, err := b.bundle(ctx)
+	if err != nil {
 		return err
 	}
 	if len(bundle.Errors) > 0 {
@@ -154,26 +151,44 @@ func (b *build) run(ctx context.Context) error {
 	return b.shipExternals(externals, project)
 }
 
-// prepare makes the bundler, unless the last run's still fits.
-func (b *build) prepare(project manifest) error {
-	layout, err := b.findLayout(project)
+// bundle runs esbuild on the layout, and records what it looked at.
+func (b *build) bundle(ctx context.Context) (api.BuildResult, error) {
+	done, err := b.Pool.turn(ctx)
 	if err != nil {
-		return err
+		return api.BuildResult{}, err
 	}
-	if b.bundler != nil && reflect.DeepEqual(layout, b.layout) {
-		return nil
-	}
-	options, err := b.options(layout)
+	defer done()
+	bundler, err := b.bundler()
 	if err != nil {
-		return err
+		return api.BuildResult{}, err
 	}
-	bundler, invalid := api.Context(options)
+	stop := context.AfterFunc(ctx, bundler.Cancel)
+	result := bundler.Rebuild()
+	stop()
+	seen := b.seen.take()
+	bundler.weight = max(bundler.weight, seen.bytes) // a failed run reads less, but frees nothing
+	b.Pool.keep(bundler)
+	b.track(seen.files, seen.requests)
+	return result, ctx.Err()
+}
+
+// bundler returns the last run's bundler if it was kept and still fits, else a new one.
+func (b *build) bundler() (*bundler, error) {
+	if kept := b.Pool.take(b.Recipe); kept != nil {
+		if reflect.DeepEqual(kept.layout, b.layout) {
+			return kept, nil
+		}
+		kept.Dispose()
+	}
+	options, err := b.options(b.layout)
+	if err != nil {
+		return nil, err
+	}
+	fresh, invalid := api.Context(options)
 	if invalid != nil {
-		return b.failure(invalid.Errors)
+		return nil, b.failure(invalid.Errors)
 	}
-	err = b.Close()
-	b.bundler, b.layout = bundler, layout
-	return err
+	return &bundler{BuildContext: fresh, owner: b.Recipe, layout: b.layout}, nil
 }
 
 // checkLockfile records the lockfile as an input, and warns if there is none.

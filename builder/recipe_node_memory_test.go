@@ -1,0 +1,33 @@
+package builder_test
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	"github.com/fnwatch/fnwatch/builder"
+)
+
+// This test is not parallel, as it weighs the whole process's heap.
+func TestMemoryDoesNotGrowWithTheNumberOfBundledFunctions(t *testing.T) {
+	const assetSize, functions = 2 << 20, 6
+	r := newRepo(t, texts{"big.txt": strings.Repeat("x", assetSize)})
+	heapAfter := func(from, to int) int {
+		for i := from; i < to; i++ {
+			src := fmt.Sprint("fn", i)
+			r.save(src+"/index.js", `exports.handler = () => require("../big.txt");`)
+			r.build(r.spec(src, builder.Node{}, nodeLambda))
+		}
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return int(stats.HeapAlloc)
+	}
+	early := heapAfter(0, 2)
+	if growth := heapAfter(2, functions) - early; growth > (functions-2)*assetSize {
+		t.Errorf("%d more functions hold %d MB more, so each keeps its source", functions-2, growth>>20)
+	}
+	first := r.spec("fn0", builder.Node{}, nodeLambda)
+	r.holds(r.text(r.edit(first, "fn0/index.js", `exports.handler = () => "edited";`), "index.js"), "edited")
+}
