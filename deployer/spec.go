@@ -108,9 +108,9 @@ type FileSystem struct {
 
 // GCPSettings are the settings that only Cloud Functions has.
 type GCPSettings struct {
-	Generation int      // for creating; zero means 2
+	Generation int      // for creating: 1, 2 or [GenerationRun]; zero means 2
 	Trigger    *Trigger // for creating; nil means HTTP
-	Public     bool     // for creating
+	Public     bool     // false leaves access as it is
 	Object     string   // a fixed name for the source in the bucket
 
 	ServiceAccount *string
@@ -122,14 +122,42 @@ type GCPSettings struct {
 	BuildEnv       Env
 	// Secrets maps a variable to "secret:version", and is owned key by key like Env.
 	Secrets Env
+	// Labels are owned key by key like Env.
+	Labels       Env
+	VPCConnector *string
+	VPCEgress    *Egress
 }
+
+// GenerationRun is the generation of a function that only Cloud Run manages.
+const GenerationRun = 3
 
 // Trigger is what calls a Google function. The zero value is HTTP.
 type Trigger struct {
 	Topic  string
 	Bucket string
 	Retry  bool
+	// Event is set in place of Topic and Bucket for any other kind of event.
+	Event *Event
 }
+
+// Event selects the events of one type.
+type Event struct {
+	// Type is Eventarc's name, such as "google.cloud.firestore.document.v1.written".
+	Type string
+	// Filters maps an attribute to its value, or to a path pattern with * or {name}.
+	Filters map[string]string
+	// Region is where the events arise. If it is empty, it is the function's.
+	Region string
+}
+
+// Egress says which of a Google function's outgoing traffic uses its VPC connector.
+type Egress string
+
+// The egress settings, as the config spells them.
+const (
+	EgressPrivate Egress = "private_ranges_only"
+	EgressAll     Egress = "all_traffic"
+)
 
 // Ingress says which traffic may reach a Google function.
 type Ingress string
