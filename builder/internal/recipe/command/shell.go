@@ -15,6 +15,7 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/tool"
+	"github.com/fnwatch/fnwatch/internal/proc"
 )
 
 // The statuses that shells give to a program that they could not run.
@@ -29,7 +30,7 @@ func (r *Recipe) execute(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	group, err := tool.NewGroup()
+	group, err := proc.NewGroup(proc.SpareDaemons)
 	if err != nil {
 		return err
 	}
@@ -99,7 +100,7 @@ func (r *Recipe) namedVariables() []string {
 }
 
 // spawn runs one of the shell's programs inside group.
-func spawn(ctx context.Context, group *tool.Group, args []string) error {
+func spawn(ctx context.Context, group *proc.Group, args []string) error {
 	shell := interp.HandlerCtx(ctx)
 	program, err := interp.LookPathDir(shell.Dir, shell.Env, args[0])
 	if err != nil {

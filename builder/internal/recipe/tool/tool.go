@@ -5,16 +5,12 @@ package tool
 import (
 	"bytes"
 	"context"
-	"errors"
 	"os"
 	"os/exec"
 	"strings"
-	"time"
-)
 
-// grace is how long a cancelled program has to clean up before it is killed,
-// and how long one that has exited may leave its output open.
-const grace = 2 * time.Second
+	"github.com/fnwatch/fnwatch/internal/proc"
+)
 
 // Program is an installed compiler or installer.
 type Program struct {
@@ -29,12 +25,6 @@ type Program struct {
 // Run calls the program and returns its standard output. If it fails, the
 // error is a [*Failure], or the context's.
 func (p Program) Run(ctx context.Context, args ...string) ([]byte, error) {
-	group, err := NewGroup()
-	if err != nil {
-		return nil, err
-	}
-	defer group.Close()
-
 	var stdout bytes.Buffer
 	var stderr Log
 	cmd := exec.CommandContext(ctx, p.Path, p.Args...)
@@ -42,7 +32,7 @@ func (p Program) Run(ctx context.Context, args ...string) ([]byte, error) {
 	cmd.Dir = p.Dir
 	cmd.Env = append(cmd.Environ(), p.Env...)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	switch err := group.Run(cmd); {
+	switch err := proc.Run(cmd); {
 	case ctx.Err() != nil:
 		return nil, ctx.Err()
 	case err != nil:
@@ -67,19 +57,6 @@ func (f *Failure) Error() string {
 
 // Unwrap returns how the program ended.
 func (f *Failure) Unwrap() error { return f.Err }
-
-// Run runs cmd, which must have a context, as a member of the group.
-func (g *Group) Run(cmd *exec.Cmd) error {
-	cmd.Cancel = g.interrupt
-	cmd.WaitDelay = grace
-	if err := g.start(cmd); err != nil {
-		return err
-	}
-	if err := cmd.Wait(); !errors.Is(err, exec.ErrWaitDelay) {
-		return err
-	}
-	return nil // it succeeded, and left a child holding its output
-}
 
 // Environ returns the environment's entries whose names start with a prefix.
 func Environ(prefixes ...string) []string {

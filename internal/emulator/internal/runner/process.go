@@ -7,6 +7,8 @@ import (
 	"os/exec"
 	"syscall"
 	"time"
+
+	"github.com/fnwatch/fnwatch/internal/proc"
 )
 
 const (
@@ -34,7 +36,8 @@ type Command struct {
 
 // Process is a running program, along with all that it starts.
 type Process struct {
-	group *group
+	group *proc.Group
+	main  *os.Process
 	done  chan struct{}
 	state *os.ProcessState
 }
@@ -62,16 +65,20 @@ func start(c Command) (*Process, error) {
 	cmd := exec.Command(c.Path, c.Args...)
 	cmd.Dir, cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = c.Dir, c.environ(), stdout, stderr, drainTime
 
-	g, err := startGroup(cmd)
+	g, err := proc.NewGroup(proc.EndDaemons)
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{group: g, done: make(chan struct{})}
+	if err := g.Start(cmd); err != nil {
+		g.Close()
+		return nil, err
+	}
+	p := &Process{group: g, main: cmd.Process, done: make(chan struct{})}
 	go func() {
 		defer close(p.done)
 		_ = cmd.Wait() // State tells how it ended
 		p.state = cmd.ProcessState
-		g.kill()
+		g.Close()
 		stdout.flush()
 		stderr.flush()
 	}()
@@ -89,7 +96,8 @@ func (p *Process) State() *os.ProcessState {
 
 // Stop kills the program and waits until it is done. It may be called more than once.
 func (p *Process) Stop() {
-	p.group.kill()
+	_ = p.main.Kill() // It may have left the group.
+	p.group.Close()
 	<-p.done
 }
 
@@ -101,7 +109,7 @@ func (c Command) environ() []string {
 			env = append(env, name+"="+value)
 		}
 	}
-	for _, name := range scratchVariables {
+	for _, name := range []string{"HOME", "USERPROFILE", "APPDATA", "TMPDIR", "TEMP", "TMP"} {
 		env = append(env, name+"="+c.Scratch)
 	}
 	for name, value := range c.Env {

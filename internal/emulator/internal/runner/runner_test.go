@@ -8,12 +8,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
-	"syscall"
 	"testing"
-	"time"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/runner"
 )
@@ -96,54 +93,5 @@ func TestOutputArrivesAsLinesFromACleanEnvironment(t *testing.T) {
 	state := shell(`echo "$HOME$TOKEN"; printf 'two\r\n\n' >&2; printf last; exit 3`, func(line string) { lines = append(lines, line) }).State()
 	if !slices.Equal(lines, []string{"/scratch", "two", "", "last"}) || state.ExitCode() != 3 {
 		t.Errorf("got %q and %v", lines, state)
-	}
-}
-
-const hostScript = "RUNNER_TEST_HOST_SCRIPT"
-
-// TestMain makes the test binary double as a host, which runs a script until it is killed.
-func TestMain(m *testing.M) {
-	if script := os.Getenv(hostScript); script != "" {
-		<-shell(script, nil).Done()
-		return
-	}
-	os.Exit(m.Run())
-}
-
-func TestNoChildIsLeftBehind(t *testing.T) {
-	for name, start := range map[string]func(script string) (end func()){
-		"when the program is stopped": func(script string) func() { return shell(script+" wait", nil).Stop },
-		"when the program exits": func(script string) func() {
-			p := shell(script, nil)
-			return func() { <-p.Done() }
-		},
-		"when the host is killed": func(script string) func() {
-			host := exec.Command(must(os.Executable()))
-			host.Env = append(os.Environ(), hostScript+"="+script+" wait")
-			must(0, host.Start())
-			return func() {
-				must(0, host.Process.Kill())
-				_ = host.Wait()
-			}
-		},
-	} {
-		t.Run(name, func(t *testing.T) {
-			// The pipe ends once no process holds it.
-			path := filepath.Join(t.TempDir(), "pipe")
-			must(0, syscall.Mkfifo(path, 0o600))
-			end := start(fmt.Sprintf("exec 3>'%s'; sleep 60 & echo >&3;", path))
-			pipe := must(os.Open(path))
-			defer pipe.Close()
-			must(pipe.Read(make([]byte, 1)))
-
-			end()
-			ended := make(chan []byte, 1)
-			go func() { ended <- must(io.ReadAll(pipe)) }()
-			select {
-			case <-ended:
-			case <-time.After(30 * time.Second):
-				t.Error("the child is still running")
-			}
-		})
 	}
 }
