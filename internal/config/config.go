@@ -31,6 +31,7 @@ type Config struct {
 	AWS            AWS
 	GCP            GCP
 	Watch          Watch
+	Local          Local
 	OverwriteDrift bool
 	Functions      []Function // sorted by key
 }
@@ -60,6 +61,7 @@ type Function struct {
 	Deploy deployer.Spec
 	// Invoke is the absolute path of the event that dev sends after a deploy, or empty.
 	Invoke string
+	Local  LocalFunction
 	// Check says how a new package is checked before it is uploaded.
 	Check Check
 }

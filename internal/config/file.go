@@ -23,6 +23,7 @@ type sections struct {
 	AWS       awsSection   `key:"aws" jsonschema_description:"Where Lambda functions live. The SDK's chain fills in what is omitted."`
 	GCP       gcpSection   `key:"gcp" jsonschema_description:"Where Google functions live."`
 	Watch     watchSection `key:"watch" jsonschema_description:"How dev notices saves."`
+	Local     localSection `key:"local" jsonschema_description:"The address at which functions are served on this machine."`
 	OnDrift   driftPolicy  `key:"on_drift" jsonschema_description:"What to do when someone else has deployed since the last push."`
 	Protected bool         `key:"protected" jsonschema_description:"Refuse dev, and make writes ask or need --yes."`
 }
@@ -66,6 +67,7 @@ type function struct {
 	Timeout     *seconds            `key:"timeout" jsonschema_description:"Seconds, or a duration such as 2m."`
 	Env         deployer.Env        `key:"env" jsonschema_description:"Variables to set. null removes one; those not listed are left alone."`
 	Release     release             `key:"release" jsonschema_description:"Versions and aliases."`
+	Local       localKeys           `key:"local" jsonschema_description:"How the function runs on this machine. None of it reaches a cloud."`
 	awsKeys
 	gcpKeys
 }

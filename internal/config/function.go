@@ -62,6 +62,8 @@ func (l *loader) function(p yamlfile.Pair, cloud builder.Cloud, defaults *yamlfi
 		}
 	}
 	e.node = overlayFunction(defaults, p.Value.Without(foreign.has))
+	local := l.local(e)
+	e.node = e.node.Without(func(key string) bool { return key == "local" })
 	if l.withoutEnv {
 		e.node = e.node.Without(func(key string) bool { return key == "env" })
 	}
@@ -77,6 +79,7 @@ func (l *loader) function(p yamlfile.Pair, cloud builder.Cloud, defaults *yamlfi
 		Cloud:  cloud,
 		Invoke: e.Invoke.from(l.config.Dir),
 		Check:  cmp.Or(e.Check, CheckStatic),
+		Local:  local,
 		Build:  e.buildSpec(l.config),
 		Deploy: deployer.Spec{
 			Name:      e.name(),

@@ -157,6 +157,7 @@ func (l *loader) loadSections(root *yamlfile.Node) {
 	l.config.OverwriteDrift = s.OnDrift == overwriteDrift
 	l.config.AWS = AWS{Region: string(s.AWS.Region), Profile: s.AWS.Profile, Account: string(s.AWS.Account)}
 	l.config.GCP = GCP{Project: s.GCP.Project, Region: string(s.GCP.Region)}
+	l.config.Local = Local{Listen: string(s.Local.Listen), CORS: spell(s.Local.CORS...)}
 	l.config.Watch = Watch{Debounce: defaultDebounce, Poll: s.Watch.Poll}
 	if s.Watch.Debounce != nil {
 		l.config.Watch.Debounce = time.Duration(*s.Watch.Debounce)
@@ -191,6 +192,7 @@ func (l *loader) loadFunctions(root *yamlfile.Node) {
 		region, name, stack, logicalID string
 	}
 	owners := make(map[target]*yamlfile.Node, len(entries))
+	routeOwners := map[string]string{}
 	for _, p := range entries {
 		provider := cmp.Or(p.Value.Get("provider"), defaults.Value.Get("provider"))
 		cloud := cmp.Or(decodeAs[builder.Cloud](l.decoder, provider, "provider"), usual)
@@ -199,6 +201,7 @@ func (l *loader) loadFunctions(root *yamlfile.Node) {
 		}
 		f := l.function(p, cloud, inherited[cloud])
 		l.config.Functions = append(l.config.Functions, f)
+		l.checkRoutes(f, p.Key, routeOwners)
 
 		t := target{cloud, f.Deploy.Region, f.Deploy.Name, f.Deploy.Stack, f.Deploy.LogicalID}
 		if owner, taken := owners[t]; taken && t.name+t.logicalID != "" {
@@ -208,4 +211,5 @@ func (l *loader) loadFunctions(root *yamlfile.Node) {
 	}
 	slices.SortFunc(l.config.Functions, func(a, b Function) int { return cmp.Compare(a.Key, b.Key) })
 	relateCommands(l.config)
+	holdBackEnvFiles(l.config)
 }

@@ -44,6 +44,7 @@ var enums = map[reflect.Type][]string{
 	reflect.TypeFor[recipeType]():       spell(noRecipe, nodeRecipe, pythonRecipe, goRecipe, commandRecipe),
 	reflect.TypeFor[architecture]():     {"x86_64", "arm64"},
 	reflect.TypeFor[generation]():       {"1", "2"},
+	reflect.TypeFor[payload]():          {"v1", "v2"},
 	reflect.TypeFor[format]():           {"cjs", "esm"},
 	reflect.TypeFor[Check]():            spell(CheckStatic, CheckLoad, CheckNone),
 	reflect.TypeFor[fileLoader]():       {"text", "file", "copy", "binary", "base64", "dataurl", "json", "js", "jsx", "ts", "tsx", "css", "empty"},
