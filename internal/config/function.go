@@ -219,7 +219,7 @@ func (e *entry) settings() deployer.Settings {
 		},
 		GCP: deployer.GCPSettings{
 			Generation:     generation,
-			Trigger:        (*deployer.Trigger)(e.Trigger),
+			Trigger:        e.Trigger.resolve(),
 			Public:         e.Public,
 			Object:         e.Object,
 			ServiceAccount: e.ServiceAccount,
@@ -232,6 +232,13 @@ func (e *entry) settings() deployer.Settings {
 			Secrets:        e.Secrets,
 		},
 	}
+}
+
+func (t *trigger) resolve() *deployer.Trigger {
+	if t == nil {
+		return nil
+	}
+	return &deployer.Trigger{Topic: t.Topic, Bucket: t.Bucket, Retry: t.Retry}
 }
 
 func (e *entry) release() deployer.Release {
