@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"maps"
 	"slices"
 	"strings"
 	"testing"
@@ -22,6 +23,8 @@ type backEnd struct {
 	aliases  bool
 	// weighted is an alias that can split its traffic.
 	weighted string
+	// team is whether it keeps teamPromises, and runs whether node alone can run its functions.
+	team, runs bool
 }
 
 func backEnds() []backEnd {
@@ -35,9 +38,9 @@ func backEnds() []backEnd {
 		return deployer.Settings{Runtime: new("nodejs22"), Handler: new("handler"), GCP: deployer.GCPSettings{Generation: n}}
 	}
 	return []backEnd{
-		{"Lambda", amazon, deployer.Settings{Runtime: new("nodejs22.x"), Handler: new("index.handler")}, true, "live"},
-		{"generation 1", google, generation(1), false, ""},
-		{"generation 2", google, generation(2), true, deployer.Traffic},
+		{"Lambda", amazon, deployer.Settings{Runtime: new("nodejs22.x"), Handler: new("index.handler")}, true, "live", true, true},
+		{"generation 1", google, generation(1), false, "", false, false},
+		{"generation 2", google, generation(2), true, deployer.Traffic, false, false},
 	}
 }
 
@@ -60,6 +63,10 @@ func TestConformance(t *testing.T) {
 		"a function that never ran has no log": (*subject).noLogs,
 	}
 	for _, b := range backEnds() {
+		promises := maps.Clone(promises)
+		if b.team {
+			maps.Copy(promises, teamPromises)
+		}
 		for name, promise := range promises {
 			t.Run(b.name+"/"+name, func(t *testing.T) {
 				t.Parallel()

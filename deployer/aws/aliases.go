@@ -19,10 +19,11 @@ import (
 // noRevision marks an existing alias on a server that keeps no revisions.
 const noRevision = "none"
 
-var aliasName = regexp.MustCompile(`^[\w-]+$`)
+// plainName matches the characters that Lambda allows in a function's or alias's name.
+var plainName = regexp.MustCompile(`^[\w-]+$`)
 
 func (f *function) CheckAlias(name string) error {
-	if !aliasName.MatchString(name) || len(name) > 128 || strings.Trim(name, "0123456789") == "" {
+	if !plainName.MatchString(name) || len(name) > 128 || strings.Trim(name, "0123456789") == "" {
 		return fmt.Errorf("%q cannot be a Lambda alias; use up to 128 letters, digits, - and _, and not digits alone", name)
 	}
 	return nil

@@ -2,69 +2,15 @@ package aws
 
 import (
 	"fmt"
-	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
-	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
 
-	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/internal/emulator"
 )
-
-// rig is a provider in front of an emulator, which records the writes.
-type rig struct {
-	*Provider
-	artifact *builder.Artifact
-
-	mu     sync.Mutex
-	writes []string // method and URL
-}
-
-func newRig(t *testing.T) *rig {
-	r, dir := &rig{}, t.TempDir()
-	server, err := emulator.Start(emulator.Options{Dir: t.TempDir(), Wrap: func(next http.Handler) http.Handler {
-		return http.HandlerFunc(func(w http.ResponseWriter, req *http.Request) {
-			if _, write := emulator.Operation(req); write {
-				r.mu.Lock()
-				r.writes = append(r.writes, req.Method+" "+req.URL.String())
-				r.mu.Unlock()
-			}
-			next.ServeHTTP(w, req)
-		})
-	}})
-	must(t, err)
-	t.Cleanup(func() { must(t, server.Close()) })
-	r.Provider = New(Options{Local: &Local{Endpoint: server.URL(), Secret: server.Secret()}})
-
-	must(t, os.WriteFile(filepath.Join(dir, "index.js"), []byte("//"), 0o644))
-	b := builder.New(t.TempDir())
-	t.Cleanup(func() { must(t, b.Close()) })
-	r.artifact, err = b.Build(t.Context(), builder.Spec{Src: dir, Project: dir, Workspace: dir})
-	must(t, err)
-	return r
-}
-
-func must(t rapid.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func (r *rig) takeWrites() []string {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	writes := r.writes
-	r.writes = nil
-	return writes
-}
 
 // push deploys and publishes whatever the plan calls for.
 func (r *rig) push(t *rapid.T, spec deployer.Spec) *function {

@@ -1,11 +1,9 @@
 package aws
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -31,78 +29,19 @@ const (
 var propagating = []string{"cannot be assumed by Lambda", "does not have permissions", "throttled by EC2", "invalid for CreateGrant"}
 
 func (f *function) Deploy(ctx context.Context, d deployer.Deployment) (deployer.Observed, error) {
-	deploy := f.update
-	if !d.Base.Exists {
-		deploy = f.create
+	var recordDenied bool
+	var err error
+	if d.Base.Exists {
+		err = f.update(ctx, d)
+	} else {
+		recordDenied, err = f.create(ctx, d)
 	}
-	if err := deploy(ctx, d); err != nil {
+	if err != nil {
 		return deployer.Observed{}, err
 	}
-	return f.observed(ctx)
-}
-
-func (f *function) create(ctx context.Context, d deployer.Deployment) error {
-	blank := &types.FunctionConfiguration{}
-	want, _ := f.changes(blank)
-	want.Role = cmp.Or(want.Role, f.defaultRole())
-	if want.Handler == nil && strings.HasPrefix(string(want.Runtime), "provided") {
-		want.Handler = new("bootstrap") // required, though a custom runtime need not read it
-	}
-	if err := f.checkCreate(want); err != nil {
-		return err
-	}
-	if err := f.checkEnvironment(blank, want.Environment); err != nil {
-		return err
-	}
-	layer, err := f.ensureLayer(ctx, d)
-	if err != nil {
-		return err
-	}
-	code, err := f.stage(ctx, d.Artifact.Code, f.objectKey(d.Artifact.Code.Digest(), false), d.Progress)
-	if err != nil {
-		return err
-	}
-	err = awaitRole(ctx, d, func() error {
-		_, err := f.clients.lambda.CreateFunction(ctx, &lambda.CreateFunctionInput{
-			FunctionName:  &f.target.Name,
-			Code:          &types.FunctionCode{ZipFile: code.zip, S3Bucket: code.bucket, S3Key: code.key},
-			Architectures: []types.Architecture{f.wantedArchitecture(blank)},
-			Layers:        withLayer(want.Layers, layer),
-			Runtime:       want.Runtime, Handler: want.Handler, Role: want.Role, Description: want.Description,
-			MemorySize: want.MemorySize, Timeout: want.Timeout, EphemeralStorage: want.EphemeralStorage,
-			Environment: want.Environment, VpcConfig: want.VpcConfig, FileSystemConfigs: want.FileSystemConfigs,
-			DeadLetterConfig: want.DeadLetterConfig, TracingConfig: want.TracingConfig,
-		}, code.reportProgress)
-		return err
-	})
-	code.release()
-	if err != nil {
-		return f.explain(ctx, "create "+f.target.Name, err)
-	}
-	d.Progress(deployer.Progress{Stage: "create"})
-	return f.settle(ctx, "", code.sha256)
-}
-
-func (f *function) checkCreate(want *lambda.UpdateFunctionConfigurationInput) error {
-	var missing []string
-	if want.Runtime == "" {
-		missing = append(missing, "runtime")
-	}
-	if want.Handler == nil {
-		missing = append(missing, "handler")
-	}
-	if want.Role == nil {
-		missing = append(missing, "role")
-	}
-	if len(missing) == 0 {
-		return nil
-	}
-	subject := missing[0] + " is"
-	if last := len(missing) - 1; last > 0 {
-		subject = strings.Join(missing[:last], ", ") + " and " + missing[last] + " are"
-	}
-	return fmt.Errorf(`%s needed to create %s in %s; add "%s:" to fnwatch.yaml, or create the function first; if it should exist, check its name, region and account`,
-		subject, f.target.Name, f.target.Region, strings.Join(missing, `:", "`))
+	seen, err := f.observed(ctx)
+	seen.RecordDenied = seen.RecordDenied || recordDenied
+	return seen, err
 }
 
 // update attaches a dependency layer before the code that needs it, and detaches
@@ -200,23 +139,21 @@ func (f *function) updateCode(ctx context.Context, d deployer.Deployment) error 
 	if same && wanted == architecture(before) && d.Base.Failure == "" {
 		return nil // only the layer changed
 	}
-	code, err := f.stage(ctx, d.Artifact.Code, f.objectKey(d.Artifact.Code.Digest(), false), d.Progress)
+	sha256, err := f.send(ctx, d, d.Artifact.Code, "update the code", func(code *staged) error {
+		_, err := f.clients.lambda.UpdateFunctionCode(ctx, &lambda.UpdateFunctionCodeInput{
+			FunctionName: &f.target.Name, RevisionId: before.RevisionId,
+			ZipFile: code.zip, S3Bucket: code.bucket, S3Key: code.key,
+			// Whether leaving these two out keeps them is undocumented.
+			Architectures:   []types.Architecture{wanted},
+			SourceKMSKeyArn: f.last.Code.SourceKMSKeyArn,
+		}, code.reportProgress)
+		return err
+	})
 	if err != nil {
 		return err
 	}
-	_, err = f.clients.lambda.UpdateFunctionCode(ctx, &lambda.UpdateFunctionCodeInput{
-		FunctionName: &f.target.Name, RevisionId: before.RevisionId,
-		ZipFile: code.zip, S3Bucket: code.bucket, S3Key: code.key,
-		// Whether leaving these two out keeps them is undocumented.
-		Architectures:   []types.Architecture{wanted},
-		SourceKMSKeyArn: f.last.Code.SourceKMSKeyArn,
-	}, code.reportProgress)
-	code.release()
-	if err != nil {
-		return f.explain(ctx, "update the code", err)
-	}
 	d.Progress(deployer.Progress{Stage: "update"})
-	return f.settle(ctx, aws.ToString(before.RevisionId), code.sha256)
+	return f.settle(ctx, aws.ToString(before.RevisionId), sha256)
 }
 
 func (f *function) wantedArchitecture(c *types.FunctionConfiguration) types.Architecture {

@@ -26,13 +26,15 @@ var credentialCodes = []string{
 // those that stay, such as deleting a version that an alias uses.
 var busyPhrases = []string{"in progress", "following state: Pending", "already exist"}
 
+const seePolicy = "`fnwatch doctor --policy` prints the rights that this config needs"
+
 // explain turns an SDK error into one that is classified and safe to show. doing
 // completes the sentence "cannot …".
 func (f *function) explain(ctx context.Context, doing string, err error) error {
 	if err == nil {
 		return nil
 	}
-	return f.session.classify(ctx, doing, err, f.secrets)
+	return f.session.classify(ctx, doing, err, f.secrets())
 }
 
 func (s *session) classify(ctx context.Context, doing string, err error, secrets []string) error {
@@ -64,8 +66,8 @@ func (s *session) classify(ctx context.Context, doing string, err error, secrets
 		return deployer.Errorf(deployer.ErrChanged, "%s", message)
 	case errors.Is(err, context.DeadlineExceeded), retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool():
 		return deployer.Errorf(deployer.ErrTransient, "%s", message)
-	case strings.HasPrefix(code, "AccessDenied"):
-		message += "; `fnwatch doctor --policy` prints the rights that this config needs"
+	case isDenied(err):
+		message += "; " + seePolicy
 	case code == "CodeStorageExceededException":
 		message += "; `fnwatch prune --keep N` frees storage"
 	}
@@ -86,6 +88,11 @@ func hasStatus(err error, status int) bool {
 func isMissing(err error) bool {
 	api, ok := errors.AsType[smithy.APIError](err)
 	return ok && api.ErrorCode() == "ResourceNotFoundException"
+}
+
+func isDenied(err error) bool {
+	api, ok := errors.AsType[smithy.APIError](err)
+	return ok && strings.HasPrefix(api.ErrorCode(), "AccessDenied")
 }
 
 // isUnserved is also true of a stand-in for AWS that lacks the call altogether.

@@ -21,6 +21,8 @@ import (
 // latestPublished is what an unqualified invocation runs on Managed Instances.
 const latestPublished = "$LATEST.PUBLISHED"
 
+var errImage = errors.New("it is a container-image function, and Lambda cannot turn one into a zip function; deploy it with the tool that builds its image")
+
 // function is a [deployer.Function] with every optional interface.
 type function struct {
 	provider *Provider
@@ -30,10 +32,13 @@ type function struct {
 	target   deployer.Target
 	warnings []string
 
+	// owner is the function's name or, for a sandbox, that of the function it copies.
+	owner string
+	// original is the owner's settings, which are read only to create a sandbox.
+	original *types.FunctionConfiguration
+
 	// last is the latest reading of $LATEST, or nil if there was none to read.
 	last *lambda.GetFunctionOutput
-	// secrets are the deployed and the declared environment values, to mask in errors.
-	secrets []string
 }
 
 var _ interface {
@@ -44,6 +49,10 @@ var _ interface {
 	deployer.Pruner
 	deployer.ArchiveReader
 	deployer.Invoker
+	deployer.Caller
+	deployer.Monitor
+	deployer.Recorder
+	deployer.SandboxOwner
 } = (*function)(nil)
 
 func (f *function) Target() deployer.Target { return f.target }
@@ -51,6 +60,11 @@ func (f *function) Target() deployer.Target { return f.target }
 func (f *function) Observe(ctx context.Context) (deployer.Observed, error) {
 	if err := f.read(ctx); err != nil {
 		return deployer.Observed{}, err
+	}
+	if f.last == nil && f.spec.Sandbox != "" {
+		if err := f.readOriginal(ctx); err != nil {
+			return deployer.Observed{}, err
+		}
 	}
 	return f.observed(ctx)
 }
@@ -74,26 +88,38 @@ func (f *function) get(ctx context.Context, version string) (*lambda.GetFunction
 
 func (f *function) read(ctx context.Context) error {
 	out, err := f.get(ctx, "")
-	if err != nil {
+	if err := cmp.Or(err, f.checkMark(out)); err != nil {
 		return err
 	}
 	f.last = out
-	var deployed map[string]string
-	if out != nil {
-		deployed = variables(out.Configuration)
-	}
-	f.secrets = setting.Values(deployed, f.spec.Settings.Env)
 	return nil
+}
+
+// secrets returns the deployed and the declared environment values, to mask in errors.
+func (f *function) secrets() []string {
+	var deployed map[string]string
+	if f.last != nil {
+		deployed = variables(f.last.Configuration)
+	} else if f.original != nil {
+		deployed = variables(f.original)
+	}
+	return setting.Values(deployed, f.spec.Settings.Env)
 }
 
 func (f *function) observed(ctx context.Context) (deployer.Observed, error) {
 	if f.last == nil {
 		_, compared := f.changes(&types.FunctionConfiguration{})
-		return deployer.Observed{Declared: compared.Declared, Warnings: f.warnings}, nil
+		seen := deployer.Observed{Declared: compared.Declared, Warnings: f.warnings}
+		if c := f.original; c != nil {
+			// The sandbox's package must be built for the platform that it will inherit.
+			seen.Runtime, seen.Handler, seen.Architecture = string(c.Runtime), aws.ToString(c.Handler), string(architecture(c))
+			seen.Layers = layerARNs(c)
+		}
+		return seen, nil
 	}
 	c := f.last.Configuration
 	if c.PackageType == types.PackageTypeImage {
-		return deployer.Observed{}, errors.New("it is a container-image function, and Lambda cannot turn one into a zip function; deploy it with the tool that builds its image")
+		return deployer.Observed{}, errImage
 	}
 	_, compared := f.changes(c)
 	id := unqualified(aws.ToString(c.FunctionArn))
@@ -110,6 +136,8 @@ func (f *function) observed(ctx context.Context) (deployer.Observed, error) {
 		Architecture: string(architecture(c)),
 		Differences:  compared.Differences,
 		Declared:     compared.Declared,
+		Record:       recordIn(f.last.Tags),
+		RecordDenied: f.last.TagsError != nil,
 		Busy:         busy(c),
 		Failure:      f.failure(c),
 		Warnings:     f.warnings,
@@ -157,7 +185,7 @@ func (f *function) failure(c *types.FunctionConfiguration) string {
 	default:
 		return ""
 	}
-	return redact.Text(cmp.Or(aws.ToString(reason), "Lambda gave no reason"), f.secrets)
+	return redact.Text(cmp.Or(aws.ToString(reason), "Lambda gave no reason"), f.secrets())
 }
 
 func (f *function) Download(ctx context.Context, code deployer.Code, w io.Writer) error {

@@ -17,6 +17,8 @@ import (
 // in a function's own group, and date/name[version][id] in any other.
 var streamVersion = regexp.MustCompile(`\[([^\]]+)\]`)
 
+func defaultLogGroup(function string) string { return "/aws/lambda/" + function }
+
 // Logs implements [deployer.LogReader]. It polls, as Live Tail is billed by the minute.
 func (p *Provider) Logs(ctx context.Context, fns []deployer.Function, since time.Time) ([]deployer.LogEntry, error) {
 	var entries []deployer.LogEntry
@@ -34,7 +36,7 @@ func (p *Provider) Logs(ctx context.Context, fns []deployer.Function, since time
 }
 
 func (f *function) appendLogs(ctx context.Context, entries []deployer.LogEntry, since time.Time) ([]deployer.LogEntry, error) {
-	own := "/aws/lambda/" + f.target.Name
+	own := defaultLogGroup(f.target.Name)
 	group := own
 	if logging := f.last.Configuration.LoggingConfig; logging != nil && logging.LogGroup != nil {
 		group = *logging.LogGroup

@@ -20,8 +20,14 @@ type Statement struct {
 const (
 	deployRights = "lambda:CreateAlias lambda:DeleteAlias lambda:GetFunction lambda:InvokeFunction lambda:ListAliases " +
 		"lambda:ListProvisionedConcurrencyConfigs lambda:ListVersionsByFunction lambda:PublishVersion lambda:UpdateAlias lambda:UpdateFunctionCode"
-	ownerRights    = "lambda:CreateFunction lambda:UpdateFunctionConfiguration"
-	pruneRights    = "lambda:DeleteFunction"
+	ownerRights   = "lambda:CreateFunction lambda:UpdateFunctionConfiguration"
+	pruneRights   = "lambda:DeleteFunction"
+	recordRights  = "lambda:ListTags lambda:TagResource"
+	sandboxRights = "lambda:CreateFunction lambda:DeleteFunction lambda:GetFunction lambda:InvokeFunction lambda:ListAliases lambda:ListTags " +
+		"lambda:ListVersionsByFunction lambda:TagResource lambda:UpdateFunctionCode lambda:UpdateFunctionConfiguration"
+	findSandboxes  = "lambda:ListFunctions"
+	metricRights   = "cloudwatch:GetMetricData"
+	alarmRights    = "cloudwatch:DescribeAlarms"
 	roleRights     = "iam:PassRole"
 	accountRights  = "lambda:ListEventSourceMappings sts:GetCallerIdentity"
 	logRights      = "logs:FilterLogEvents"
@@ -64,16 +70,32 @@ func Policy(account string, needs []Need) []Statement {
 			grant(objectRights, "arn:*:s3:::"+spec.Bucket+"/fnwatch/"+name+"/*")
 			grant(bucketRights, "arn:*:s3:::"+spec.Bucket)
 		}
+		if spec.Record != deployer.RecordNever {
+			grant(recordRights, function)
+		}
+		if canary := spec.Release.Canary; canary != nil {
+			grant(metricRights, "*")
+			if len(canary.Alarms) > 0 {
+				grant(alarmRights, "*") // a composite alarm is shown under no narrower resource
+			}
+		}
 		if spec.CodeOnly {
 			continue
 		}
 		grant(ownerRights, function)
+		sandboxes := sandboxPrefix(name) + "*"
+		grant(findSandboxes, "*")
+		grant(sandboxRights, arn("lambda", "function:"+sandboxes))
+		grant(logRights, arn("logs", "log-group:"+defaultLogGroup(sandboxes)))
+		if spec.Bucket != "" {
+			grant(objectRights, "arn:*:s3:::"+spec.Bucket+"/fnwatch/"+sandboxes)
+		}
 		if settings.Role != nil {
 			grant(roleRights, *settings.Role)
 		}
 		if need.DependencyLayer {
 			layer := arn("lambda", "layer:"+layerName(name))
-			grant(ownLayerRights, layer, layer+":*")
+			grant(ownLayerRights, layer, layer+":*", arn("lambda", "layer:"+layerName(sandboxes)+"*"))
 		}
 		switch {
 		case settings.Layers != nil && len(*settings.Layers) > 0:

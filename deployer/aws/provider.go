@@ -69,5 +69,13 @@ func (p *Provider) Open(ctx context.Context, spec deployer.Spec) (deployer.Funct
 	case spec.Stack != "":
 		f.target.Name, err = p.stacks.resolve(ctx, f)
 	}
-	return f, err
+	if err != nil {
+		return nil, err
+	}
+	if f.owner = f.target.Name; spec.Sandbox != "" {
+		if f, err = f.sandbox(spec.Sandbox); err != nil {
+			return nil, err
+		}
+	}
+	return f, nil
 }

@@ -52,8 +52,8 @@ func (f *function) Pinned(ctx context.Context) (map[string]string, error) {
 	return pinned, nil
 }
 
-// DeleteVersion holds fnwatch's only call of DeleteFunction, which without a
-// qualifier would delete the function, its versions and its aliases.
+// DeleteVersion checks id because DeleteFunction, without a qualifier, would
+// delete the function, its versions and its aliases.
 func (f *function) DeleteVersion(ctx context.Context, id string) error {
 	if versionNumber(id) == 0 {
 		return fmt.Errorf("refusing to delete %q, which is not a version number", id)

@@ -15,6 +15,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/cloudformation"
+	"github.com/aws/aws-sdk-go-v2/service/cloudwatch"
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
@@ -47,6 +48,7 @@ type clients struct {
 	transport   func() http.RoundTripper // for signed URLs
 	s3          func() *s3.Client
 	logs        func() *cloudwatchlogs.Client
+	metrics     func() *cloudwatch.Client
 	stacks      func() *cloudformation.Client
 }
 
@@ -118,7 +120,8 @@ func (s *session) clientsIn(region string) *clients {
 				o.APIOptions = append(o.APIOptions, limits.middleware(region, o.BaseEndpoint))
 			})
 		}),
-		stacks: sync.OnceValue(func() *cloudformation.Client { return cloudformation.NewFromConfig(cfg) }),
+		metrics: sync.OnceValue(func() *cloudwatch.Client { return cloudwatch.NewFromConfig(cfg) }),
+		stacks:  sync.OnceValue(func() *cloudformation.Client { return cloudformation.NewFromConfig(cfg) }),
 	}
 	c.transport = sync.OnceValue(func() http.RoundTripper {
 		// The SDK has a client of its own only for such settings as AWS_CA_BUNDLE.

@@ -53,6 +53,17 @@ func (f *function) zipOf(ctx context.Context, a *builder.Archive) (builder.Zip, 
 	return zip, err
 }
 
+// send stages one of the artifact's zips for call, which hands it to Lambda, and
+// returns the zip's hash. doing is as in explain.
+func (f *function) send(ctx context.Context, d deployer.Deployment, a *builder.Archive, doing string, call func(*staged) error) (sha256 string, err error) {
+	s, err := f.stage(ctx, a, f.objectKey(a.Digest(), a == d.Artifact.Layer), d.Progress)
+	if err != nil {
+		return "", err
+	}
+	defer s.release()
+	return s.sha256, f.explain(ctx, doing, call(s))
+}
+
 func (f *function) stage(ctx context.Context, a *builder.Archive, key string, progress func(deployer.Progress)) (*staged, error) {
 	zip, err := f.zipOf(ctx, a)
 	if err != nil {

@@ -19,26 +19,40 @@ import (
 // maxDescription is Lambda's limit, in characters.
 const maxDescription = 256
 
+// origin is what a version's description says of where its code came from.
+type origin struct{ digest, commit, by string }
+
 // A version's description ends in the function's own, which it would otherwise
 // have inherited. That also shows whether the description has changed since.
-var versionNote = regexp.MustCompile(`(?s)^fnwatch:1 digest=([0-9a-f]{64})(?: commit=(\S+))?(?: - .*)?$`)
+var versionNote = regexp.MustCompile(`(?s)^fnwatch:1 digest=([0-9a-f]{64})(?: commit=(\S+))?(?: by=("(?:[^"\\]|\\.)*"))?(?: - .*)?$`)
 
-func describeVersion(digest, commit, description string) string {
-	note := digestNote(digest)
-	if commit != "" {
-		note += " commit=" + commit
+func originOf(version *types.FunctionConfiguration) (o origin, noted bool) {
+	m := versionNote.FindStringSubmatch(aws.ToString(version.Description))
+	if m == nil {
+		return origin{}, false
 	}
-	if description != "" {
+	by, _ := strconv.Unquote(m[3]) // empty if nobody is named
+	return origin{m[1], m[2], by}, true
+}
+
+// describe returns the description for a version of latest.
+func (o origin) describe(latest *types.FunctionConfiguration) string {
+	note := digestNote(o.digest)
+	if o.commit != "" {
+		note += " commit=" + o.commit
+	}
+	if o.by != "" {
+		note += fmt.Sprintf(" by=%.63q", o.by)
+	}
+	if description := aws.ToString(latest.Description); description != "" {
 		note += " - " + description
 	}
-	runes := []rune(note)
-	return string(runes[:min(len(runes), maxDescription)])
+	return fmt.Sprintf("%.*s", maxDescription, note)
 }
 
 // holds reports whether version is a snapshot of latest.
 func holds(version, latest *types.FunctionConfiguration) bool {
-	described := aws.ToString(version.Description)
-	if m := versionNote.FindStringSubmatch(described); m != nil && described != describeVersion(m[1], m[2], aws.ToString(latest.Description)) {
+	if o, noted := originOf(version); noted && aws.ToString(version.Description) != o.describe(latest) {
 		return false
 	}
 	return sameSnapshot(version, latest)
@@ -97,6 +111,7 @@ func versionNumber(version string) int {
 
 func (f *function) version(c *types.FunctionConfiguration) deployer.Version {
 	id := aws.ToString(c.Version)
+	o, _ := originOf(c)
 	return deployer.Version{
 		ID:          id,
 		Number:      versionNumber(id),
@@ -104,6 +119,8 @@ func (f *function) version(c *types.FunctionConfiguration) deployer.Version {
 		Created:     parseTime(c.LastModified),
 		Digest:      digestIn(c.Description),
 		Code:        f.code(c, id),
+		Commit:      o.commit,
+		By:          o.by,
 	}
 }
 
@@ -112,7 +129,7 @@ func (f *function) Publish(ctx context.Context, base deployer.Observed, digest, 
 	if aws.ToString(latest.RevisionId) != base.Revision {
 		return deployer.Version{}, deployer.ErrChanged
 	}
-	c, err := f.publish(ctx, &lambda.PublishVersionInput{Description: new(describeVersion(digest, commit, aws.ToString(latest.Description)))})
+	c, err := f.publish(ctx, &lambda.PublishVersionInput{Description: new(origin{digest, commit, f.spec.By}.describe(latest))})
 	if err != nil {
 		return deployer.Version{}, err
 	}

@@ -1,5 +1,5 @@
-// Package amazon is the AWS half of the local cloud: Lambda, and as much of S3, STS and CloudWatch
-// Logs as deploying to it takes. It routes each request by the service that it was signed for.
+// Package amazon is the AWS half of the local cloud: Lambda, and as much of S3, STS, CloudWatch
+// and its Logs as deploying to it takes. It routes each request by the service that it was signed for.
 package amazon
 
 import (
@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/url"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/cloudwatch"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/lambda"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/logs"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/s3"
@@ -32,6 +33,11 @@ func New(cfg Config) *Handler {
 // Close ends the functions that are running.
 func (h *Handler) Close() { h.lambda.Close() }
 
+// SetAlarm makes a CloudWatch alarm go off or fall quiet.
+func (h *Handler) SetAlarm(region, name string, firing bool) error {
+	return cloudwatch.SetAlarm(h.cloud, region, name, firing)
+}
+
 func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	w.Header().Set("X-Amzn-RequestId", wire.NewID())
 	var err error
@@ -42,6 +48,8 @@ func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		err = s3.Serve(h.cloud, w, r)
 	case "logs":
 		err = logs.Serve(h.cloud, w, r)
+	case "cloudwatch":
+		err = cloudwatch.Serve(h.cloud, w, r)
 	default:
 		err = h.serveIdentity(w, r)
 	}
@@ -59,6 +67,8 @@ func Operation(r *http.Request) (name string, write bool) {
 		name, write = s3.Operation(r)
 	case "logs":
 		name = logs.Operation(r)
+	case "cloudwatch":
+		name, write = cloudwatch.Operation(r)
 	default:
 		name = queryAction(r)
 	}
@@ -80,8 +90,17 @@ func Refuse(w http.ResponseWriter, r *http.Request, message string) {
 	wire.WriteError(w, r, wire.Errorf(http.StatusForbidden, code, "%s", message))
 }
 
-// service takes a request with no credential for Lambda's, as its code downloads have none.
-func service(r *http.Request) string { return cmp.Or(wire.ScopeOf(r).Service, "lambda") }
+// service names the service that r calls, as IAM does.
+func service(r *http.Request) string {
+	switch name := wire.ScopeOf(r).Service; name {
+	case "":
+		return "lambda" // only its code downloads have no credential
+	case "monitoring":
+		return "cloudwatch"
+	default:
+		return name
+	}
+}
 
 func (h *Handler) serveIdentity(w http.ResponseWriter, r *http.Request) error {
 	if name, _ := Operation(r); name != "sts:GetCallerIdentity" {

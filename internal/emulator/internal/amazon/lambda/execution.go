@@ -56,13 +56,14 @@ func (e *execution) run(ctx context.Context) (result instance.Result, tail []byt
 			log.Add("The local cloud runs this function without " + layer.ARN + ", which belongs to another account.")
 		}
 	}
+	began := e.Now()
 	result, err = e.runUnpacked(ctx, stream, log.Add)
 	milliseconds := result.Duration.Seconds() * 1000
 	log.Add("END RequestId: " + e.id)
 	log.Add(fmt.Sprintf("REPORT RequestId: %s\tDuration: %.2f ms\tBilled Duration: %.0f ms\tMemory Size: %d MB",
 		e.id, milliseconds, math.Ceil(milliseconds), e.version.Settings.MemorySize))
 	tail, logErr := log.Close()
-	return result, tail, cmp.Or(err, logErr)
+	return result, tail, cmp.Or(err, logErr, e.count(began, result.Failed))
 }
 
 func (e *execution) runUnpacked(ctx context.Context, stream string, log func(string)) (instance.Result, error) {

@@ -81,7 +81,7 @@ func (c *call) createFunction(in createInput, code code) (*configuration, error)
 	if err := v.setCode(cmp.Or(in.PackageType, "Zip"), code, in.Code, in.Architectures); err != nil {
 		return nil, err
 	}
-	if err := c.configure(name, v, in.settingsChange); err != nil {
+	if err := cmp.Or(c.configure(name, v, in.settingsChange), checkTags(in.Tags)); err != nil {
 		return nil, err
 	}
 	c.beginCreation(v, "")

@@ -1,10 +1,13 @@
 package lambda
 
 import (
+	"cmp"
 	"maps"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 )
 
 type tagSet struct{ Tags map[string]string }
@@ -31,12 +34,19 @@ func (c *call) listTags() (tagSet, error) {
 }
 
 func (c *call) tag(in tagSet) (none, error) {
+	if len(in.Tags) == 0 {
+		return none{}, invalid("An error occurred and the request cannot be processed.")
+	}
 	return none{}, c.changeTags(func(tags map[string]string) { maps.Copy(tags, in.Tags) })
 }
 
 func (c *call) untag() error {
+	keys := c.r.URL.Query()["tagKeys"]
+	if len(keys) == 0 {
+		return violation("tagKeys", "null", "not be null")
+	}
 	return c.changeTags(func(tags map[string]string) {
-		for _, key := range c.r.URL.Query()["tagKeys"] {
+		for _, key := range keys {
 			delete(tags, key)
 		}
 	})
@@ -52,5 +62,25 @@ func (c *call) changeTags(change func(map[string]string)) error {
 	}
 	change(f.Tags)
 	f.Latest.RevisionID = wire.NewID()
-	return c.save(f)
+	return cmp.Or(checkTags(f.Tags), c.save(f))
+}
+
+const maxTags = 50
+
+var tagText = lazy.Regexp(`^[\p{L}\p{Z}\p{N}_.:/=+\-@]*$`)
+
+func checkTags(tags map[string]string) error {
+	if len(tags) > maxTags {
+		return invalid("Number of tags exceeds resource tag limit.")
+	}
+	for key, value := range tags {
+		if err := cmp.Or(
+			checkRange("tags.key.length", utf8.RuneCountInString(key), 1, 128),
+			checkRange("tags.value.length", utf8.RuneCountInString(value), 0, 256),
+			checkPattern("tags", key+value, tagText()),
+		); err != nil {
+			return err
+		}
+	}
+	return nil
 }

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+
+	"github.com/fxamacker/cbor/v2"
 )
 
 // Error is a refusal, as AWS words it.
@@ -29,6 +31,10 @@ func WriteError(w http.ResponseWriter, r *http.Request, err error) {
 	if !ok {
 		e = Errorf(http.StatusInternalServerError, "ServiceException", "local cloud: %v", err)
 	}
+	if SpeaksCBOR(r) {
+		WriteCBOR(w, e.Status, map[string]string{"__type": e.Code, "message": e.Message})
+		return
+	}
 	switch ScopeOf(r).Service {
 	case "s3":
 		WriteXML(w, e.Status, "Error", e)
@@ -46,6 +52,19 @@ func WriteJSON(w http.ResponseWriter, status int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(body) // fails only if the caller has gone, or for a 204
+}
+
+const cborProtocol = "rpc-v2-cbor"
+
+// SpeaksCBOR reports whether r uses the protocol in which newer SDKs call CloudWatch.
+func SpeaksCBOR(r *http.Request) bool { return r.Header.Get("Smithy-Protocol") == cborProtocol }
+
+// WriteCBOR sends a reply in that protocol.
+func WriteCBOR(w http.ResponseWriter, status int, body any) {
+	w.Header().Set("Content-Type", "application/cbor")
+	w.Header().Set("Smithy-Protocol", cborProtocol)
+	w.WriteHeader(status)
+	_ = cbor.NewEncoder(w).Encode(body) // as above
 }
 
 // WriteXML sends a reply of S3 or STS, whose outer element is root.
