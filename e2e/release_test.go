@@ -375,7 +375,8 @@ func TestLambdasOwnWeightIsWaitedOutRatherThanCalledACanary(t *testing.T) {
 	check(t, err)
 	c.publish("api", "B")
 	release := c.hold()
-	p.run(0, "alias", "set", "api", "live", "2")
+	_, err = c.lambda.UpdateAlias(t.Context(), &lambda.UpdateAliasInput{FunctionName: new("api"), Name: new("live"), FunctionVersion: new("2")})
+	check(t, err)
 	equal(t, "Lambda's weight", c.alias("api", "live").RoutingConfig != nil, true)
 	c.take()
 	c.inject(func(made call, _ http.ResponseWriter, _ *http.Request, _ http.Handler) bool {

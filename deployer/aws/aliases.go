@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -41,15 +40,7 @@ func (f *function) aliases(ctx context.Context) ([]deployer.Alias, error) {
 			aliases = append(aliases, aliasOf(a))
 		}
 	}
-	if !slices.ContainsFunc(aliases, func(a deployer.Alias) bool { return len(a.Routes) > 1 }) {
-		return aliases, nil
-	}
-	// While provisioned concurrency follows a move, the weight is Lambda's own.
-	provisioned, err := f.provisioned(ctx)
-	for i, a := range aliases {
-		aliases[i].Busy = len(a.Routes) > 1 && provisioned[a.Name] == types.ProvisionedConcurrencyStatusEnumInProgress
-	}
-	return aliases, err
+	return aliases, nil
 }
 
 func aliasOf(a types.AliasConfiguration) deployer.Alias {
@@ -71,24 +62,6 @@ func aliasOf(a types.AliasConfiguration) deployer.Alias {
 // percent rounds away the noise that would show 7% as 7.000000000000001.
 func percent(weight float64) float64 { return math.Round(weight*1e8) / 1e6 }
 
-// provisioned maps each version or alias with provisioned concurrency to its status.
-func (f *function) provisioned(ctx context.Context) (map[string]types.ProvisionedConcurrencyStatusEnum, error) {
-	statuses := map[string]types.ProvisionedConcurrencyStatusEnum{}
-	pages := lambda.NewListProvisionedConcurrencyConfigsPaginator(f.clients.lambda, &lambda.ListProvisionedConcurrencyConfigsInput{FunctionName: &f.target.Name})
-	for pages.HasMorePages() {
-		page, err := pages.NextPage(ctx)
-		if isUnserved(err) {
-			break
-		} else if err != nil {
-			return nil, f.explain(ctx, "list provisioned concurrency", err)
-		}
-		for _, config := range page.ProvisionedConcurrencyConfigs {
-			statuses[qualifier(aws.ToString(config.FunctionArn))] = config.Status
-		}
-	}
-	return statuses, nil
-}
-
 // qualifier returns the version or alias that a function's ARN ends in, if any.
 func qualifier(arn string) string {
 	return strings.TrimPrefix(arn[len(unqualified(arn)):], ":")
@@ -104,8 +77,13 @@ func (f *function) SetAlias(ctx context.Context, alias deployer.Alias) error {
 		if route.Version == deployer.Latest {
 			continue
 		}
-		if _, err := f.awaitVersion(ctx, route.Version); err != nil {
+		version, err := f.awaitVersion(ctx, route.Version)
+		if err != nil {
 			return err
+		}
+		if version.State == types.StateInactive && route.Percent > 0 {
+			return fmt.Errorf("version %s is Inactive after a long time without calls, so calls through %s would fail until it has woken; "+
+				"wake it with `fnwatch invoke` and `--alias %[1]s` (that call fails), then run this command again, which waits for it", route.Version, alias.Name)
 		}
 	}
 	if alias.Revision == "" {
@@ -120,11 +98,13 @@ func (f *function) SetAlias(ctx context.Context, alias deployer.Alias) error {
 	if alias.Revision != noRevision {
 		in.RevisionId = &alias.Revision
 	}
-	_, err := f.clients.lambda.UpdateAlias(ctx, in)
+	out, err := f.clients.lambda.UpdateAlias(ctx, in)
 	if isMissing(err) {
 		return deployer.ErrChanged
+	} else if err != nil {
+		return f.explain(ctx, "move the alias "+alias.Name, err)
 	}
-	return f.explain(ctx, "move the alias "+alias.Name, err)
+	return f.awaitWarm(ctx, aliasOf(types.AliasConfiguration{Name: &alias.Name, FunctionVersion: in.FunctionVersion, RoutingConfig: out.RoutingConfig}))
 }
 
 func (f *function) RemoveAlias(ctx context.Context, name string) error {

@@ -44,8 +44,6 @@ func (f *function) Deploy(ctx context.Context, d deployer.Deployment) (deployer.
 	return seen, err
 }
 
-// update attaches a dependency layer before the code that needs it, and detaches
-// one only after the code that needed it has gone.
 func (f *function) update(ctx context.Context, d deployer.Deployment) error {
 	if f.last == nil || aws.ToString(f.last.Configuration.RevisionId) != d.Base.Revision {
 		return deployer.ErrChanged
@@ -60,18 +58,8 @@ func (f *function) update(ctx context.Context, d deployer.Deployment) error {
 			return err
 		}
 	}
-	if err := f.updateSettings(ctx, d); err != nil {
+	if err := f.updateInOrder(ctx, d); err != nil {
 		return err
-	}
-	if d.Code {
-		if err := f.updateCode(ctx, d); err != nil {
-			return err
-		}
-	}
-	if attached, others := f.splitLayers(f.last.Configuration); attached != "" && d.Artifact.Layer == nil {
-		if err := f.configure(ctx, d, &lambda.UpdateFunctionConfigurationInput{Layers: append([]string{}, others...)}); err != nil {
-			return err
-		}
 	}
 	if before.CapacityProviderConfig != nil {
 		d.Progress(deployer.Progress{Stage: "publish"})
@@ -79,6 +67,46 @@ func (f *function) update(ctx context.Context, d deployer.Deployment) error {
 		return err
 	}
 	return nil
+}
+
+// updateInOrder attaches a dependency layer before the code that needs it, and detaches
+// one only after the code that needed it has gone. For that moment Lambda counts the
+// dependencies twice. If they do not fit twice, the order must be the other way round.
+func (f *function) updateInOrder(ctx context.Context, d deployer.Deployment) error {
+	attached, _ := f.splitLayers(f.last.Configuration)
+	attaching := attached == "" && d.Artifact.Layer != nil
+	detaching := attached != "" && d.Artifact.Layer == nil
+
+	err := inOrder(ctx, d, f.updateSettings, f.updateCode, f.detachLayer)
+	if !errors.Is(err, errTooLarge) || !d.Code || attaching == detaching {
+		return err
+	}
+	if !d.Force && len(f.spec.Release.Aliases) == 0 {
+		return fmt.Errorf("%w; while dependencies move into or out of a layer, Lambda counts them twice. "+
+			"With --force, fnwatch takes them away first, and calls to $LATEST fail for a few seconds", err)
+	}
+	if attaching {
+		return inOrder(ctx, d, f.updateCode, f.updateSettings)
+	}
+	return inOrder(ctx, d, f.updateSettings, f.detachLayer, f.updateCode)
+}
+
+func inOrder(ctx context.Context, d deployer.Deployment, steps ...func(context.Context, deployer.Deployment) error) error {
+	for _, step := range steps {
+		if err := step(ctx, d); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// detachLayer removes a dependency layer that the artifact does not have.
+func (f *function) detachLayer(ctx context.Context, d deployer.Deployment) error {
+	attached, others := f.splitLayers(f.last.Configuration)
+	if attached == "" || d.Artifact.Layer != nil {
+		return nil
+	}
+	return f.configure(ctx, d, &lambda.UpdateFunctionConfigurationInput{Layers: append([]string{}, others...)})
 }
 
 func (f *function) updateSettings(ctx context.Context, d deployer.Deployment) error {
@@ -111,6 +139,12 @@ func (f *function) updateSettings(ctx context.Context, d deployer.Deployment) er
 	if !changed {
 		return nil
 	}
+	if update.Environment != nil && !fitsOneCall(update) {
+		if err := f.configure(ctx, d, &lambda.UpdateFunctionConfigurationInput{Environment: update.Environment}); err != nil {
+			return err
+		}
+		update.Environment = nil
+	}
 	return f.configure(ctx, d, update)
 }
 
@@ -129,6 +163,9 @@ func (f *function) configure(ctx context.Context, d deployer.Deployment, update 
 }
 
 func (f *function) updateCode(ctx context.Context, d deployer.Deployment) error {
+	if !d.Code {
+		return nil
+	}
 	before := f.last.Configuration
 	zip, err := f.zipOf(ctx, d.Artifact.Code)
 	if err != nil {
@@ -174,7 +211,7 @@ func (f *function) settle(ctx context.Context, oldRevision, sha256 string) error
 		if err := f.read(ctx); err != nil {
 			return false, err
 		}
-		stale := f.last == nil || oldRevision != "" && aws.ToString(f.last.Configuration.RevisionId) == oldRevision
+		stale := f.last == nil || (oldRevision != "" && aws.ToString(f.last.Configuration.RevisionId) == oldRevision)
 		if stale && time.Since(start) > propagation {
 			return false, deployer.ErrChanged
 		}

@@ -24,7 +24,16 @@ var credentialCodes = []string{
 
 // busyPhrases tell the conflicts that pass, or that a fresh read resolves, from
 // those that stay, such as deleting a version that an alias uses.
-var busyPhrases = []string{"in progress", "following state: Pending", "already exist"}
+var busyPhrases = []string{
+	"in progress", "following state: Pending", "following state: 'Pending'",
+	"concurrent update operation", "concurrent requests", "already exist",
+}
+
+// The failures that this package has a way round.
+var (
+	errTooLarge = errors.New("the code and layers are too large together")
+	errLate     = errors.New("the request's signature has expired")
+)
 
 const seePolicy = "`fnwatch doctor --policy` prints the rights that this config needs"
 
@@ -58,6 +67,10 @@ func (s *session) classify(ctx context.Context, doing string, err error, secrets
 	message := fmt.Sprintf("cannot %s: %s", doing, cause)
 
 	switch {
+	case strings.Contains(cause, "Signature expired"):
+		return deployer.Errorf(errLate, `%s; either the request took over five minutes to send, in which case add "bucket:" to fnwatch.yaml so that zips go through S3, or this machine's clock is wrong`, message)
+	case containsAny(cause, []string{"combined with layers", "Unzipped size"}):
+		return deployer.Errorf(errTooLarge, "%s", message)
 	case slices.Contains(credentialCodes, code):
 		return s.refused(cause)
 	case code == "PreconditionFailedException",
@@ -66,6 +79,8 @@ func (s *session) classify(ctx context.Context, doing string, err error, secrets
 		return deployer.Errorf(deployer.ErrChanged, "%s", message)
 	case errors.Is(err, context.DeadlineExceeded), retry.IsErrorRetryables(retry.DefaultRetryables).IsErrorRetryable(err).Bool():
 		return deployer.Errorf(deployer.ErrTransient, "%s", message)
+	case containsAny(cause, []string{"KMS", "kms:"}):
+		message += "; a function with a key of its own needs kms:Decrypt, kms:Encrypt and kms:CreateGrant on that key, which `fnwatch doctor --policy` does not include"
 	case isDenied(err):
 		message += "; " + seePolicy
 	case code == "CodeStorageExceededException":

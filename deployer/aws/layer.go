@@ -73,20 +73,19 @@ func (f *function) ensureLayer(ctx context.Context, d deployer.Deployment) (stri
 		return layers[0].ID, nil
 	}
 
-	content, err := f.stage(ctx, d.Artifact.Layer, f.objectKey(digest, true), d.Progress)
-	if err != nil {
-		return "", err
-	}
-	defer content.release()
-	out, err := f.clients.lambda.PublishLayerVersion(ctx, &lambda.PublishLayerVersionInput{
-		LayerName:   new(layerName(f.target.Name)),
-		Description: new(digestNote(digest)),
-		Content:     &types.LayerVersionContentInput{ZipFile: content.zip, S3Bucket: content.bucket, S3Key: content.key},
-	}, content.reportProgress, func(o *lambda.Options) { o.Retryer = retryThrottlesOnly() })
-	if err != nil {
-		return "", f.explain(ctx, "publish the dependency layer", err)
-	}
-	return aws.ToString(out.LayerVersionArn), nil
+	var arn string
+	_, err = f.send(ctx, d, d.Artifact.Layer, "publish the dependency layer", func(content *staged) error {
+		out, err := f.clients.lambda.PublishLayerVersion(ctx, &lambda.PublishLayerVersionInput{
+			LayerName:   new(layerName(f.target.Name)),
+			Description: new(digestNote(digest)),
+			Content:     &types.LayerVersionContentInput{ZipFile: content.zip, S3Bucket: content.bucket, S3Key: content.key},
+		}, content.reportProgress, func(o *lambda.Options) { o.Retryer = retryThrottlesOnly() })
+		if err == nil {
+			arn = aws.ToString(out.LayerVersionArn)
+		}
+		return err
+	})
+	return arn, err
 }
 
 // layerVersions lists the versions that fnwatch published, newest first.

@@ -1,16 +1,20 @@
 package aws
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"math/rand/v2"
 	"net"
 	"net/url"
+	"strconv"
 	"sync"
 	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	"github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 	"github.com/aws/smithy-go/middleware"
 	"golang.org/x/time/rate"
 )
@@ -27,6 +31,18 @@ var (
 	controlQuota = quota{10, 5}  // all of Lambda's other control calls: 15 a second
 	logQuota     = quota{4, 1}   // FilterLogEvents: 5 a second in the tightest regions
 )
+
+// adjust returns the rate that follows a call. Every other client in the account draws
+// on the same budget, so the rate halves with a throttle and recovers by small steps.
+func (q quota) adjust(present rate.Limit, throttled bool) rate.Limit {
+	switch {
+	case throttled:
+		return min(max(present/2, q.perSecond/10), q.perSecond)
+	case present < q.perSecond:
+		return min(present+q.perSecond/10, q.perSecond)
+	}
+	return present
+}
 
 func quotaOf(operation string) (q quota, limited bool) {
 	switch operation {
@@ -62,12 +78,11 @@ func (l *limits) middleware(region string, endpoint *string) func(*middleware.St
 		}
 		limiter := l.limiter(limitKey{region, q}, lenient)
 		if err := limiter.Wait(ctx); err != nil {
-			return middleware.FinalizeOutput{}, middleware.Metadata{}, err
+			// The limiter refuses at once a wait that would outlast the call's deadline.
+			return middleware.FinalizeOutput{}, middleware.Metadata{}, cmp.Or(ctx.Err(), context.DeadlineExceeded)
 		}
 		out, meta, err := next.HandleFinalize(ctx, in)
-		if isThrottle(err) {
-			limiter.SetLimit(q.perSecond)
-		}
+		limiter.SetLimit(q.adjust(limiter.Limit(), isThrottle(err)))
 		return out, meta, err
 	})
 	return func(stack *middleware.Stack) error { return stack.Finalize.Insert(limit, "Retry", middleware.After) }
@@ -98,17 +113,36 @@ func isThrottle(err error) bool {
 	return err != nil && retry.IsErrorThrottles(retry.DefaultThrottles).IsErrorThrottle(err).Bool()
 }
 
+const (
+	// faultAttempts is for server faults and broken connections.
+	faultAttempts = 5
+	// throttleAttempts span most of a call's minute, as the rest of the account may keep
+	// the quota busy for that long.
+	throttleAttempts = 16
+)
+
 // newRetryer backs off from 25 ms, where the SDK's own would wait a second after
 // a throttle and give up once a busy run had emptied its bucket of retries.
 func newRetryer() aws.Retryer {
 	return retry.NewStandard(func(o *retry.StandardOptions) {
-		o.MaxAttempts = 5
+		o.MaxAttempts = throttleAttempts
 		o.RateLimiter = ratelimit.None
-		o.Backoff = retry.BackoffDelayerFunc(func(attempt int, _ error) (time.Duration, error) {
-			delay := 25 * time.Millisecond << min(attempt, 7)
-			return delay/2 + rand.N(delay/2), nil
-		})
+		o.Backoff = retry.BackoffDelayerFunc(backoff)
 	})
+}
+
+// backoff returns the pause after a failed attempt, or err to give up.
+func backoff(attempt int, err error) (time.Duration, error) {
+	if !isThrottle(err) && attempt >= faultAttempts {
+		return 0, err
+	}
+	longest := 25 * time.Millisecond << min(attempt, 8)
+	delay := longest/2 + rand.N(longest/2)
+	if throttle, ok := errors.AsType[*types.TooManyRequestsException](err); ok {
+		seconds, _ := strconv.Atoi(aws.ToString(throttle.RetryAfterSeconds)) // zero if Lambda did not say
+		delay = max(delay, time.Duration(seconds)*time.Second)
+	}
+	return delay, nil
 }
 
 // retryThrottlesOnly is for a call that would do its work twice if it were sent

@@ -59,7 +59,7 @@ func Policy(account string, needs []Need) []Statement {
 		}
 		name := spec.Name
 		if spec.Stack != "" {
-			name = "*" // the template may choose any
+			name = generatedNames(spec.Stack)
 			grant(stackRights, arn("cloudformation", "stack/"+spec.Stack+"/*"))
 		}
 		function := arn("lambda", "function:"+name)
@@ -121,3 +121,7 @@ func Policy(account string, needs []Need) []Statement {
 	}
 	return policy
 }
+
+// generatedNames matches the names that CloudFormation gives a stack's functions. It
+// starts them with the stack's name, which it may cut to 25 characters.
+func generatedNames(stack string) string { return fmt.Sprintf("%.25s*", stack+"-") }

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -34,6 +35,9 @@ type Provider struct {
 	stacks  stackNames
 	// inline bounds the bytes of zips held in memory for direct uploads.
 	inline *semaphore.Weighted
+	// slowLink is set once a direct upload has outlasted the five minutes that Lambda
+	// allows it. From then on, every zip goes through a bucket if there is one.
+	slowLink atomic.Bool
 
 	mu      sync.Mutex
 	session *session
@@ -50,11 +54,11 @@ func New(opts Options) *Provider {
 
 // Open implements [deployer.Provider].
 func (p *Provider) Open(ctx context.Context, spec deployer.Spec) (deployer.Function, error) {
-	s, err := p.connect(ctx)
+	s, err := p.connect(ctx, spec.Region)
 	if err != nil {
 		return nil, err
 	}
-	region := cmp.Or(spec.Region, s.config.Region)
+	region := cmp.Or(spec.Region, s.region)
 	if region == "" {
 		return nil, deployer.Errorf(deployer.ErrNoRegion, `no AWS region is set; add "aws: {region: …}" to fnwatch.yaml, or set AWS_REGION`)
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
@@ -59,6 +60,9 @@ func (f *function) DeleteVersion(ctx context.Context, id string) error {
 		return fmt.Errorf("refusing to delete %q, which is not a version number", id)
 	}
 	_, err := f.clients.lambda.DeleteFunction(ctx, &lambda.DeleteFunctionInput{FunctionName: &f.target.Name, Qualifier: &id})
+	if err != nil && strings.Contains(err.Error(), "replicated function") {
+		return deployer.Errorf(deployer.ErrInUse, "Lambda@Edge still has replicas of it")
+	}
 	return f.explain(ctx, "delete version "+id, err)
 }
 

@@ -32,6 +32,7 @@ const localRegion = "us-east-1"
 type session struct {
 	provider *Provider
 	config   aws.Config
+	region   string      // for functions that name none; it may be empty
 	files    string      // the state of the shared files when they were read
 	spent    atomic.Bool // its credentials were refused
 	verifier verifier
@@ -52,32 +53,38 @@ type clients struct {
 	stacks      func() *cloudformation.Client
 }
 
-func (p *Provider) connect(ctx context.Context) (*session, error) {
+// connect returns the session. Assuming a role takes a region, so the function's own
+// stands in when the SDK's configuration has none.
+func (p *Provider) connect(ctx context.Context, functionRegion string) (*session, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	files := sharedFiles()
-	if s := p.session; s != nil && !s.spent.Load() && s.files == files {
+	if s := p.session; s != nil && !s.spent.Load() && s.files == files && s.config.Region != "" {
 		return s, nil
 	}
-	cfg, err := p.loadConfig(ctx)
+	cfg, err := p.loadConfig(ctx, p.opts.Region)
+	region := cfg.Region
+	if err == nil && region == "" && functionRegion != "" {
+		cfg, err = p.loadConfig(ctx, functionRegion)
+	}
 	if err != nil {
 		return nil, deployer.Errorf(deployer.ErrCredentials, "cannot read the AWS configuration: %v; check aws.profile, AWS_PROFILE and the files in ~/.aws", err)
 	}
 	cfg.Retryer = newRetryer
 	cfg.Logger = logging.Nop{}
-	p.session = &session{provider: p, config: cfg, files: files, regions: map[string]*clients{}}
+	p.session = &session{provider: p, config: cfg, region: region, files: files, regions: map[string]*clients{}}
 	return p.session, nil
 }
 
-func (p *Provider) loadConfig(ctx context.Context) (aws.Config, error) {
+func (p *Provider) loadConfig(ctx context.Context, region string) (aws.Config, error) {
 	if local := p.opts.Local; local != nil {
 		return aws.Config{
-			Region:       cmp.Or(p.opts.Region, localRegion),
+			Region:       cmp.Or(region, localRegion),
 			BaseEndpoint: &local.Endpoint,
 			Credentials:  credentials.NewStaticCredentialsProvider(local.Secret, "local", ""),
 		}, nil
 	}
-	return config.LoadDefaultConfig(ctx, config.WithRegion(p.opts.Region), config.WithSharedConfigProfile(p.opts.Profile))
+	return config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithSharedConfigProfile(p.opts.Profile))
 }
 
 // sharedFiles describes the SDK's two files closely enough to notice a change.

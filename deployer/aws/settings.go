@@ -26,8 +26,17 @@ const (
 	defaultTimeout = 3
 )
 
-// maxEnvironment is Lambda's limit on the variables, measured as compact JSON.
-const maxEnvironment = 4096
+// Lambda's limits, in bytes of compact JSON, on the variables and on one update of settings.
+const (
+	maxEnvironment = 4096
+	maxUpdate      = 5120
+)
+
+// fitsOneCall errs on the safe side, as it counts the fields that are not sent too.
+func fitsOneCall(update *lambda.UpdateFunctionConfigurationInput) bool {
+	body, err := json.Marshal(update)
+	return err == nil && len(body) < maxUpdate
+}
 
 // changes compares the declared settings with c. The update holds only those that
 // differ: Lambda leaves a nil field alone, and clears one that is empty but not nil.
@@ -82,8 +91,9 @@ func (f *function) changes(c *types.FunctionConfiguration) (*lambda.UpdateFuncti
 	}
 	if v := want.AWS.VPC; v != nil && setting.Differs(&d, "vpc", describeVPC(vpc(c)), new(describeVPC(*v))) {
 		update.VpcConfig = &types.VpcConfig{SubnetIds: set(v.Subnets), SecurityGroupIds: set(v.SecurityGroups)}
-		if c.VpcConfig != nil && len(v.Subnets) > 0 {
-			update.VpcConfig.Ipv6AllowedForDualStack = c.VpcConfig.Ipv6AllowedForDualStack // undeclared, so it stays
+		// IPv6 is undeclared, so it stays. Lambda refuses to leave a VPC while it is on.
+		if c.VpcConfig != nil {
+			update.VpcConfig.Ipv6AllowedForDualStack = new(len(v.Subnets) > 0 && aws.ToBool(c.VpcConfig.Ipv6AllowedForDualStack))
 		}
 	}
 	if fs := want.AWS.FileSystem; fs != nil && setting.Differs(&d, "file_system", describeMount(fileSystem(c)), new(describeMount(*fs))) {

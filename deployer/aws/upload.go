@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -60,8 +61,13 @@ func (f *function) send(ctx context.Context, d deployer.Deployment, a *builder.A
 	if err != nil {
 		return "", err
 	}
-	defer s.release()
-	return s.sha256, f.explain(ctx, doing, call(s))
+	err = f.explain(ctx, doing, call(s))
+	s.release()
+	if errors.Is(err, errLate) && s.bucket == nil && f.spec.Bucket != "" {
+		f.provider.slowLink.Store(true)
+		return f.send(ctx, d, a, doing, call)
+	}
+	return s.sha256, err
 }
 
 func (f *function) stage(ctx context.Context, a *builder.Archive, key string, progress func(deployer.Progress)) (*staged, error) {
@@ -70,7 +76,7 @@ func (f *function) stage(ctx context.Context, a *builder.Archive, key string, pr
 		return nil, err
 	}
 	s := &staged{sha256: zip.SHA256, reportProgress: func(*lambda.Options) {}, release: func() {}}
-	if zip.Size >= maxInlineZip {
+	if zip.Size >= maxInlineZip || (f.spec.Bucket != "" && f.provider.slowLink.Load()) {
 		s.bucket, s.key = &f.spec.Bucket, &key
 		return s, f.putObject(ctx, zip, key, progress)
 	}

@@ -70,7 +70,7 @@ func (f *function) Releases(ctx context.Context) (deployer.Releases, error) {
 	}
 	if len(configs) > 0 && holds(&configs[0], latest) {
 		r.Current = r.Versions[0].ID
-		// Only a snapshot can fail after publishing, and lists do not carry states.
+		// A snapshot can fail after publishing, and lists do not carry states.
 		if snapStart(latest) {
 			out, err := f.get(ctx, r.Current)
 			if err != nil {
@@ -79,7 +79,9 @@ func (f *function) Releases(ctx context.Context) (deployer.Releases, error) {
 			r.Versions[0].Failed = out != nil && out.Configuration.State == types.StateFailed
 		}
 	}
-	r.Aliases, err = f.aliases(ctx)
+	if r.Aliases, err = f.aliases(ctx); err == nil {
+		err = f.markWarming(ctx, &r)
+	}
 	return r, err
 }
 

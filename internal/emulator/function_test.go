@@ -26,8 +26,8 @@ func TestWritesConflictWhileAFunctionIsBusy(t *testing.T) {
 	c := start(t, emulator.Options{Latency: time.Second})
 	c.create()
 	equal(t, "status", c.status("api"), "Pending")
-	wantError(t, errorOf(c.upload(code("second"))), conflict, "following state: Pending")
-	wantError(t, errorOf(c.Invoke(t.Context(), &lambda.InvokeInput{FunctionName: api})), conflict, "following state: Pending")
+	wantError(t, errorOf(c.upload(code("second"))), conflict, "Pending")
+	wantError(t, errorOf(c.Invoke(t.Context(), &lambda.InvokeInput{FunctionName: api})), conflict, "Pending")
 	wantError(t, errorOf(c.tryCreate()), conflict, "already exist")
 	c.advance(time.Second)
 
@@ -38,7 +38,7 @@ func TestWritesConflictWhileAFunctionIsBusy(t *testing.T) {
 		errorOf(c.upload(code("third"))),
 		errorOf(c.configure(change{})),
 		errorOf(c.publish()),
-		errorOf(c.TagResource(t.Context(), &lambda.TagResourceInput{Resource: new(apiARN), Tags: map[string]string{}})),
+		errorOf(c.TagResource(t.Context(), &lambda.TagResourceInput{Resource: new(apiARN), Tags: map[string]string{"team": "shop"}})),
 	} {
 		wantError(t, err, conflict, "update is in progress")
 	}

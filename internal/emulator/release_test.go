@@ -125,7 +125,7 @@ func TestAliasesThatLambdaRefuses(t *testing.T) {
 	} {
 		wantError(t, errorOf(c.createAlias(tc.name, tc.version, tc.weights)), tc.code, tc.fragment)
 	}
-	wantError(t, errorOf(c.moveLive("1", nil)), notFound, "alias")
+	wantError(t, errorOf(c.moveLive("1", nil)), notFound, "Alias not found")
 }
 
 func TestACanaryStaysUntilItIsCleared(t *testing.T) {

@@ -43,7 +43,10 @@ func (c Client) Do(req *http.Request) (*http.Response, error) {
 	client := http.Client{Transport: c.Transport, CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse }}
 	resp, err := client.Do(req)
 	if urlErr, ok := errors.AsType[*url.Error](err); ok {
-		return nil, interrupted(req.Context(), urlErr.Err)
+		if req.Context().Err() != nil {
+			return nil, context.Cause(req.Context())
+		}
+		return nil, deployer.Errorf(deployer.ErrUnreachable, "%s did not answer (%v); if a proxy or firewall blocks that host, allow it", req.URL.Host, urlErr.Err)
 	}
 	return resp, err
 }

@@ -28,3 +28,12 @@ func TestACustomEndpointCannotSendADownloadToAnotherHost(t *testing.T) {
 		}
 	}
 }
+
+func TestAHostThatDoesNotAnswerIsNamed(t *testing.T) {
+	blocked := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) }))
+	defer blocked.Close()
+	err := Client{}.Download(t.Context(), blocked.URL+"/zip?signature=secret", io.Discard)
+	if !errors.Is(err, deployer.ErrUnreachable) || !strings.Contains(err.Error(), blocked.Listener.Addr().String()) || strings.Contains(err.Error(), "secret") {
+		t.Errorf("err = %v", err)
+	}
+}

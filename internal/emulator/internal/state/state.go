@@ -7,6 +7,7 @@ package state
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -25,7 +26,13 @@ const (
 
 	// abandonedAfter is far longer than any upload over loopback takes.
 	abandonedAfter = time.Hour
+
+	// lockTimeout is far longer than any transaction of a process that is running.
+	lockTimeout = 15 * time.Second
 )
+
+// ErrHeld means that another process has stopped in the middle of a transaction.
+var ErrHeld = errors.New("its state is held by another fnwatch command; if you suspended one with Ctrl-Z, resume it with fg")
 
 // Store is one process's handle on the shared state. It is safe for concurrent use and holds no
 // file open between calls.
@@ -48,6 +55,11 @@ func Open(dir string) (*Store, error) {
 		return nil, err
 	}
 	s.removeAbandonedUploads()
+	// The secret is written once and whole, so it can be read while another process holds the lock.
+	if secret, _ := os.ReadFile(s.path("secret")); len(secret) > 0 {
+		s.secret = string(secret)
+		return s, nil
+	}
 	return s, s.locked(s.loadSecret)
 }
 
@@ -90,7 +102,11 @@ func (s *Store) locked(fn func() error) (err error) {
 	if err := os.MkdirAll(s.path("tmp"), dirMode); err != nil {
 		return err
 	}
-	if err := s.lock.Lock(); err != nil {
+	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
+	defer cancel()
+	if _, err := s.lock.TryLockContext(ctx, time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return ErrHeld
+	} else if err != nil {
 		return fmt.Errorf("lock %s: %w", s.dir, err)
 	}
 	defer func() { err = cmp.Or(err, s.lock.Unlock()) }()

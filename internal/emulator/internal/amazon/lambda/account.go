@@ -3,7 +3,7 @@ package lambda
 const maxCodeStorage = 300 << 30 // reported, but not enforced
 
 type accountSettings struct {
-	AccountLimit struct{ TotalCodeSize, CodeSizeZipped, CodeSizeUnzipped, ConcurrentExecutions int64 }
+	AccountLimit struct{ TotalCodeSize, CodeSizeZipped, CodeSizeUnzipped, ConcurrentExecutions, UnreservedConcurrentExecutions int64 }
 	AccountUsage struct{ TotalCodeSize, FunctionCount int64 }
 }
 
@@ -11,7 +11,7 @@ type accountSettings struct {
 func (c *call) getAccountSettings() (*accountSettings, error) {
 	var out accountSettings
 	limit, usage := &out.AccountLimit, &out.AccountUsage
-	limit.TotalCodeSize, limit.ConcurrentExecutions = maxCodeStorage, maxRunning
+	limit.TotalCodeSize, limit.ConcurrentExecutions, limit.UnreservedConcurrentExecutions = maxCodeStorage, maxRunning, maxRunning
 	limit.CodeSizeZipped, limit.CodeSizeUnzipped = maxZipped, maxUnzipped
 
 	all, err := functions.In(c.region).All(c.tx, "")

@@ -27,10 +27,12 @@ type alias struct {
 }
 
 // warming is the move of an alias that has provisioned concurrency. Until the new version is warm,
-// Lambda keeps all traffic on the old one, with a weight of its own.
+// Lambda keeps all traffic on the old one, with a weight of its own. That weight stays if the new
+// version fails to start.
 type warming struct {
 	From   string
 	DoneAt time.Time
+	Fails  bool `json:",omitempty"`
 }
 
 func (a *alias) weights() map[string]float64 {
@@ -91,12 +93,19 @@ func (c *call) createAlias(in aliasInput) (*aliasReply, error) {
 }
 
 func (c *call) updateAlias(in aliasInput) (*aliasReply, error) {
-	f, name, err := c.targetAlias()
+	f, name, err := c.targetAlias("Alias not found")
 	if err != nil {
 		return nil, err
 	}
 	a := f.Aliases[name]
 	from := a.Version
+	if a.Warming != nil {
+		from = a.Warming.From
+		// Whether Lambda lets a caller replace its weight after a failure is not known. It is the only way back.
+		if f.Provisioned[name].failed() && in.RoutingConfig != nil {
+			a.Warming, f.Provisioned[name].Failure = nil, ""
+		}
+	}
 	if err := cmp.Or(checkRevision(in.RevisionID, a.RevisionID), f.changeAlias(a, in)); err != nil {
 		return nil, err
 	}
@@ -104,11 +113,8 @@ func (c *call) updateAlias(in aliasInput) (*aliasReply, error) {
 		if a.Version == latest {
 			return nil, errProvisionedLatest
 		}
-		if a.Warming != nil {
-			from = a.Warming.From
-		}
-		a.Warming = &warming{From: from, DoneAt: c.doneAt()}
-		p.Ready, p.DoneAt = false, c.doneAt()
+		p.Ready, p.DoneAt, p.Failure = false, c.doneAt(), c.failure(f)
+		a.Warming = &warming{From: from, DoneAt: p.DoneAt, Fails: p.Failure != ""}
 	}
 	return f.describeAlias(name), c.save(f)
 }
@@ -134,7 +140,7 @@ func (f *function) changeAlias(a *alias, in aliasInput) error {
 
 func (f *function) aliasable(name string) (*version, error) {
 	v, err := f.resolve(name)
-	if err == nil && name != latest && v.Status.State != "Active" {
+	if err == nil && name != latest && v.Status.State != "Active" && v.Status.State != inactive {
 		return nil, notInService(v)
 	}
 	return v, err
@@ -172,20 +178,20 @@ func checkAliasName(name string) error {
 }
 
 // targetAlias returns the function and the name of the alias in the request, which must both exist.
-func (c *call) targetAlias() (*function, string, error) {
+func (c *call) targetAlias(ifMissing string) (*function, string, error) {
 	name := c.r.PathValue("alias")
 	f, err := c.wholeFunction()
 	if err := cmp.Or(checkAliasName(name), err); err != nil {
 		return nil, "", err
 	}
 	if f.Aliases[name] == nil {
-		return nil, "", notFound("Cannot find alias arn: %s", f.qualified(name))
+		return nil, "", notFound("%s: %s", ifMissing, f.qualified(name))
 	}
 	return f, name, nil
 }
 
 func (c *call) getAlias() (*aliasReply, error) {
-	f, name, err := c.targetAlias()
+	f, name, err := c.targetAlias("Cannot find alias arn")
 	if err != nil {
 		return nil, err
 	}

@@ -15,8 +15,9 @@ import (
 )
 
 const (
-	maxRequest = 70_167_211 // a zip of the largest size in base64, and some settings
-	pageSize   = 50
+	maxRequest         = 70_167_211 // a zip of the largest size in base64, and some settings
+	maxSettingsRequest = 5120
+	pageSize           = 50
 )
 
 // call is one request.
@@ -34,11 +35,19 @@ type call struct {
 // none is the body of a reply that has none.
 type none struct{}
 
+// lateRefusal is an error that does not undo the transaction.
+type lateRefusal struct{ error }
+
 func (c *call) transact(fn func() error) error {
-	return c.State.Do(func(tx *state.Tx) error {
+	var refusal lateRefusal
+	err := c.State.Do(func(tx *state.Tx) error {
 		c.tx, c.now = tx, c.Now()
-		return fn()
+		if err := fn(); !errors.As(err, &refusal) {
+			return err
+		}
+		return nil
 	})
+	return cmp.Or(err, refusal.error)
 }
 
 // reply serves an operation that is one transaction.

@@ -1,6 +1,7 @@
 package lambda
 
 import (
+	"errors"
 	"net/http"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
@@ -14,6 +15,13 @@ func invalid(format string, args ...any) error {
 
 func notFound(format string, args ...any) error {
 	return wire.Errorf(http.StatusNotFound, "ResourceNotFoundException", format, args...)
+}
+
+var errNoResource = notFound("The resource you requested does not exist.")
+
+func isNotFound(err error) bool {
+	e, ok := errors.AsType[*wire.Error](err)
+	return ok && e.Status == http.StatusNotFound
 }
 
 func conflict(format string, args ...any) error {
@@ -38,7 +46,7 @@ func violation(field, value, rule string) error {
 func checkRevision(given, current string) error {
 	if given != "" && given != current {
 		return wire.Errorf(http.StatusPreconditionFailed, "PreconditionFailedException",
-			"The Revision Id provided does not match the latest Revision Id.")
+			"The Revision Id provided does not match the latest Revision Id. Call the GetFunction/GetAlias API to retrieve the latest Revision Id")
 	}
 	return nil
 }

@@ -2,8 +2,11 @@ package lambda
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
+	"fmt"
 	"maps"
+	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
 )
@@ -21,6 +24,8 @@ type configuration struct {
 	Layers       []layerSummary `json:",omitempty"`
 	settings
 	status
+
+	RuntimeVersionConfig struct{ RuntimeVersionArn string } `json:",omitzero"`
 }
 
 type layerSummary struct {
@@ -36,6 +41,10 @@ func (f *function) describe(v *version, qualifier string) *configuration {
 		PackageType: v.Code.packageType(), CodeSha256: v.Code.Sha256, CodeSize: v.Code.Size,
 		settings: v.Settings, status: v.Status,
 	}
+	if runtime := v.Settings.Runtime; runtime != "" {
+		region := strings.Split(f.ARN, ":")[3]
+		out.RuntimeVersionConfig.RuntimeVersionArn = fmt.Sprintf("arn:aws:lambda:%s::runtime:%x", region, sha256.Sum256([]byte(runtime)))
+	}
 	for _, layer := range v.Layers {
 		out.Layers = append(out.Layers, layerSummary{layer.ARN, layer.Code.Size})
 	}
@@ -45,7 +54,7 @@ func (f *function) describe(v *version, qualifier string) *configuration {
 // row is like describe, for a list. Lists say nothing of state.
 func (f *function) row(v *version, qualifier string) *configuration {
 	out := f.describe(v, qualifier)
-	out.status = status{}
+	out.status, out.RuntimeVersionConfig.RuntimeVersionArn = status{}, ""
 	return out
 }
 
@@ -64,15 +73,17 @@ func (in createInput) source() codeSource { return in.Code }
 
 func (c *call) createFunction(in createInput, code code) (*configuration, error) {
 	name, qualifier, err := c.parseRef(in.FunctionName)
-	if err != nil {
+	if err := cmp.Or(checkRange("functionName.length", len(in.FunctionName), 1, 140), err); err != nil {
 		return nil, err
 	}
 	existing, err := functions.In(c.region).Get(c.tx, name)
 	switch {
 	case err != nil:
 		return nil, err
-	case qualifier != "":
-		return nil, violation("functionName", in.FunctionName, "not have a qualifier")
+	case qualifier != "", strings.Contains(name, "."):
+		return nil, violation("functionName", in.FunctionName, "have no qualifier and no dot")
+	case len(name) > 64:
+		return nil, invalid("1 validation error detected: Value '%s' at 'functionName' failed to satisfy constraint: Member must have length less than or equal to 64", name)
 	case existing != nil:
 		return nil, conflict("Function already exist: %s", name)
 	}
@@ -103,9 +114,9 @@ func (v *version) setCode(packageType string, code code, source codeSource, arch
 	switch {
 	case packageType == code.packageType():
 	case packageType == "Image":
-		return invalid("Please provide ImageUri when the function's PackageType is Image.")
+		return invalid("Please provide ImageUri when updating a function with packageType Image.")
 	default:
-		return invalid("Please don't provide ImageUri when the function's PackageType is Zip.")
+		return invalid("Please don't provide ImageUri when updating a function with packageType Zip.")
 	}
 	v.Code = code
 	v.Code.SourceKMSKeyArn = source.SourceKMSKeyArn
@@ -154,6 +165,9 @@ type updateConfigurationInput struct {
 }
 
 func (c *call) updateConfiguration(in updateConfigurationInput) (*configuration, error) {
+	if c.r.ContentLength >= maxSettingsRequest {
+		return nil, tooLarge("Request must be smaller than %d bytes for the UpdateFunctionConfiguration operation", maxSettingsRequest)
+	}
 	f, err := c.idleFunction(in.RevisionID)
 	if err != nil {
 		return nil, err
@@ -211,7 +225,7 @@ type functionList struct {
 
 func (c *call) listFunctions() (*functionList, error) {
 	names, err := functions.In(c.region).Keys(c.tx, "")
-	if err != nil {
+	if err := cmp.Or(checkEnum("functionVersion", cmp.Or(c.query("FunctionVersion"), "ALL"), "ALL"), err); err != nil {
 		return nil, err
 	}
 	out := &functionList{Functions: []*configuration{}}
@@ -219,18 +233,33 @@ func (c *call) listFunctions() (*functionList, error) {
 		return nil, err
 	}
 	for _, name := range names {
-		f, _, err := c.load(name)
+		f, err := c.load(name, "")
 		if err != nil {
 			return nil, err
 		}
-		out.Functions = append(out.Functions, f.row(f.Latest, ""))
+		if c.query("FunctionVersion") == "" {
+			out.Functions = append(out.Functions, f.row(f.Latest, ""))
+			continue
+		}
+		for _, v := range f.all() {
+			out.Functions = append(out.Functions, f.row(v, v.Version))
+		}
 	}
 	return out, nil
 }
 
 // deleteFunction deletes one version or, given no qualifier, the function and all that it has.
 func (c *call) deleteFunction() error {
-	f, qualifier, err := c.target()
+	name, qualifier, err := c.named()
+	switch {
+	case err != nil:
+		return err
+	case qualifier == latest:
+		return invalid("$LATEST version cannot be deleted without deleting the function.")
+	case checkAliasName(qualifier) == nil:
+		return invalid("Deletion of aliases is not currently supported.")
+	}
+	f, err := c.load(name, "")
 	switch {
 	case err != nil:
 		return err
@@ -238,4 +267,10 @@ func (c *call) deleteFunction() error {
 		return functions.In(c.region).Delete(c.tx, f.Name)
 	}
 	return c.deleteVersion(f, qualifier)
+}
+
+// getCodeSigningConfig says that the function has none. Terraform asks with every read.
+func (c *call) getCodeSigningConfig() (none, error) {
+	_, err := c.wholeFunction()
+	return none{}, err
 }

@@ -114,6 +114,12 @@ func (c *call) choose(e *execution) error {
 	if err != nil {
 		return err
 	}
+	if qualifier == "" && v.Settings.DurableConfig != nil {
+		return invalid("You cannot invoke a durable function using an unqualified ARN.")
+	}
+	if err := c.wake(f, v); err != nil {
+		return err
+	}
 	if v.Status.State != "Active" {
 		return notInService(v)
 	}

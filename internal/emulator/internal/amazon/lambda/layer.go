@@ -2,10 +2,7 @@ package lambda
 
 import (
 	"cmp"
-	"fmt"
-	"math"
 	"regexp"
-	"slices"
 	"strconv"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
@@ -41,8 +38,16 @@ type layerInfo struct {
 type layerMetadata struct {
 	Description             string
 	LicenseInfo             string   `json:",omitempty"`
-	CompatibleRuntimes      []string `json:",omitempty"`
-	CompatibleArchitectures []string `json:",omitempty"`
+	CompatibleRuntimes      []string `json:",omitzero"`
+	CompatibleArchitectures []string `json:",omitzero"`
+}
+
+func (m layerMetadata) check() error {
+	return cmp.Or(
+		checkDescription(m.Description),
+		checkEach("compatibleRuntimes", m.CompatibleRuntimes, anyRuntime()),
+		checkEach("compatibleArchitectures", m.CompatibleArchitectures, architectureName()),
+	)
 }
 
 // attachedLayer is a function's own hold on a layer. One from another account has no code.
@@ -88,7 +93,7 @@ func (in layerInput) source() codeSource {
 // publishLayer always makes a version, even of the same bytes.
 func (c *call) publishLayer(in layerInput, code code) (*layerReply, error) {
 	name, err := c.layerName()
-	if err := cmp.Or(err, checkDescription(in.Description)); err != nil {
+	if err := cmp.Or(err, in.check()); err != nil {
 		return nil, err
 	}
 	number, err := c.nextNumber(c.arn("layer", name))
@@ -100,12 +105,22 @@ func (c *call) publishLayer(in layerInput, code code) (*layerReply, error) {
 	return c.describeLayer(name, l), layers.In(c.region).Put(c.tx, key, l)
 }
 
-func (c *call) getLayer() (*layerReply, error) {
+// layerKey returns the name and the version in the request, joined by a colon.
+func (c *call) layerKey() (string, error) {
 	name, err := c.layerName()
+	number, _ := strconv.Atoi(c.r.PathValue("version"))
+	if err == nil && number < 1 {
+		err = invalid("Layer Version Cannot be less than 1")
+	}
+	return name + ":" + strconv.Itoa(number), err
+}
+
+func (c *call) getLayer() (*layerReply, error) {
+	key, err := c.layerKey()
 	if err != nil {
 		return nil, err
 	}
-	return c.findLayer(c.arn("layer", name+":"+c.r.PathValue("version")))
+	return c.findLayer(c.arn("layer", key))
 }
 
 func (c *call) getLayerByARN() (*layerReply, error) { return c.findLayer(c.query("Arn")) }
@@ -117,44 +132,17 @@ func (c *call) findLayer(arn string) (*layerReply, error) {
 	}
 	l, err := layers.In(id.region).Get(c.tx, id.name+":"+id.version)
 	if l == nil || id.account != c.Account {
-		return nil, cmp.Or(err, notFound("The resource you requested does not exist."))
+		return nil, cmp.Or(err, errNoResource)
 	}
 	return c.describeLayer(id.name, l), nil
 }
 
 func (c *call) deleteLayer() error {
-	name, err := c.layerName()
+	key, err := c.layerKey()
 	if err != nil {
 		return err
 	}
-	return layers.In(c.region).Delete(c.tx, name+":"+c.r.PathValue("version"))
-}
-
-type layerList struct {
-	LayerVersions []layerInfo
-	paged
-}
-
-func (c *call) listLayerVersions() (*layerList, error) {
-	name, err := c.layerName()
-	if err != nil {
-		return nil, err
-	}
-	all, err := layers.In(c.region).All(c.tx, name+":")
-	if err != nil {
-		return nil, err
-	}
-	var rows []layerInfo
-	for _, l := range all {
-		runtime, architecture := c.query("CompatibleRuntime"), c.query("CompatibleArchitecture")
-		if (runtime == "" || slices.Contains(l.Info.CompatibleRuntimes, runtime)) &&
-			(architecture == "" || slices.Contains(l.Info.CompatibleArchitectures, architecture)) {
-			rows = append(rows, l.Info)
-		}
-	}
-	slices.SortFunc(rows, func(a, b layerInfo) int { return cmp.Compare(b.Version, a.Version) })
-	page, next, err := paginate(c, rows, pageSize, func(l layerInfo) string { return fmt.Sprintf("%010d", math.MaxInt32-l.Version) })
-	return &layerList{page, next}, err
+	return layers.In(c.region).Delete(c.tx, key)
 }
 
 type layerID struct{ unversioned, region, account, name, version string }
@@ -174,7 +162,7 @@ func (c *call) attach(arns []string) ([]attachedLayer, error) {
 		return nil, invalid("Cannot reference more than %d layers.", maxLayers)
 	}
 	var attached []attachedLayer
-	seen := map[string]bool{}
+	seen := map[string]string{}
 	for _, arn := range arns {
 		id, err := parseLayerARN(arn)
 		switch {
@@ -182,10 +170,10 @@ func (c *call) attach(arns []string) ([]attachedLayer, error) {
 			return nil, err
 		case id.region != c.region:
 			return nil, invalid("Layers are not in the same region as the function. Layers are expected to be in region %s.", c.region)
-		case seen[id.unversioned]:
-			return nil, invalid("Two different versions of the same layer are not allowed to be referenced in the same function: %s", id.unversioned)
+		case seen[id.unversioned] != "":
+			return nil, invalid("Two different versions of the same layer are not allowed to be referenced in the same function. %s and %s are versions of the same layer.", seen[id.unversioned], arn)
 		}
-		seen[id.unversioned] = true
+		seen[id.unversioned] = arn
 		l := new(layer)
 		if id.account == c.Account {
 			if l, err = layers.In(c.region).Get(c.tx, id.name+":"+id.version); l == nil {

@@ -2,7 +2,9 @@ package lambda
 
 import (
 	"cmp"
+	"net/http"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 )
@@ -14,49 +16,68 @@ var (
 	counters = state.NewTable[int]("lambda-counters")
 )
 
-// functionRef matches a name, a partial ARN or a full one, each with an optional qualifier.
-var functionRef = lazy.Regexp(`^(?:arn:aws[a-z-]*:lambda:([a-z0-9-]+):)?(?:(\d{12}):)?(?:function:)?([\w-]{1,64})(?::(\$LATEST(?:\.PUBLISHED)?|[\w-]{1,128}))?$`)
+var (
+	// functionRef matches a name, a partial ARN or a full one, each with an optional qualifier.
+	functionRef      = lazy.Regexp(`^(?:arn:aws[a-z-]*:lambda:)?(?:([a-z]+(?:-[a-z]+)+-\d):)?(?:(\d{12}):)?(?:function:)?([\w.-]+)(?::(\$LATEST(?:\.PUBLISHED)?|[\w-]+))?$`)
+	qualifierPattern = lazy.Regexp(`^(\$LATEST\.PUBLISHED|[\w$-]{1,128})$`)
+)
 
 func (c *call) parseRef(ref string) (name, qualifier string, err error) {
 	m := functionRef().FindStringSubmatch(ref)
-	if m == nil {
+	switch {
+	case m == nil:
 		return "", "", checkPattern("functionName", ref, functionRef())
-	}
-	if cmp.Or(m[1], c.region) != c.region || cmp.Or(m[2], c.Account) != c.Account {
-		return "", "", notFound("Function not found: %s", ref)
+	case cmp.Or(m[1], c.region) != c.region:
+		return "", "", notFound("Functions from '%s' are not reachable in this region ('%s')", m[1], c.region)
+	case cmp.Or(m[2], c.Account) != c.Account:
+		return "", "", wire.Errorf(http.StatusForbidden, "AccessDeniedException", "%s belongs to another account.", ref)
 	}
 	return m[3], m[4], nil
 }
 
-// load returns the function that ref names, as it stands now, and the qualifier in ref.
-func (c *call) load(ref string) (*function, string, error) {
-	name, qualifier, err := c.parseRef(ref)
-	if err != nil {
-		return nil, "", err
-	}
+// load returns a function as it stands now. The qualifier is only for the error.
+func (c *call) load(name, qualifier string) (*function, error) {
 	f, err := functions.In(c.region).Get(c.tx, name)
 	if f == nil {
-		return nil, "", cmp.Or(err, notFound("Function not found: %s", c.arn("function", name)))
+		return nil, cmp.Or(err, notFound("Function not found: %s", qualify(c.arn("function", name), qualifier)))
 	}
 	if f.settle(c.now) {
 		err = c.save(f)
 	}
-	return f, qualifier, err
+	return f, err
+}
+
+// named returns the function's name and the qualifier in the request. Lambda checks both before
+// it looks for the function.
+func (c *call) named() (name, qualifier string, err error) {
+	name, inName, err := c.parseRef(c.r.PathValue("function"))
+	inQuery := c.query("Qualifier")
+	if err == nil && c.r.URL.Query().Has("Qualifier") {
+		err = checkPattern("qualifier", inQuery, qualifierPattern())
+	}
+	if err == nil && cmp.Or(inName, inQuery) != cmp.Or(inQuery, inName) {
+		err = invalid("The derived qualifier from the function name does not match the specified qualifier.")
+	}
+	return name, cmp.Or(inName, inQuery), err
 }
 
 // target returns the function and the qualifier that the request names.
 func (c *call) target() (*function, string, error) {
-	f, inName, err := c.load(c.r.PathValue("function"))
-	inQuery := c.query("Qualifier")
-	switch {
-	case err != nil:
+	name, qualifier, err := c.named()
+	if err != nil {
 		return nil, "", err
-	case inQuery == "" && c.r.URL.Query().Has("Qualifier"):
-		return nil, "", violation("qualifier", "", "have length greater than or equal to 1")
-	case inName != "" && inQuery != "" && inName != inQuery:
-		return nil, "", invalid("The derived qualifier from the function name does not match the specified qualifier.")
 	}
-	return f, cmp.Or(inName, inQuery), nil
+	f, err := c.load(name, qualifier)
+	return f, qualifier, err
+}
+
+// targetResource is like targetVersion, for the calls that word a missing alias in their own way.
+func (c *call) targetResource() (*function, *version, string, error) {
+	f, v, qualifier, err := c.targetVersion()
+	if name, asked, invalid := c.named(); isNotFound(err) && invalid == nil && checkAliasName(asked) == nil {
+		err = notFound("Cannot find alias arn: %s", qualify(c.arn("function", name), asked))
+	}
+	return f, v, qualifier, err
 }
 
 // targetVersion is like target, and also resolves the qualifier.

@@ -2,7 +2,9 @@ package lambda
 
 import (
 	"cmp"
+	"encoding/json"
 	"slices"
+	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
@@ -14,6 +16,8 @@ const mappingsPerPage = 100
 type mapping struct {
 	UUID, FunctionArn, EventSourceArn, State string
 
+	EventSourceMappingArn, StartingPosition string `json:",omitempty"`
+
 	BatchSize    int
 	LastModified int64
 }
@@ -21,34 +25,60 @@ type mapping struct {
 var mappings = state.NewTable[mapping]("lambda-mappings")
 
 type mappingInput struct {
-	FunctionName, EventSourceArn string
+	FunctionName, EventSourceArn, StartingPosition string
+
+	SelfManagedEventSource json.RawMessage
 
 	BatchSize int
 	Enabled   *bool
 }
 
+func (in mappingInput) check() error {
+	inDynamoDB := strings.Contains(in.EventSourceArn, ":dynamodb:")
+	isStream := inDynamoDB || strings.Contains(in.EventSourceArn, ":kinesis:")
+	switch {
+	case in.EventSourceArn == "" && in.SelfManagedEventSource == nil:
+		return invalid("Unrecognized event source.")
+	case isStream && in.StartingPosition == "":
+		return invalid("1 validation error detected: Value null at 'startingPosition' failed to satisfy constraint: Member must not be null.")
+	case inDynamoDB && in.StartingPosition == "AT_TIMESTAMP":
+		return invalid("Unsupported starting position for arn type: %s", in.EventSourceArn)
+	}
+	return checkEnum("startingPosition", cmp.Or(in.StartingPosition, "LATEST"), "LATEST", "AT_TIMESTAMP", "TRIM_HORIZON")
+}
+
 func (c *call) createMapping(in mappingInput) (*mapping, error) {
-	f, qualifier, err := c.load(in.FunctionName)
-	if err != nil {
+	name, qualifier, err := c.parseRef(in.FunctionName)
+	if err := cmp.Or(in.check(), err); err != nil {
 		return nil, err
 	}
-	if _, err := f.resolve(qualifier); err != nil {
+	f, err := c.load(name, qualifier)
+	if err == nil {
+		_, err = f.resolve(qualifier)
+	}
+	if isNotFound(err) {
+		return nil, invalid("Function does not exist")
+	} else if err != nil {
 		return nil, err
 	}
-	m := &mapping{
-		UUID: wire.NewID(), FunctionArn: f.qualified(qualifier), EventSourceArn: in.EventSourceArn,
+	id := wire.NewID()
+	m := mapping{
+		UUID: id, EventSourceMappingArn: c.arn("event-source-mapping", id), FunctionArn: f.qualified(qualifier),
+		EventSourceArn: in.EventSourceArn, StartingPosition: in.StartingPosition,
 		State: "Enabled", BatchSize: cmp.Or(in.BatchSize, 10), LastModified: c.now.Unix(),
 	}
 	if in.Enabled != nil && !*in.Enabled {
 		m.State = "Disabled"
 	}
-	return m, mappings.In(c.region).Put(c.tx, m.UUID, m)
+	err = mappings.In(c.region).Put(c.tx, id, &m)
+	m.State = "Creating" // only in this reply
+	return &m, err
 }
 
 func (c *call) getMapping() (*mapping, error) {
 	m, err := mappings.In(c.region).Get(c.tx, c.r.PathValue("uuid"))
 	if m == nil {
-		return nil, cmp.Or(err, notFound("The resource you requested does not exist."))
+		return nil, cmp.Or(err, errNoResource)
 	}
 	return m, nil
 }

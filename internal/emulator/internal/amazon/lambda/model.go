@@ -43,6 +43,7 @@ type version struct {
 	Settings     settings
 	Code         code
 	Layers       []attachedLayer `json:",omitempty"`
+	IdleAt       time.Time       `json:",omitzero"` // when it goes Inactive, if it ever does
 	Work         *work           `json:",omitempty"`
 }
 
@@ -120,12 +121,13 @@ func (f *function) settle(now time.Time) (changed bool) {
 			v.Status, v.RevisionID, v.Work = v.Work.Status, v.Work.RevisionID, nil
 			changed = true
 		}
+		changed = v.fallIdle(now) || changed
 	}
 	if f.Latest.Status.LastUpdateStatus == "Successful" {
 		f.Serving = nil
 	}
 	for _, a := range f.Aliases {
-		if a.Warming != nil && !now.Before(a.Warming.DoneAt) {
+		if a.Warming != nil && !a.Warming.Fails && !now.Before(a.Warming.DoneAt) {
 			a.Warming, changed = nil, true
 		}
 	}
@@ -141,7 +143,8 @@ func (f *function) settle(now time.Time) (changed bool) {
 func (f *function) checkIdle() error {
 	switch {
 	case f.Latest.Status.State == "Pending":
-		return notInService(f.Latest)
+		// A write gets the state in quotes, and an invocation without.
+		return conflict("The operation cannot be performed at this time. The function is currently in the following state: 'Pending'")
 	case f.Latest.Work != nil:
 		return conflict("The operation cannot be performed at this time. An update is in progress for resource: %s", f.ARN)
 	}

@@ -1,26 +1,69 @@
 package lambda
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
+)
+
+var (
+	statementID = lazy.Regexp(`^[\w-]+$`)
+	accountID   = lazy.Regexp(`^\d{12}$`)
 )
 
 // statement is one permission in a function's policy. It is recorded, never evaluated.
 type statement struct {
 	Sid, Effect, Action, Resource string
 
-	Principal map[string]string
+	Principal json.RawMessage              // "*", or an object
 	Condition map[string]map[string]string `json:",omitempty"`
 }
 
-type permissionInput struct{ StatementID, Action, Principal, SourceArn, SourceAccount string }
+func (s *statement) require(operator, key, value string) {
+	if value == "" {
+		return
+	}
+	if s.Condition[operator] == nil {
+		s.Condition[operator] = map[string]string{}
+	}
+	s.Condition[operator][key] = value
+}
+
+type permissionInput struct {
+	StatementID, Action, Principal, RevisionID string
+
+	SourceArn, SourceAccount, PrincipalOrgID, FunctionURLAuthType, EventSourceToken string
+}
 
 type permissionReply struct{ Statement string }
 
+func principalOf(name string) (json.RawMessage, error) {
+	switch {
+	case name == "*":
+		return json.Marshal(name)
+	case strings.HasSuffix(name, ".amazonaws.com"), strings.HasSuffix(name, ".amazon.com"):
+		return json.Marshal(map[string]string{"Service": name})
+	case accountID().MatchString(name):
+		return json.Marshal(map[string]string{"AWS": "arn:aws:iam::" + name + ":root"})
+	case strings.HasPrefix(name, "arn:"):
+		return json.Marshal(map[string]string{"AWS": name})
+	}
+	return nil, invalid("The provided principal was invalid. Please check the principal and try again.")
+}
+
 func (c *call) addPermission(in permissionInput) (*permissionReply, error) {
-	f, _, qualifier, err := c.targetVersion()
-	if err != nil {
+	f, v, qualifier, err := c.targetResource()
+	principal, principalErr := principalOf(in.Principal)
+	if err := cmp.Or(checkPattern("statementId", in.StatementID, statementID()), err, principalErr); err != nil {
+		return nil, err
+	}
+	if qualifier == latest {
+		return nil, invalid("We currently do not support adding policies for $LATEST.")
+	}
+	if err := checkRevision(in.RevisionID, f.revision(v, qualifier)); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(f.Policies[qualifier], withID(in.StatementID)) {
@@ -28,23 +71,27 @@ func (c *call) addPermission(in permissionInput) (*permissionReply, error) {
 	}
 	s := statement{
 		Sid: in.StatementID, Effect: "Allow", Action: in.Action, Resource: f.qualified(qualifier),
-		Principal: map[string]string{"AWS": in.Principal}, Condition: map[string]map[string]string{},
+		Principal: principal, Condition: map[string]map[string]string{},
 	}
-	if strings.HasSuffix(in.Principal, ".amazonaws.com") {
-		s.Principal = map[string]string{"Service": in.Principal}
-	}
-	if in.SourceArn != "" {
-		s.Condition["ArnLike"] = map[string]string{"AWS:SourceArn": in.SourceArn}
-	}
-	if in.SourceAccount != "" {
-		s.Condition["StringEquals"] = map[string]string{"AWS:SourceAccount": in.SourceAccount}
-	}
+	s.require("ArnLike", "AWS:SourceArn", in.SourceArn)
+	s.require("StringEquals", "AWS:SourceAccount", in.SourceAccount)
+	s.require("StringEquals", "aws:PrincipalOrgID", in.PrincipalOrgID)
+	s.require("StringEquals", "lambda:FunctionUrlAuthType", in.FunctionURLAuthType)
+	s.require("StringEquals", "lambda:EventSourceToken", in.EventSourceToken)
 	text, err := json.Marshal(s)
 	if err != nil {
 		return nil, err
 	}
 	f.Policies[qualifier] = append(f.Policies[qualifier], s)
 	return &permissionReply{string(text)}, c.save(f)
+}
+
+// revision returns the id that guards the policy of v, or of the alias that leads to it.
+func (f *function) revision(v *version, qualifier string) string {
+	if a := f.Aliases[qualifier]; a != nil {
+		return a.RevisionID
+	}
+	return v.RevisionID
 }
 
 type policyReply struct {
@@ -54,30 +101,34 @@ type policyReply struct {
 
 func (c *call) getPolicy() (*policyReply, error) {
 	f, v, qualifier, err := c.targetVersion()
-	if err != nil {
+	if err != nil && !isNotFound(err) {
 		return nil, err
 	}
-	if len(f.Policies[qualifier]) == 0 {
-		return nil, notFound("The resource you requested does not exist.")
+	if err != nil || len(f.Policies[qualifier]) == 0 {
+		return nil, errNoResource
 	}
 	text, err := json.Marshal(struct {
 		Version   string
+		ID        string `json:"Id"`
 		Statement []statement
-	}{"2012-10-17", f.Policies[qualifier]})
-	return &policyReply{string(text), v.RevisionID}, err
+	}{"2012-10-17", "default", f.Policies[qualifier]})
+	return &policyReply{string(text), f.revision(v, qualifier)}, err
 }
 
 func (c *call) removePermission() error {
-	f, _, qualifier, err := c.targetVersion()
+	f, v, qualifier, err := c.targetResource()
 	if err != nil {
 		return err
 	}
 	id := c.r.PathValue("statement")
-	if !slices.ContainsFunc(f.Policies[qualifier], withID(id)) {
+	switch {
+	case len(f.Policies[qualifier]) == 0:
+		return notFound("No policy is associated with the given resource.")
+	case !slices.ContainsFunc(f.Policies[qualifier], withID(id)):
 		return notFound("Statement %s is not found in resource policy.", id)
 	}
 	f.Policies[qualifier] = slices.DeleteFunc(f.Policies[qualifier], withID(id))
-	return c.save(f)
+	return cmp.Or(checkRevision(c.query("RevisionId"), f.revision(v, qualifier)), c.save(f))
 }
 
 func withID(id string) func(statement) bool {

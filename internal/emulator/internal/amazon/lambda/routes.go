@@ -34,6 +34,7 @@ var operations = []operation{
 	{"UpdateFunctionCode", "PUT", functionPath + "/code", withCode(http.StatusOK, (*call).updateCode)},
 	{"DownloadCode", "GET", downloadPath + "{hash}", (*call).downloadCode},
 	{"Invoke", "POST", functionPath + "/invocations", (*call).invoke},
+	{"GetFunctionCodeSigningConfig", "GET", "/2020-06-30/functions/{function}/code-signing-config", read((*call).getCodeSigningConfig)},
 	{"GetAccountSettings", "GET", "/2016-08-19/account-settings", read((*call).getAccountSettings)},
 
 	{"PublishVersion", "POST", functionPath + "/versions", write(http.StatusCreated, (*call).publishVersion)},
@@ -49,6 +50,7 @@ var operations = []operation{
 	{"ListLayerVersions", "GET", layerPath, read((*call).listLayerVersions)},
 	{"GetLayerVersion", "GET", layerPath + "/{version}", read((*call).getLayer)},
 	{"GetLayerVersionByArn", "GET", layersPath + "?find", read((*call).getLayerByARN)},
+	{"ListLayers", "GET", layersPath, read((*call).listLayers)},
 	{"DeleteLayerVersion", "DELETE", layerPath + "/{version}", remove((*call).deleteLayer)},
 
 	{"ListTags", "GET", tagsPath, read((*call).listTags)},

@@ -27,21 +27,23 @@ type settings struct {
 	CapacityProviderConfig json.RawMessage `json:",omitempty"`
 	DurableConfig          json.RawMessage `json:",omitempty"`
 	TenancyConfig          json.RawMessage `json:",omitempty"`
+	ImageConfigResponse    imageSettings   `json:",omitzero"`
 }
 
 type (
-	environment struct{ Variables map[string]string }
-	deadLetter  struct{ TargetArn string }
-	fileSystem  struct{ Arn, LocalMountPath string }
-	tracing     struct{ Mode string }
-	storage     struct{ Size int }
-	snapStart   struct{ ApplyOn, OptimizationStatus string }
+	environment   struct{ Variables map[string]string }
+	deadLetter    struct{ TargetArn string }
+	fileSystem    struct{ Arn, LocalMountPath string }
+	tracing       struct{ Mode string }
+	storage       struct{ Size int }
+	imageSettings struct{ ImageConfig json.RawMessage }
+	snapStart     struct{ ApplyOn, OptimizationStatus string }
 
 	vpc struct {
 		SubnetIDs               []string `json:"SubnetIds"`
 		SecurityGroupIDs        []string `json:"SecurityGroupIds"`
 		VpcID                   string   `json:"VpcId"`
-		Ipv6AllowedForDualStack bool
+		Ipv6AllowedForDualStack *bool
 	}
 
 	logging struct {
@@ -54,18 +56,18 @@ type (
 
 // settingsChange is the settings in a request. What is nil is left alone.
 type settingsChange struct {
-	Runtime, Handler, Role, Description, KMSKeyArn *string
-	Timeout, MemorySize                            *int
-	Environment                                    *environment
-	VpcConfig                                      *vpc
-	DeadLetterConfig                               *deadLetter
-	FileSystemConfigs                              *[]fileSystem
-	TracingConfig                                  *tracing
-	EphemeralStorage                               *storage
-	SnapStart                                      *snapStart
-	LoggingConfig                                  *logging
-	CapacityProviderConfig, DurableConfig          *json.RawMessage
-	Layers                                         []string
+	Runtime, Handler, Role, Description, KMSKeyArn     *string
+	Timeout, MemorySize                                *int
+	Environment                                        *environment
+	VpcConfig                                          *vpc
+	DeadLetterConfig                                   *deadLetter
+	FileSystemConfigs                                  *[]fileSystem
+	TracingConfig                                      *tracing
+	EphemeralStorage                                   *storage
+	SnapStart                                          *snapStart
+	LoggingConfig                                      *logging
+	CapacityProviderConfig, DurableConfig, ImageConfig *json.RawMessage
+	Layers                                             []string
 }
 
 func defaultSettings() settings {
@@ -103,6 +105,7 @@ func (s *settings) apply(change settingsChange) {
 	set(&s.LoggingConfig, change.LoggingConfig)
 	set(&s.CapacityProviderConfig, change.CapacityProviderConfig)
 	set(&s.DurableConfig, change.DurableConfig)
+	set(&s.ImageConfigResponse.ImageConfig, change.ImageConfig)
 	s.SnapStart.OptimizationStatus = "Off"
 
 	// These two are cleared by empty contents, and kept when the contents are missing.
@@ -110,7 +113,7 @@ func (s *settings) apply(change settingsChange) {
 		s.Environment = env
 	}
 	if network := change.VpcConfig; network != nil && (network.SubnetIDs != nil || network.SecurityGroupIDs != nil) {
-		s.VpcConfig = network.asStored()
+		s.VpcConfig = network.asStored(s.VpcConfig)
 	}
 }
 
@@ -121,7 +124,9 @@ func set[T any](field, value *T) {
 }
 
 // asStored forgets the order that the ids were sent in, which Lambda does not promise to keep.
-func (v vpc) asStored() *vpc {
+// The IPv6 setting stays as it was unless it is sent.
+func (v vpc) asStored(before *vpc) *vpc {
+	v.Ipv6AllowedForDualStack = cmp.Or(v.Ipv6AllowedForDualStack, cmp.Or(before, &v).Ipv6AllowedForDualStack, new(false))
 	v.SubnetIDs = append([]string{}, v.SubnetIDs...)
 	v.SecurityGroupIDs = append([]string{}, v.SecurityGroupIDs...)
 	slices.Sort(v.SubnetIDs)

@@ -15,7 +15,7 @@ type tagSet struct{ Tags map[string]string }
 // taggable returns the function in the request, which must name it by its unqualified ARN.
 func (c *call) taggable() (*function, error) {
 	resource := c.r.PathValue("function")
-	if !strings.HasPrefix(resource, "arn:") {
+	if !strings.HasPrefix(resource, "arn:") || !strings.Contains(resource, ":function:") {
 		return nil, violation("resource", resource, "be the ARN of a function")
 	}
 	f, qualifier, err := c.target()

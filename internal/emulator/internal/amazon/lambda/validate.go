@@ -15,11 +15,16 @@ import (
 )
 
 var (
-	rolePattern    = regexp.MustCompile(`^arn:aws[a-zA-Z-]*:iam::\d{12}:role/?[\w+=,.@/-]+$`)
-	handlerPattern = lazy.Regexp(`^\S{0,128}$`)
-	optionalARN    = regexp.MustCompile(`^(arn:aws[a-zA-Z-]*:[a-z0-9.-]+:.*)?$`)
-	mountPattern   = regexp.MustCompile(`^/mnt/[\w.-]+$`)
-	variableName   = regexp.MustCompile(`^[a-zA-Z]\w+$`)
+	rolePattern      = regexp.MustCompile(`^arn:aws[a-zA-Z-]*:iam::\d{12}:role/?[\w+=,.@/-]+$`)
+	handlerPattern   = lazy.Regexp(`^\S{0,128}$`)
+	optionalARN      = regexp.MustCompile(`^(arn:aws[a-zA-Z-]*:[a-z0-9.-]+:.*)?$`)
+	mountPattern     = regexp.MustCompile(`^/mnt/[\w.-]+$`)
+	subnetID         = lazy.Regexp(`^subnet-[0-9a-z]*$`)
+	securityGroupID  = lazy.Regexp(`^sg-[0-9a-zA-Z]*$`)
+	architectureName = lazy.Regexp(`^(x86_64|arm64)$`)
+	// anyRuntime includes the retired ones, which a layer may still name.
+	anyRuntime   = lazy.Regexp(`^((nodejs|python|java|dotnet(core)?|ruby|go)\d[\w.-]*|nodejs|provided[\w.]*|custom)$`)
+	variableName = regexp.MustCompile(`^[a-zA-Z]\w+$`)
 
 	// Runtimes go by family, so that next year's works too.
 	runtimePattern = regexp.MustCompile(`^(nodejs\d+\.x|python3\.\d+|java\d+(\.al2(023)?)?|dotnet\d+|ruby\d\.\d+|provided\.al2(023)?|custom)$`)
@@ -59,7 +64,7 @@ func (v *version) checkRuntime() error {
 	case runtime == "" || handler == "":
 		return invalid("Runtime and Handler are mandatory parameters for functions created with deployment packages.")
 	case retiredRuntime.MatchString(runtime):
-		return invalid("The runtime parameter of %s is no longer supported for creating or updating AWS Lambda functions.", runtime)
+		return invalid("The runtime parameter of %s is no longer supported for creating or updating AWS Lambda functions. We recommend you use a supported runtime while creating or updating functions.", runtime)
 	case !runtimePattern.MatchString(runtime):
 		return invalid("Value %s at 'runtime' failed to satisfy constraint: Member must satisfy enum value set", runtime)
 	}
@@ -90,7 +95,12 @@ func (v *vpc) check() error {
 	if (len(v.SubnetIDs) == 0) != (len(v.SecurityGroupIDs) == 0) {
 		return invalid("SubnetIds and SecurityIds must coexist or be both empty list.")
 	}
+	if len(v.SubnetIDs) == 0 && *v.Ipv6AllowedForDualStack {
+		return invalid("Ipv6AllowedForDualStack cannot be true without subnet ids.")
+	}
 	return cmp.Or(
+		checkEach("vpcConfig.subnetIds", v.SubnetIDs, subnetID()),
+		checkEach("vpcConfig.securityGroupIds", v.SecurityGroupIDs, securityGroupID()),
 		checkRange("vpcConfig.subnetIds.length", len(v.SubnetIDs), 0, 16),
 		checkRange("vpcConfig.securityGroupIds.length", len(v.SecurityGroupIDs), 0, 5),
 	)
@@ -134,6 +144,15 @@ func (e *environment) check() error {
 func checkPattern(field, value string, pattern *regexp.Regexp) error {
 	if !pattern.MatchString(value) {
 		return violation(field, value, "satisfy regular expression pattern: "+pattern.String())
+	}
+	return nil
+}
+
+func checkEach(field string, values []string, pattern *regexp.Regexp) error {
+	for _, value := range values {
+		if err := checkPattern(field, value, pattern); err != nil {
+			return err
+		}
 	}
 	return nil
 }

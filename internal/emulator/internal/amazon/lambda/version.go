@@ -79,6 +79,7 @@ func (c *call) publish(f *function, to string, description *string) (*version, e
 	if snapshots {
 		v.Settings.SnapStart.OptimizationStatus = "On"
 	}
+	c.keepAwake(v)
 	switch {
 	case f.Latest.Work != nil: // published along with a creation or update, whose fate it shares
 		c.beginCreation(v, f.Latest.Work.Status.LastUpdateStatusReason)
@@ -128,12 +129,6 @@ func (c *call) listVersions() (*versionList, error) {
 // deleteVersion protects only a version that an alias uses. Lambda is not known to protect one
 // that has an event source or provisioned concurrency, so clients must.
 func (c *call) deleteVersion(f *function, name string) error {
-	switch {
-	case name == latest:
-		return invalid("$LATEST version cannot be deleted without deleting the function.")
-	case name != latestPublished && !versionNumber.MatchString(name):
-		return invalid("Deletion of aliases is not currently supported.")
-	}
 	users := slices.DeleteFunc(slices.Sorted(maps.Keys(f.Aliases)), func(alias string) bool {
 		_, weighted := f.Aliases[alias].weights()[name]
 		return !weighted && f.Aliases[alias].Version != name

@@ -8,6 +8,8 @@ import (
 	"net/http"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 )
 
 // Error is a refusal, as AWS words it.
@@ -28,7 +30,9 @@ func (e *Error) Error() string { return e.Code + ": " + e.Message }
 // the server's fault.
 func WriteError(w http.ResponseWriter, r *http.Request, err error) {
 	e, ok := errors.AsType[*Error](err)
-	if !ok {
+	if errors.Is(err, state.ErrHeld) {
+		e = Errorf(http.StatusLocked, "LockedException", "local cloud: %v", err) // which SDKs do not retry
+	} else if !ok {
 		e = Errorf(http.StatusInternalServerError, "ServiceException", "local cloud: %v", err)
 	}
 	if SpeaksCBOR(r) {
