@@ -1,9 +1,6 @@
 package ui
 
-import (
-	"context"
-	"time"
-)
+import "time"
 
 // Event is something that happened while a command ran. Exactly one of the
 // fields that follow Time is set.
@@ -107,28 +104,4 @@ type Request struct {
 	Header map[string][]string `json:"-"`
 	Body   string              `json:"-"`
 	Reply  string              `json:"-"`
-}
-
-// Actions are what the panel's keys do. Each but Pause may take long. What they
-// change arrives as events; an error is one that no event reports.
-type Actions interface {
-	// Pause stops or resumes pushing on save.
-	Pause(paused bool)
-	// Push deploys a function as a save would; force goes over drift.
-	Push(ctx context.Context, function string, force bool) error
-	// Publish deploys a function, publishes a version and moves its aliases.
-	Publish(ctx context.Context, function string) error
-	// SetAlias sends percent of an alias's traffic to a version; 100 moves it.
-	SetAlias(ctx context.Context, function, alias, version string, percent float64) error
-	// Rollback rolls alias back or, if it is empty, does as the command does.
-	Rollback(ctx context.Context, function, alias string) error
-	// PreviewRollback returns what Rollback would do, and changes nothing.
-	PreviewRollback(ctx context.Context, function, alias string) (Result, error)
-	// Invoke calls a function with its invoke: event, or else with {}.
-	Invoke(ctx context.Context, function string) error
-	// Diff returns what a push would do, with a patch.
-	Diff(ctx context.Context, function string) (Result, error)
-	// Logs sends a function's recent and future log entries as events, each
-	// once, until ctx ends. A later call starts again with the recent ones.
-	Logs(ctx context.Context, function string) error
 }

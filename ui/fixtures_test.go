@@ -93,15 +93,16 @@ func controlled(outcome Outcome) Result {
 func controlledEvents() []Event {
 	const c = controls
 	return []Event{
-		{Session: &Session{Stage: c, Places: []Place{{c, c, c}}, Functions: []string{c}, Watch: c, Problem: c, Deploys: true}},
+		{Session: &Session{Stage: c, Places: []Place{{c, c, c}}, Functions: []string{c}, Watch: c, Problem: c, URL: c, Deploys: true}},
 		{Refresh: new(controlled(Drifted))},
 		{Progress: &Progress{Function: c, Stage: c, Files: []string{c}}},
 		{Result: new(controlled(Unchanged))},
 		{Result: new(controlled(Failed))},
-		{Progress: &Progress{Function: c, Stage: c}},
+		{Progress: &Progress{Function: c, Stage: c, Detail: c}},
 		{Notice: &Notice{c, Warning, c}},
 		{Response: &Response{Function: c, Version: c, Body: c, Error: c}},
 		{Log: &Log{c, c, c, c, c}},
+		{Request: &Request{ID: c, Function: c, Version: c, Method: c, Path: c, Error: c, Logs: []string{c}, Header: map[string][]string{c: {c}}, Body: c, Reply: c}},
 	}
 }
 
@@ -157,6 +158,17 @@ func drifted(function string) *Result {
 		Reason: "someone else has deployed since this checkout's last push",
 		Files:  &Files{Changed: []string{"main.py"}, Removed: []string{"hotfix.py"}},
 	}
+}
+
+func request(function, id, path string, status int) Event {
+	r := &Request{
+		ID: id, Function: function, Version: "8", Method: "POST", Path: path, Status: status, Milliseconds: 3,
+		Header: map[string][]string{"Content-Type": {"application/json"}}, Body: `{"items":2}`, Reply: `{"ok":true}`, Logs: []string{"pricing 2 items"},
+	}
+	if status >= 500 {
+		r.Error = "TypeError: q is not iterable\n    at handler (index.js:4:9)"
+	}
+	return Event{Request: r}
 }
 
 func broken(function string) *Result {

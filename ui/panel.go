@@ -52,32 +52,38 @@ type model struct {
 	cancel  context.CancelFunc
 	events  <-chan Event
 	actions Actions
+	extra   ExtraActions // nil if actions has none
 	work    sync.WaitGroup
 	running map[task]bool
 
 	session Session
 	checked time.Time // the last look at the cloud
 	list    functionList
+	stream  logStream
 	logs    logFeed
-	diff    diffFeed
+	answer  answerFeed
 
 	width, height int
+	drawn         layout // as last drawn
 	view          view
-	detail        pager.Pager // the view's lines, unless it is the log
+	detail        pager.Pager // the view's lines, if it is only text
+	versions      pager.List
 	detailOf      *function
 	zoomed        bool
-	help          *pager.Pager
+	page          *page
 	dialog        *dialog
-	filtering     bool
+	prompt        *prompt
 	flash         flash
 
-	lastKey  time.Time
-	lastJump time.Time
-	nextDraw time.Time
+	keysPressed int
+	lastKey     time.Time
+	lastJump    time.Time
+	nextDraw    time.Time
 }
 
 func newModel(ctx context.Context, events <-chan Event, actions Actions) *model {
 	m := &model{events: events, actions: actions, running: map[task]bool{}}
+	m.extra, _ = actions.(ExtraActions)
 	m.ctx, m.cancel = context.WithCancel(ctx)
 	return m
 }
@@ -126,7 +132,7 @@ func (m *model) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		m.detailOf = f
 		m.show(m.view)
 	}
-	return m, tea.Batch(cmd, m.aimLogs(), m.aimDiff(), m.scheduleDraw())
+	return m, tea.Batch(cmd, m.aimLogs(), m.aimAnswer(), m.scheduleDraw())
 }
 
 // background runs work outside the loop, and then inside it.

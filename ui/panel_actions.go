@@ -2,6 +2,7 @@ package ui
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -18,38 +19,32 @@ type task struct {
 	verb, function string
 }
 
-// act handles the keys that call Actions.
-func (m *model) act(key string) tea.Cmd {
-	if key == "space" {
-		return m.togglePause()
-	}
-	f := m.list.selected
-	if f == nil {
+var errNotOffered = errors.New("this panel does not offer that")
+
+// withExtra starts something that needs [ExtraActions], if there are any.
+func (m *model) withExtra(start sequel) tea.Cmd {
+	if m.extra == nil {
+		m.say(Notice{Level: Info, Message: errNotOffered.Error()})
 		return nil
 	}
-	name := text.Line(f.key)
-	switch key {
-	case "p":
-		return m.askIfOnlyLooking("Push "+name+"?", m.call("push", f, func(ctx context.Context) error {
-			return m.actions.Push(ctx, f.key, false)
-		}))
-	case "i":
-		return m.askIfOnlyLooking("Invoke "+name+"?", m.call("invoke", f, func(ctx context.Context) error {
-			return m.actions.Invoke(ctx, f.key)
-		}))
-	case "f":
-		m.confirm("Push "+name+" over whatever is deployed, even if someone else deployed it?", m.call("push", f, func(ctx context.Context) error {
-			return m.actions.Push(ctx, f.key, true)
-		}))
-	case "P":
-		m.confirm("Publish "+name+" and move its aliases to the new version?", m.call("publish", f, func(ctx context.Context) error {
-			return m.actions.Publish(ctx, f.key)
-		}))
-	case "a":
-		m.chooseAlias(f)
-	case "r":
-		return m.chooseRollback(f)
-	}
+	return start()
+}
+
+func (m *model) push(f *function) tea.Cmd {
+	return m.askIfOnlyLooking("Push "+text.Line(f.key)+"?", m.call("push", f, func(ctx context.Context) error {
+		return m.actions.Push(ctx, f.key, false)
+	}))
+}
+
+func (m *model) forcePush(f *function) tea.Cmd {
+	question := "Push " + text.Line(f.key) + " over whatever is deployed, even if someone else deployed it?"
+	m.confirm(question, m.call("push", f, func(ctx context.Context) error { return m.actions.Push(ctx, f.key, true) }))
+	return nil
+}
+
+func (m *model) publish(f *function) tea.Cmd {
+	question := "Publish " + text.Line(f.key) + " and move its aliases to the new version?"
+	m.confirm(question, m.call("publish", f, func(ctx context.Context) error { return m.actions.Publish(ctx, f.key) }))
 	return nil
 }
 
@@ -112,16 +107,22 @@ func aliasChoices(f *function) []choice {
 	return choices
 }
 
-func (m *model) chooseAlias(f *function) {
+func (m *model) chooseAlias(f *function) tea.Cmd {
+	version := m.selectedVersion()
 	m.dialog = &dialog{
 		question: "Move which alias of " + text.Line(f.key) + "?",
 		field:    "alias",
 		choices:  aliasChoices(f),
 		accept: func(alias string) tea.Cmd {
-			m.chooseVersion(f, alias)
+			if version == "" {
+				m.chooseVersion(f, alias)
+			} else {
+				m.chooseShare(f, alias, version)
+			}
 			return nil
 		},
 	}
+	return nil
 }
 
 func (m *model) chooseVersion(f *function, alias string) {

@@ -2,15 +2,18 @@ package ui
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"strings"
 
 	tea "charm.land/bubbletea/v2"
+	"github.com/charmbracelet/x/ansi"
 
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
 
 // maxChoiceRows leaves most of a small screen in sight behind a dialog.
-const maxChoiceRows = 6
+const maxChoiceRows = 8
 
 // dialog is a question at the foot of the panel: yes or no if confirmed is set,
 // and otherwise a choice. It has the keyboard until it is answered.
@@ -23,8 +26,10 @@ type dialog struct {
 	choices []choice
 	cursor  int
 	field   string // the name of what may be typed instead of chosen, if anything
-	typed   string
-	problem string // what is wrong with typed
+	// searchable makes typing narrow the choices, and shortcuts makes it pick one by its value.
+	searchable, shortcuts bool
+	typed                 string
+	problem               string // what is wrong with typed
 	// accept takes the answer, and opens the next dialog or sets problem.
 	accept func(answer string) tea.Cmd
 }
@@ -43,7 +48,7 @@ func (m *model) confirm(question string, then sequel) {
 }
 
 // confirmWithPreview is confirm, with what look says of the outcome under the question.
-// The user need not wait for it. If it fails, so would a yes, so the question goes.
+// The user need not wait for it. If it fails then so would the action, so the dialog closes.
 func (m *model) confirmWithPreview(f *function, question string, look func(context.Context) (Result, error), then sequel) tea.Cmd {
 	ctx, stop := context.WithCancel(m.ctx)
 	d := &dialog{question: question, confirmed: then, preview: &preview{"asking the cloud…", stop}}
@@ -66,7 +71,7 @@ func (m *model) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 	d.problem = ""
 	switch {
 	case d.confirmed != nil:
-		// Only y agrees. Enter does not, as it is what answered the dialog before.
+		// Only y agrees, so that one enter too many in the dialogs before this cannot.
 		m.dialog = nil
 		if d.preview != nil {
 			d.preview.stop()
@@ -78,18 +83,40 @@ func (m *model) pressInDialog(key tea.KeyPressMsg) tea.Cmd {
 	case name == "esc":
 		m.dialog = nil
 	case name == "enter":
-		if typed := strings.TrimSpace(d.typed); typed != "" {
+		if typed := strings.TrimSpace(d.typed); typed != "" && !d.searchable {
 			return d.accept(typed)
-		} else if len(d.choices) > 0 {
-			return d.accept(d.choices[d.cursor].value)
+		} else if offered := d.offered(); len(offered) > 0 {
+			return d.accept(offered[d.cursor].value)
 		}
-	case motion(name, 1) != 0 && (key.Text == "" || d.field == ""):
-		d.cursor = max(min(d.cursor+motion(name, maxChoiceRows), len(d.choices)-1), 0)
-		d.typed = ""
-	case d.field != "":
-		d.typed = edit(d.typed, key)
+	case key.Text != "" && d.takesText(), motion(name, 1) == 0 && d.takesText():
+		d.setTyped(edited(d.typed, key))
+	case motion(name, 1) != 0:
+		d.cursor = max(min(d.cursor+motion(name, maxChoiceRows), len(d.offered())-1), 0)
+		if !d.searchable {
+			d.typed = ""
+		}
+	case d.shortcuts && slices.ContainsFunc(d.choices, func(c choice) bool { return c.value == name }):
+		return d.accept(name)
 	}
 	return nil
+}
+
+func (d *dialog) takesText() bool { return d.field != "" || d.searchable }
+
+func (d *dialog) setTyped(typed string) {
+	if d.typed = typed; d.searchable {
+		d.cursor = 0
+	}
+}
+
+// offered are the choices that the search, if any, leaves.
+func (d *dialog) offered() []choice {
+	if !d.searchable {
+		return d.choices
+	}
+	return slices.DeleteFunc(slices.Clone(d.choices), func(c choice) bool {
+		return !strings.Contains(strings.ToLower(ansi.Strip(c.label)), strings.ToLower(d.typed))
+	})
 }
 
 // rows draws the dialog. In a low window the choices give way to the question.
@@ -102,17 +129,27 @@ func (d *dialog) rows(width, height int) []string {
 		return append(rows, hints(width, "y", "yes", "n", "no"))
 	}
 
-	room := max(min(maxChoiceRows, height-len(rows)-2), 1)
+	offered, room := d.offered(), max(min(maxChoiceRows, height-len(rows)-2), 1)
+	typing := d.typed != "" && !d.searchable
 	top := max(d.cursor-room+1, 0)
-	for i := top; i < min(top+room, len(d.choices)); i++ {
-		rows = append(rows, pointer(i == d.cursor && d.typed == "")+d.choices[i].label)
+	for i := top; i < min(top+room, len(offered)); i++ {
+		rows = append(rows, pointer(i == d.cursor && !typing)+offered[i].label)
 	}
-	if d.field != "" {
+	switch {
+	case d.searchable:
+		rows = append(rows, pointer(false)+text.Faint.Paint("type to search: ")+field(d.typed))
+	case d.field != "":
 		label := text.Faint.Paint("type the " + d.field + ": ")
-		rows = append(rows, pointer(d.typed != "" || len(d.choices) == 0)+label+field(d.typed)+" "+text.Red.Paint(d.problem))
+		rows = append(rows, pointer(typing || len(offered) == 0)+label+field(d.typed)+" "+text.Red.Paint(d.problem))
 	}
-	return append(rows, hints(width, "↑↓", "choose", "enter", "next", "esc", "cancel"))
+	position := ""
+	if len(offered) > room {
+		position = text.Faint.Paint(fmt.Sprintf("%d/%d", d.cursor+1, len(offered)))
+	}
+	return append(rows, text.Spread(hints(width, "↑↓", "move", "enter", "choose", "esc", "cancel"), position, width))
 }
+
+const pointerWidth = 2
 
 // pointer marks the selected row in a way that needs no colour.
 func pointer(selected bool) string {

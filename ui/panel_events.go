@@ -71,16 +71,21 @@ func (m *model) record(e Event) {
 		m.notify(e.Time, *e.Notice)
 	case e.Response != nil:
 		m.list.named(e.Response.Function).answer(e.Time, *e.Response)
+		m.stream.add(responseEntry(e.Time, *e.Response))
+	case e.Request != nil:
+		entry := requestEntry(e.Time, *e.Request)
+		m.list.named(entry.function).serve(e.Time, *entry.request)
+		m.stream.add(entry)
 	case e.Log != nil:
-		m.logs.add(e.Time, *e.Log)
+		m.addLog(e.Time, *e.Log)
 	}
 }
 
 // jumpTo selects a function that was just saved, so that its fate shows with no
-// key pressed. It never moves the selection from under someone's fingers, and of
-// the functions that one save sets off, the selected one or else the first wins.
+// key pressed. It leaves the selection alone while the user is doing something. If
+// one save sets off several functions, the selected one stays, or else the first wins.
 func (m *model) jumpTo(f *function) {
-	engaged := m.dialog != nil || m.filtering || m.zoomed || m.view != overview || time.Since(m.lastKey) < 2*time.Second
+	engaged := m.dialog != nil || m.prompt != nil || m.page != nil || m.zoomed || m.view != overview || time.Since(m.lastKey) < 2*time.Second
 	if !engaged && m.list.matches(f) && time.Since(m.lastJump) > time.Second && !m.list.selected.busyWithSave() {
 		m.list.selected = f
 	}

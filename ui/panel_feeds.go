@@ -2,13 +2,13 @@ package ui
 
 import (
 	"context"
-	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/fnwatch/fnwatch/ui/internal/pager"
+	"github.com/fnwatch/fnwatch/ui/internal/logline"
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
 
@@ -18,10 +18,9 @@ const (
 	feedDelay = 150 * time.Millisecond
 	logRetry  = 10 * time.Second
 
-	maxBriefLines   = 100
-	maxLogLines     = 2000
-	maxLogLineBytes = 4 << 10
-	maxDiffBytes    = 1 << 20
+	// maxFollowed bounds the calls of one poll, as each Lambda function's log takes one.
+	maxFollowed  = 50
+	maxDiffBytes = 1 << 20
 )
 
 // feed is a call to the cloud that lasts only while its subject is on screen.
@@ -58,101 +57,133 @@ func unlessEnded(ctx context.Context, then sequel) sequel {
 	}
 }
 
-// logFeed is the log of the one function that is being followed.
+// logFeed brings log entries to the stream.
 type logFeed struct {
 	feed
-	// open is false between calls, when entries can only be stragglers from the
-	// last one, which the next would repeat.
-	open bool
-	// lines are the entries as they are, and brief what the overview has room for.
-	lines, brief pager.Pager
+	pass    int      // counts the calls to Logs
+	failure []string // why the last one ended
 }
 
-func (l *logFeed) reset() {
-	l.open, l.lines, l.brief = false, pager.Pager{Follow: true, Limit: maxLogLines}, pager.Pager{Follow: true, Limit: maxBriefLines}
-}
-
-func (l *logFeed) add(at time.Time, entry Log) {
-	if !l.open || entry.Function != l.subject {
+func (m *model) addLog(at time.Time, l Log) {
+	e := logEntry(at, l)
+	if e == nil {
 		return
 	}
-	appendEntry(&l.lines, at, entry.Message)
-	if !lambdaFrame.MatchString(entry.Message) {
-		appendEntry(&l.brief, at, lambdaStamp.ReplaceAllString(entry.Message, "$1"))
+	e.pass = max(m.logs.pass, 1)
+	if m.stream.add(e) && e.level == logline.Error {
+		m.list.named(l.Function).health.addLoggedError(at)
 	}
 }
 
-// What Lambda adds to a function's own words: lines around each invocation, and a
-// time and a request id before each message. A report of a failure is kept.
-var (
-	lambdaFrame = regexp.MustCompile(`^(?:START|END) RequestId: |^REPORT RequestId: [^\n]* (?:MB|ms)\s*$`)
-	lambdaStamp = regexp.MustCompile(`^(\[[A-Z]+\]\t)?[\d-]+T[\d:.]+Z\t[\w-]+\t`)
-)
-
-func appendEntry(to *pager.Pager, at time.Time, message string) {
-	prefix := clock(at) + " "
-	for _, line := range messageLines(message) {
-		to.Append(prefix + shorten(line, maxLogLineBytes))
-		prefix = underClock
+// streamSubjects are the functions whose logs the Logs view follows.
+func (m *model) streamSubjects() []*function {
+	if m.stream.onlyOne || m.extra == nil {
+		return []*function{m.list.selected}
 	}
+	first := m.list.cursor() / maxFollowed * maxFollowed
+	return m.list.shown[first:min(first+maxFollowed, len(m.list.shown))]
 }
 
 func (m *model) aimLogs() tea.Cmd {
-	subject := ""
-	if m.showing(logsView) || m.showing(overview) && m.overviewHasLogs() {
-		subject = m.list.selected.key
+	var keys []string
+	switch {
+	case m.showing(logsView):
+		for _, f := range m.streamSubjects() {
+			keys = append(keys, f.key)
+		}
+	case m.showing(overview) && m.overviewHasLogs():
+		keys = []string{m.list.selected.key}
 	}
-	return m.aim(&m.logs.feed, subject, m.logs.reset, m.followLogs)
+	return m.aim(&m.logs.feed, strings.Join(keys, "\n"), func() { m.logs.failure = nil },
+		func(ctx context.Context) tea.Cmd { return m.followLogs(ctx, keys) })
 }
 
-func (m *model) followLogs(ctx context.Context) tea.Cmd {
-	m.logs.reset()
-	m.logs.open = true
-	key := m.logs.subject
+func (m *model) followLogs(ctx context.Context, keys []string) tea.Cmd {
+	m.logs.pass, m.logs.failure = m.logs.pass+1, nil
 	var err error
-	return m.background(func() { err = m.actions.Logs(ctx, key) }, unlessEnded(ctx, func() tea.Cmd {
+	return m.background(func() {
+		if len(keys) == 1 {
+			err = m.actions.Logs(ctx, keys[0])
+		} else {
+			err = m.extra.FollowLogs(ctx, keys)
+		}
+	}, unlessEnded(ctx, func() tea.Cmd {
 		if err == nil {
 			return nil
 		}
-		m.logs.lines.Append(failureLines(err)...)
-		m.logs.brief.Append(failureLines(err)...)
-		return m.after(logRetry, unlessEnded(ctx, func() tea.Cmd { return m.followLogs(ctx) }))
+		m.logs.failure = failureLines(err)
+		return m.after(logRetry, unlessEnded(ctx, func() tea.Cmd { return m.followLogs(ctx, keys) }))
 	}))
 }
 
-// diffFeed is the diff of the selected function.
-type diffFeed struct {
+// answerFeed is the text of the Diff or the Settings view, which the cloud is asked for once.
+type answerFeed struct {
 	feed
 	lines []string // nil until it arrives
 }
 
-func (m *model) aimDiff() tea.Cmd {
-	subject := ""
-	if f := m.list.selected; m.showing(diffView) {
-		// A change on either side makes a new subject, and so a new diff.
-		subject = text.Join("\n", f.key, f.last.Digest, f.last.DeployedDigest, f.last.Outcome.state())
+func (m *model) aimAnswer() tea.Cmd {
+	f, subject := m.list.selected, ""
+	ask := m.diffLines
+	if m.showing(settingsView) {
+		ask = m.settingLines
 	}
-	return m.aim(&m.diff.feed, subject, func() { m.diff.lines = nil }, m.fetchDiff)
+	if m.showing(diffView) || m.showing(settingsView) {
+		// A change on either side makes a new subject, and so a new question.
+		subject = text.Join("\n", viewNames[m.view], f.key, f.last.Digest, f.last.DeployedDigest, f.last.Outcome.state(), f.changed.String())
+	}
+	return m.aim(&m.answer.feed, subject, func() { m.answer.lines = nil }, func(ctx context.Context) tea.Cmd {
+		var lines []string
+		return m.background(func() { lines = ask(ctx, f.key) }, unlessEnded(ctx, func() tea.Cmd {
+			m.answer.lines = lines
+			return nil
+		}))
+	})
 }
 
-func (m *model) fetchDiff(ctx context.Context) tea.Cmd {
-	key := m.list.selected.key
-	var lines []string
-	return m.background(func() {
-		r, err := m.actions.Diff(ctx, key)
-		if err != nil {
-			lines = failureLines(err)
-			return
+func (m *model) diffLines(ctx context.Context, function string) []string {
+	r, err := m.actions.Diff(ctx, function)
+	if err != nil {
+		return failureLines(err)
+	}
+	return append([]string{r.verdict(string(r.Outcome))}, comparisonLines(r)...)
+}
+
+func comparisonLines(r Result) []string {
+	r.Patch = shorten(r.Patch, maxDiffBytes)
+	return slices.Concat(messageLines(r.Reason), messageLines(r.Error), r.differences(wholeList), r.patchLines())
+}
+
+func (m *model) settingLines(ctx context.Context, function string) []string {
+	if m.extra == nil {
+		return failureLines(errNotOffered)
+	}
+	same, different, err := m.extra.Settings(ctx, function)
+	if err != nil {
+		return failureLines(err)
+	}
+	value := func(v, otherwise string) string {
+		if v == "" {
+			return text.Faint.Paint(otherwise)
 		}
-		r.Patch = shorten(r.Patch, maxDiffBytes)
-		lines = slices.Concat(
-			[]string{r.verdict(string(r.Outcome))},
-			messageLines(r.Reason), messageLines(r.Error), r.differences(wholeList), r.patchLines(),
-		)
-	}, unlessEnded(ctx, func() tea.Cmd {
-		m.diff.lines = lines
-		return nil
-	}))
+		return text.Line(v)
+	}
+	rows := [][]string{paintAll(text.Faint, []string{"  SETTING", "IN THE CLOUD", "IN THE CONFIG"})}
+	for _, s := range different {
+		rows = append(rows, paintAll(text.Yellow, []string{"~ " + text.Line(s.Key), value(s.From, "(none)"), value(s.To, "(none)")}))
+	}
+	for _, s := range same {
+		inConfig := "the same"
+		if s.To == "" && s.From != "" {
+			inConfig = "not set"
+		}
+		rows = append(rows, []string{"  " + text.Line(s.Key), value(s.From, "(not shown)"), text.Faint.Paint(inConfig)})
+	}
+	verdict := "The cloud holds every setting that the config declares."
+	if len(different) > 0 {
+		verdict = text.Yellow.Paint("A push would change " + counted(len(different), "setting") + ".")
+	}
+	return append([]string{verdict}, text.Columns(rows)...)
 }
 
 func failureLines(err error) []string {

@@ -1,15 +1,15 @@
 package ui
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/fnwatch/fnwatch/internal/size"
+	"github.com/fnwatch/fnwatch/ui/internal/logline"
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
 
@@ -22,14 +22,19 @@ const (
 
 // function is what the panel knows of one function.
 type function struct {
-	key  string
-	last Result
-	// failure is the error of the last result. A refresh leaves it standing: that
-	// the cloud is well does not mend a broken build.
-	failure  []string
-	activity []activityEntry
-	work     *work // nil while idle
-	response *shownResponse
+	key    string
+	last   Result
+	routes []string // the aliases of last, as the table shows them
+	// changed is when the cloud or the settings that differ last changed.
+	changed time.Time
+	// failure is the error of the last result. Only a good build clears it, since a
+	// look at the cloud says nothing about the source.
+	failure   []string
+	activity  []activityEntry
+	work      *work // nil while idle
+	response  *shownResponse
+	health    health
+	lastEvent string // as last chosen with e
 }
 
 // work is a run of stages that has not settled yet.
@@ -99,6 +104,10 @@ func (f *function) settle(at time.Time, r Result) {
 // refresh takes what a look at the cloud found, which is activity only if it is news.
 func (f *function) refresh(at time.Time, r Result) {
 	before := f.last
+	// While dev is paused, a save is built and then only compared with the cloud.
+	if built := f.work != nil && f.work.Stage == "build"; built && r.Outcome != Failed {
+		f.failure = nil
+	}
 	if r.Warnings == nil {
 		r.Warnings = before.Warnings
 	}
@@ -110,9 +119,17 @@ func (f *function) refresh(at time.Time, r Result) {
 
 // learn makes r the last result, keeping what it does not mention.
 func (f *function) learn(at time.Time, r Result) {
-	// A result that has not read the releases does not know that it is at a version.
-	if r.Aliases == nil && !slices.Contains(r.Changes, ChangeSettings) && (r.deployed() == "" || r.deployed() == f.last.DeployedDigest) {
+	sameCode := r.deployed() == "" || r.deployed() == f.last.DeployedDigest
+	// A result that has not read the versions cannot name one, but the last still applies.
+	if r.Aliases == nil && sameCode && !slices.Contains(r.Changes, ChangeSettings) {
 		r.Version = cmp.Or(r.Version, f.last.Version)
+	}
+	replaced := !sameCode && f.last.DeployedDigest != ""
+	if replaced || r.Outcome == Created || r.Outcome == Updated {
+		f.health, f.changed = health{since: at}, at
+	}
+	if !slices.Equal(r.Settings, f.last.Settings) {
+		f.changed = at
 	}
 	r = r.over(f.last)
 	r.DeployedDigest = cmp.Or(r.deployed(), f.last.DeployedDigest)
@@ -127,15 +144,27 @@ func (f *function) learn(at time.Time, r Result) {
 	}
 	r.Patch = ""
 	f.last, f.work = r, nil
+	f.routes = f.shortRoutes()
 }
 
 func (f *function) answer(at time.Time, r Response) {
-	body := blockLines(shorten(r.Body, maxMessageBytes))
-	f.response = &shownResponse{headline: clock(at) + " " + r.headline(), body: body, indented: body}
-	var indented bytes.Buffer
-	if len(r.Body) <= maxMessageBytes && json.Indent(&indented, []byte(r.Body), "", "  ") == nil {
-		f.response.indented = blockLines(shorten(indented.String(), 4*maxMessageBytes))
+	body := shorten(r.Body, maxMessageBytes)
+	f.response = &shownResponse{headline: clock(at) + " " + r.headline(), body: blockLines(body), indented: laidOut(body)}
+	c := call{at: at}
+	if r.Error != "" {
+		c.detail = shorten(body, maxEntryBytes)
+		c.failure = text.Join(": ", text.Line(r.Error), firstLine(logline.Parse(body, "", "").Message))
 	}
+	f.health.add(c)
+}
+
+func (f *function) serve(at time.Time, r Request) {
+	c := call{at: at}
+	if r.failed() {
+		c.detail = r.Error + "\n" + joinLines(r.Logs)
+		c.failure = text.Join(dot, r.target()+" "+strconv.Itoa(r.Status), firstLine(r.Error))
+	}
+	f.health.add(c)
 }
 
 // state is the function's condition in a word or two.

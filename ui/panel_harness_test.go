@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os/exec"
 	"slices"
 	"strings"
 	"sync"
@@ -78,6 +79,33 @@ func (r *recorder) Logs(ctx context.Context, function string) error {
 	return r.call(ctx, "stop logs", function)
 }
 
+func (r *recorder) FollowLogs(ctx context.Context, functions []string) error {
+	return r.Logs(ctx, strings.Join(functions, ","))
+}
+
+func (r *recorder) Events(string) (files, kinds []string, err error) {
+	return []string{"events/order.json", "events/refund.json"}, []string{"http", "sqs", "sns", "s3", "eventbridge", "dynamodb", "kinesis"}, nil
+}
+
+func (r *recorder) Call(ctx context.Context, c Call) error {
+	return r.call(ctx, "call", c.Function+"@"+c.Version, c.File+c.Kind)
+}
+
+func (r *recorder) Replay(ctx context.Context, id string) error { return r.call(ctx, "replay", id) }
+
+func (r *recorder) Compare(ctx context.Context, function, version string) (Result, error) {
+	return r.diff, r.call(ctx, "compare", function, version)
+}
+
+func (r *recorder) Settings(ctx context.Context, function string) (same, different []Setting, err error) {
+	same = []Setting{{"architecture", "arm64", ""}, {"env.TABLE", "", ""}, {"runtime", "nodejs22.x", "nodejs22.x"}}
+	return same, r.diff.Settings, r.call(ctx, "settings", function)
+}
+
+func (r *recorder) Editor(function, message string) (*exec.Cmd, error) {
+	return exec.Command("editor"), r.call(context.Background(), "edit", function, firstLine(message))
+}
+
 // take returns the calls since the last take.
 func (r *recorder) take() []string {
 	r.mu.Lock()
@@ -96,6 +124,7 @@ type user struct {
 	msgs    chan tea.Msg
 	draws   int
 	exit    tea.Msg
+	other   []tea.Msg // what was asked of Bubble Tea itself
 }
 
 func atPanel(t *testing.T, width, height int, test func(*testing.T, *user)) {
@@ -126,6 +155,9 @@ func (u *user) handle(msg tea.Msg) {
 	case tea.QuitMsg, tea.InterruptMsg:
 		u.exit = msg
 	default:
+		if _, isOurs := msg.(sequel); !isOurs {
+			u.other = append(u.other, msg)
+		}
 		_, cmd := u.model.Update(msg)
 		u.run(cmd)
 		u.model.View()
@@ -159,7 +191,7 @@ func (u *user) resize(width, height int) {
 func (u *user) send(events ...Event) {
 	for chunk := range slices.Chunk(events, cap(u.events)) {
 		for _, e := range chunk {
-			e.Time = time.Now()
+			e.Time = cmp.Or(e.Time, time.Now())
 			u.events <- e
 		}
 		u.settle()

@@ -2,53 +2,72 @@ package ui
 
 import (
 	"math"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	tea "charm.land/bubbletea/v2"
 
-	"github.com/fnwatch/fnwatch/ui/internal/pager"
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
 
-// keyHelp is the help screen. A row of one cell is a heading.
-var keyHelp = [][]string{
-	{"Look"},
-	{"↑ ↓  k j", "select a function; pgup, pgdown, g and G go further"},
-	{"← →  tab  1-6", "change the view"},
-	{"K J  ctrl+u ctrl+d", "scroll the view"},
-	{"enter", "give the view the whole screen, and the keys that move"},
-	{"/", "filter by name, or by a state such as failed"},
-	{"esc", "go back, or clear the filter"},
-	{"Act"},
-	{"space", "pause or resume pushing on save"},
-	{"p", "push"},
-	{"i", "invoke"},
-	{"f", "push over drift (asks first)"},
-	{"P", "publish a version and move the aliases (asks first)"},
-	{"a", "move an alias, or split its traffic (asks first)"},
-	{"r", "roll back (asks first)"},
-	{"Leave"},
-	{"q  ctrl+c", "quit"},
-	{"ctrl+z", "suspend"},
+// binding is a key that acts on the selected function.
+type binding struct {
+	key, help string
+	do        func(*model, *function) tea.Cmd
+}
+
+// bindings are the keys that act, as the help lists them. A new key goes here.
+func bindings() []binding {
+	return []binding{
+		{"p", "push", (*model).push},
+		{"f", "push over drift (asks first)", (*model).forcePush},
+		{"i", "invoke", (*model).invoke},
+		{"e", "invoke with a file, a built-in event or a recent request", (*model).chooseEvent},
+		{"R", "replay the last request, or the one under the cursor", (*model).replayLatest},
+		{"v", "select a version for i, e, d, a and c to act on", (*model).browseVersions},
+		{"d", "compare with your source", (*model).compare},
+		{"P", "publish a version and move the aliases (asks first)", (*model).publish},
+		{"a", "move an alias, or split its traffic (asks first)", (*model).chooseAlias},
+		{"r", "roll back (asks first)", (*model).chooseRollback},
+		{"c", "copy a URL or an ARN", (*model).chooseCopy},
+		{"o", "open the error's file at its line, in $EDITOR", (*model).edit},
+	}
 }
 
 func helpLines() []string {
-	var lines []string
-	for _, row := range keyHelp {
-		if len(row) == 1 {
-			lines = append(lines, text.Bold.Paint(row[0]))
-		} else {
-			lines = append(lines, "  "+text.Fit(row[0], 20)+row[1])
-		}
+	row := func(keys, help string) string { return "  " + text.Fit(keys, 20) + help }
+	acts := []string{text.Bold.Paint("Act"), row("space", "pause or resume pushing on save")}
+	for _, b := range bindings() {
+		acts = append(acts, row(b.key, b.help))
 	}
-	return append(lines, "", "A ! after an alias in the table means that it is behind.")
+	return slices.Concat([]string{
+		text.Bold.Paint("Look"),
+		row("↑ ↓  k j", "select a function; pgup, pgdown, g and G go further"),
+		row("← →  tab  1-7", "change the view"),
+		row("K J  ctrl+u ctrl+d", "scroll the view"),
+		row("enter", "zoom the view; then open what is under the cursor"),
+		row("/", "filter by name, or by a state such as failed"),
+		row("esc", "go back, or clear the filter"),
+	}, acts, []string{
+		text.Bold.Paint("In the Logs view"),
+		row("/", "search"),
+		row("L", "raise the lowest level shown, or go back to all"),
+		row("s", "show the selected function alone, or all again"),
+		row("F", "hold the view still, or follow again"),
+		text.Bold.Paint("Leave"),
+		row("q  ctrl+c", "quit"),
+		row("ctrl+z", "suspend"),
+		"",
+		"A ! after an alias in the table means that it is behind the deployed code.",
+		"HEALTH is how the last call went, and how many of the recent ones failed.",
+	})
 }
 
 // press hands a key to whatever has the keyboard.
 func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
-	m.lastKey, m.flash = time.Now(), flash{}
+	m.lastKey, m.keysPressed, m.flash = time.Now(), m.keysPressed+1, flash{}
 	switch name := key.String(); {
 	case name == "ctrl+c":
 		return tea.Interrupt
@@ -56,18 +75,28 @@ func (m *model) press(key tea.KeyPressMsg) tea.Cmd {
 		return tea.Suspend
 	case m.dialog != nil:
 		return m.pressInDialog(key)
-	case m.filtering:
-		m.pressInFilter(key)
-	case m.help != nil:
-		if rows := motion(name, m.height-2); rows != 0 {
-			m.help.Scroll(rows)
-		} else {
-			m.help = nil
-		}
+	case m.prompt != nil:
+		m.pressInPrompt(key)
+	case m.page != nil:
+		return m.pressInPage(name)
 	case name == "q":
 		return tea.Quit
+	case m.showing(logsView) && m.pressInLogs(name):
 	case !m.navigate(name):
 		return m.act(name)
+	}
+	return nil
+}
+
+// act handles the keys that do more than change what is shown.
+func (m *model) act(key string) tea.Cmd {
+	if key == "space" {
+		return m.togglePause()
+	}
+	for _, b := range bindings() {
+		if b.key == key && m.list.selected != nil {
+			return b.do(m, m.list.selected)
+		}
 	}
 	return nil
 }
@@ -91,42 +120,72 @@ func motion(key string, page int) int {
 	return 0
 }
 
+// pressInLogs handles the Logs view's own keys, and reports whether key is one.
+func (m *model) pressInLogs(key string) bool {
+	s := &m.stream
+	switch {
+	case key == "/":
+		m.prompt = &prompt{label: "search", typed: s.search, apply: s.setSearch}
+	case key == "esc" && s.search != "":
+		s.setSearch("")
+	case key == "L":
+		s.raiseLevel()
+	case key == "s":
+		s.onlyOne = !s.onlyOne
+	case key == "F":
+		s.toggleFollow()
+	case key == "enter" && m.zoomed:
+		m.openEntry()
+	default:
+		return false
+	}
+	return true
+}
+
 // navigate handles the keys that only change what is shown, and reports whether key is one.
 func (m *model) navigate(key string) bool {
-	layout := m.layout()
 	switch key {
 	case "tab", "right", "l":
 		m.show((m.view + 1) % viewCount)
 	case "shift+tab", "left", "h":
 		m.show((m.view + viewCount - 1) % viewCount)
-	case "1", "2", "3", "4", "5", "6":
+	case "1", "2", "3", "4", "5", "6", "7":
 		m.show(view(key[0] - '1'))
 	case "J":
-		m.pager().Scroll(1)
+		m.scrollDetail(1)
 	case "K":
-		m.pager().Scroll(-1)
+		m.scrollDetail(-1)
 	case "ctrl+d":
-		m.pager().Scroll(layout.detail / 2)
+		m.scrollDetail(m.drawn.detailRows / 2)
 	case "ctrl+u":
-		m.pager().Scroll(-layout.detail / 2)
+		m.scrollDetail(-m.drawn.detailRows / 2)
 	case "enter":
-		m.zoomed = !m.zoomed
+		if version := m.selectedVersion(); version != "" {
+			m.chooseForVersion(m.list.selected, version)
+		} else {
+			m.zoomed = !m.zoomed
+		}
 	case "/":
-		m.filtering, m.zoomed = true, false
+		m.prompt, m.zoomed = &prompt{label: "filter", typed: m.list.filter, apply: m.list.setFilter}, false
 	case "?":
-		m.help = &pager.Pager{}
-		m.help.Set(helpLines())
+		m.openPage("Keys", helpLines())
 	case "esc":
 		m.back()
 	default:
-		switch {
-		case motion(key, 1) == 0:
-			return false
-		case m.zoomed:
-			m.pager().Scroll(motion(key, layout.detail))
-		default:
-			m.list.move(motion(key, layout.table))
-		}
+		return m.move(key)
+	}
+	return true
+}
+
+// move moves in the table, or in the view if that is zoomed. It reports whether key is one that moves.
+func (m *model) move(key string) bool {
+	switch {
+	case motion(key, 1) == 0:
+		return false
+	case m.zoomed:
+		m.scrollDetail(motion(key, m.drawn.detailRows))
+	default:
+		m.list.move(motion(key, m.drawn.tableRows))
 	}
 	return true
 }
@@ -142,34 +201,45 @@ func (m *model) back() {
 	}
 }
 
-func (m *model) pressInFilter(key tea.KeyPressMsg) {
+// prompt is the filter or the search while it is typed. It takes effect with each key.
+type prompt struct {
+	label, typed string
+	apply        func(string)
+}
+
+func (p *prompt) set(typed string) {
+	p.typed = typed
+	p.apply(typed)
+}
+
+func (m *model) pressInPrompt(key tea.KeyPressMsg) {
 	switch name := key.String(); name {
 	case "enter":
-		m.filtering = false
+		m.prompt = nil
 	case "esc":
-		m.filtering = false
-		m.list.setFilter("")
+		m.prompt.set("")
+		m.prompt = nil
 	case "up", "down":
-		m.list.move(motion(name, 1))
+		m.move(name)
 	default:
-		m.list.setFilter(edit(m.list.filter, key))
+		m.prompt.set(edited(m.prompt.typed, key))
 	}
 }
 
 // paste takes text into a field. Anywhere else it is dropped, never read as keys.
 func (m *model) paste(content string) {
-	content = strings.TrimSpace(content)
+	content = shorten(strings.TrimSpace(content), 1<<10)
 	switch {
-	case m.dialog != nil && m.dialog.field != "":
-		m.dialog.typed += content
-	case m.filtering:
-		m.list.setFilter(m.list.filter + content)
+	case m.dialog != nil && m.dialog.takesText():
+		m.dialog.setTyped(m.dialog.typed + content)
+	case m.prompt != nil:
+		m.prompt.set(m.prompt.typed + content)
 	}
 }
 
-// edit applies a key to a short field. The text input of Bubbles is not used
-// because importing it searches PATH for a clipboard tool at start-up.
-func edit(field string, key tea.KeyPressMsg) string {
+// edited applies a key to a short field. The text input of Bubbles is not used
+// because it imports Lip Gloss, which slows start-up; see [text.Style].
+func edited(field string, key tea.KeyPressMsg) string {
 	switch key.String() {
 	case "backspace", "ctrl+h":
 		_, size := utf8.DecodeLastRuneInString(field)

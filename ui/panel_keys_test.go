@@ -22,6 +22,16 @@ func TestKeysCallTheirActions(t *testing.T) {
 		"G r y":                             {"rollback thumbs"},
 		"a enter down enter enter y":        {"alias api live 6 100"},
 		"a q j enter 3 enter 2 . 5 enter y": {"alias api qj 3 2.5"},
+		"e enter":                           {"call api@ events/order.json"},
+		"e S q enter":                       {"call api@ sqs"},
+		"e down enter e enter":              {"call api@ events/refund.json", "call api@ events/refund.json"},
+		"v j i":                             {"call api@6"},
+		"v k i":                             {"call api@7"}, // on the line of an alias
+		"v g i":                             {"invoke api"},
+		"v j e enter":                       {"call api@6 events/order.json"},
+		"v j enter d":                       {"compare api 6"},
+		"v j a enter enter y":               {"alias api live 6 100"},
+		"e x y z enter":                     nil, "R": nil, "o": nil, "G v i": {"call thumbs@7"},
 
 		// Nothing moves traffic or overwrites drift without a y.
 		"f": nil, "P": nil, "r": nil, "f n": nil, "f f": nil, "P enter": nil, "r esc y": nil,
@@ -79,7 +89,7 @@ func TestPauseResumes(t *testing.T) {
 func TestStatusWatchAsksBeforeEveryAction(t *testing.T) {
 	atPanel(t, 80, 24, func(_ *testing.T, u *user) {
 		u.send(Event{Session: &Session{Functions: []string{"api"}, Watch: "events"}})
-		u.press("space p n i n")
+		u.press("space p n i n e enter n v i n")
 		u.hasCalled()
 		u.press("p y")
 		u.hasCalled("push api false")
@@ -140,7 +150,7 @@ func TestFiveHundredFunctionsScrollAndFilter(t *testing.T) {
 		u.send(Event{Result: broken("fn-321")})
 		u.sees("1 failed", "1/500")
 		u.press("pgdown j")
-		u.sees("▸ fn-007")
+		u.sees("▸ fn-016")
 		u.press("G j")
 		u.sees("▸ fn-499", "500/500")
 		u.press("/ F N - 2 5 enter j")
@@ -155,39 +165,30 @@ func TestFiveHundredFunctionsScrollAndFilter(t *testing.T) {
 	})
 }
 
-func TestLogsAreFollowedOnlyWhileOnScreen(t *testing.T) {
-	atPanel(t, 80, 24, func(t *testing.T, u *user) {
-		u.start("api", "mail", "orders")
-		u.press("4 j j")
-		u.wait(time.Second)
-		u.hasCalled("logs orders")
-		entry := Event{Log: &Log{Function: "orders", Version: "7", Message: "placed"}}
-		u.send(entry, Event{Log: &Log{Function: "api", Version: "7", Message: "straggler"}})
-		u.sees("placed")
-		lacks(t, u.screen(), "straggler")
-
-		u.press("left")
-		u.hasCalled("stop logs orders")
-		u.press("tab")
-		u.send(entry) // from the call that has just ended
-		u.wait(time.Second)
-		lacks(t, u.screen(), "placed")
-		u.resize(80, 5)
-		u.hasCalled("logs orders", "stop logs orders")
-	})
+func TestCopyingHandsTheTerminalTheChosenAddress(t *testing.T) {
+	const arn = "arn:aws:lambda:eu-west-1:012345678901:function:shop-api"
+	for keys, want := range map[string]string{"c enter": arn, "c down enter": arn + ":live", "v j c": arn + ":6"} {
+		atPanel(t, 80, 24, func(t *testing.T, u *user) {
+			u.start("api")
+			u.press(keys)
+			equal(t, u.other[len(u.other)-1], tea.SetClipboard(want)())
+		})
+	}
 }
 
-func TestLogsRecoverFromAnError(t *testing.T) {
-	atPanel(t, 80, 24, func(t *testing.T, u *user) {
-		u.actions.err = errors.New("credentials have expired")
-		u.start("api")
+func TestKeysThatNeedExtraActionsSaySoWithoutThem(t *testing.T) {
+	atPanel(t, 80, 24, func(_ *testing.T, u *user) {
+		u.model.extra = nil
+		u.start("api", "mail")
+		u.send(Event{Result: broken("api")}, request("api", "1", "/", 200))
+		for _, keys := range []string{"e", "R", "o", "v i", "d", "esc 7"} {
+			u.press(keys)
+			u.wait(feedDelay)
+			u.sees("does not offer that")
+		}
 		u.press("4")
-		u.wait(time.Second)
-		u.sees("credentials have expired")
-		u.actions.err = nil
-		u.wait(time.Minute)
-		u.hasCalled("logs api", "logs api")
-		lacks(t, u.screen(), "expired")
+		u.wait(feedDelay)
+		u.hasCalled("logs api")
 	})
 }
 

@@ -32,14 +32,15 @@ func (l *functionList) keep(keys []string) {
 	l.all = kept
 }
 
-// matches reports whether the filter is part of a function's key, or is its state.
+// matches reports whether the filter is part of a function's key, or is its state or "failing".
 func (l *functionList) matches(f *function) bool {
 	if l.filter == "" {
 		return true
 	}
 	filter := strings.ToLower(l.filter)
 	state, _ := f.state()
-	return strings.Contains(strings.ToLower(f.key), filter) || state == filter
+	failing := filter == "failing" && f.health.failing()
+	return strings.Contains(strings.ToLower(f.key), filter) || state == filter || failing
 }
 
 // refilter follows a change in the functions or the filter.

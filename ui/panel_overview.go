@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -14,89 +15,118 @@ const gutter = len("Response") + 1
 type section struct {
 	label  string
 	lines  []string
-	weight int  // the rows that it takes in each round of sharing
-	tail   bool // its end matters more than its start
+	weight int // the rows that it takes in each round of sharing
+	// news is set if the end matters most, to how many lines there are news. The
+	// earlier ones are shown only where there is room to spare.
+	news int
 
 	rows   []string
+	need   int // of rows
 	height int
 }
 
 // overviewHasLogs reports whether the overview follows the log. It does once the
-// function has run, so that a panel that is merely open polls nothing.
+// function has been invoked, so that a panel that is merely open polls nothing.
 func (m *model) overviewHasLogs() bool {
-	return m.list.selected.response != nil && m.layout().detail >= 10
+	return m.list.selected.response != nil && m.height >= 20
 }
 
-// overview is all that a save led to, on one screen.
-func (m *model) overview(f *function, height int) []string {
-	r := f.last
+// sections are the parts of the overview, which is all that a save led to.
+func (m *model) sections(f *function, width, height int) []*section {
 	var warnings []string
-	for _, warning := range r.Warnings {
+	for _, warning := range f.last.Warnings {
 		warnings = append(warnings, messageLines(strings.TrimPrefix(warning, f.key+": "))...)
 	}
+	lastEntries := func(n int) []string { return f.activityLines(f.activity[max(len(f.activity)-n, 0):], false) }
 	sections := []*section{
 		f.trouble(),
 		{label: text.Yellow.Paint("Warning"), lines: warnings, weight: 1},
-		{label: "Release", lines: releaseSummary(r), weight: 1},
-		{label: "Activity", lines: f.activityLines(f.activity[max(len(f.activity)-height, 0):], false), weight: 2, tail: true},
+		{label: "Health", lines: f.health.lines(), weight: 2},
+		{label: "Release", lines: m.releaseSummary(f), weight: 1},
+		{label: "Activity", lines: lastEntries(height), weight: 2, news: len(lastEntries(2))},
 	}
 	if f.response != nil {
 		lines := slices.Concat([]string{f.response.headline}, f.response.body)
 		sections = append(sections, &section{label: "Response", lines: lines, weight: 2})
 	}
-	if m.overviewHasLogs() {
-		lines := m.logs.brief.Last(height)
-		if len(lines) == 0 {
-			lines = []string{text.Faint.Paint("waiting for entries…")}
-		}
-		sections = append(sections, &section{label: "Logs", lines: lines, weight: 1, tail: true})
-	}
+	sections = append(sections, &section{label: "Logs", lines: m.briefLog(f, height), weight: 1, news: 2})
 	sections = slices.DeleteFunc(sections, func(s *section) bool { return len(s.lines) == 0 })
-
-	width := max(m.width-gutter, 1)
 	for _, s := range sections {
-		s.wrap(width, height)
+		s.wrap(max(width-gutter, 1), height)
 	}
-	share(sections, height)
+	return sections
+}
+
+// briefLog is the end of a function's log and its requests.
+func (m *model) briefLog(f *function, height int) []string {
+	var lines []string
+	for _, e := range m.stream.of(f.key, height, func(e *streamEntry) bool { return !e.routine }) {
+		lines = append(lines, clock(e.at)+" "+head(e.lines, 1)[0])
+	}
+	if !m.overviewHasLogs() {
+		return lines
+	}
+	if lines = append(lines, m.logs.failure...); len(lines) == 0 {
+		return []string{text.Faint.Paint("waiting for entries…")}
+	}
+	return lines
+}
+
+// wrap sets rows and need, wrapping no more of a long text than could be shown.
+func (s *section) wrap(width, height int) {
+	for i, line := range s.lines {
+		if s.news == 0 && len(s.rows) > height {
+			return
+		}
+		rows := text.Wrap(width, text.Clip(line, width*(height+1)))
+		s.rows = append(s.rows, rows...)
+		if s.news == 0 || i >= len(s.lines)-s.news {
+			s.need += len(rows)
+		}
+	}
+}
+
+func overviewNeed(sections []*section) (rows int) {
+	for _, s := range sections {
+		rows += s.need
+	}
+	return rows
+}
+
+func drawSections(sections []*section, width, height int) []string {
+	if len(sections) == 0 {
+		return []string{text.Faint.Paint("Nothing has happened yet.")}
+	}
+	height = share(sections, height, func(*section) int { return 1 })
+	height = share(sections, height, func(s *section) int { return s.need })
+	share(sections, height, func(s *section) int { return len(s.rows) })
 
 	var rows []string
 	for _, s := range sections {
 		visible := head(s.rows, s.height)
-		if s.tail {
+		if s.news > 0 {
 			visible = s.rows[len(s.rows)-s.height:]
 		}
 		label := text.Bold.Paint(s.label)
 		for _, row := range visible {
-			rows, label = append(rows, text.Clip(text.Fit(label, gutter)+row, m.width)), ""
+			rows, label = append(rows, text.Clip(text.Fit(label, gutter)+row, width)), ""
 		}
 	}
 	return rows
 }
 
-// wrap sets rows, wrapping no more of a long text than could be shown.
-func (s *section) wrap(width, height int) {
-	for _, line := range s.lines {
-		if !s.tail && len(s.rows) > height {
-			return
-		}
-		s.rows = append(s.rows, text.Wrap(width, text.Clip(line, width*(height+1)))...)
-	}
-}
-
-// share deals out height: a row to each section, then more by weight, round by round.
-func share(sections []*section, height int) {
-	for round, dealt := 0, true; dealt; round++ {
+// share deals out rows by weight, round by round, until each section has reached its
+// limit. It returns the rows that are left.
+func share(sections []*section, rows int, limit func(*section) int) int {
+	for dealt := true; dealt; {
 		dealt = false
 		for _, s := range sections {
-			more := min(s.weight, len(s.rows)-s.height, height)
-			if round == 0 {
-				more = min(more, 1)
+			if more := min(s.weight, limit(s)-s.height, rows); more > 0 {
+				s.height, rows, dealt = s.height+more, rows-more, true
 			}
-			s.height += more
-			height -= more
-			dealt = dealt || more > 0
 		}
 	}
+	return rows
 }
 
 // trouble is the section for what stands between the function and the cloud.
@@ -114,7 +144,11 @@ func (f *function) trouble() *section {
 	return &section{}
 }
 
-func releaseSummary(r Result) []string {
-	lines := []string{text.Join(dot, labelled("version", r.Version), strings.Join(r.routes(), dot)), text.Line(r.URL)}
+func (m *model) releaseSummary(f *function) []string {
+	r := f.last
+	lines := []string{
+		text.Join(dot, labelled("version", r.Version), strings.Join(r.routes(), dot)),
+		text.Line(cmp.Or(m.localURL(f), r.URL)),
+	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }

@@ -33,6 +33,11 @@ func (u *user) finishSave() {
 	u.send(Event{Result: released("api")}, Event{Response: &Response{"api", "8", `{"statusCode":200,"body":"hello"}`, "", 12}})
 	u.wait(feedDelay)
 	u.send(Event{Log: &Log{Function: "api", Version: "8", Message: "START RequestId: 6f1c\n"}}, Event{Log: &Log{Function: "api", Version: "8", Message: "2000-01-01T00:01:00.000Z\t6f1c\tINFO\tgreeting a customer\n"}})
+	u.send(
+		request("api", "1", "/orders/7", 200),
+		Event{Log: &Log{Function: "orders", Message: `{"level":"warn","msg":"stock is low","order":7}`}},
+		request("search", "2", "/search?q=tea", 502),
+	)
 	u.wait(12 * time.Second)
 }
 
@@ -42,18 +47,27 @@ var tour = []stop{
 	{"after a save", ""},
 	{"activity", "2"},
 	{"versions", "3"},
-	{"diff", "5"},
+	{"logs", "4"},
+	{"searching the logs", "enter / o r d e r enter k"},
+	{"a request", "enter"},
+	{"diff", "esc esc esc 5"},
 	{"response", "6"},
-	{"build error", "1 j"},
+	{"settings", "7"},
+	{"a version", "v j enter"},
+	{"a comparison", "d"},
+	{"choosing an event", "esc esc 1 e"},
+	{"copying", "esc c"},
+	{"build error", "esc j"},
 	{"choosing a version", "j a enter"},
 	{"confirming a canary", "enter down down enter"},
 	{"drift", "n j"},
+	{"failing calls", "j"},
 	{"filter", "/ e r"},
 	{"help", "esc ?"},
 }
 
 func TestGoldenViews(t *testing.T) {
-	for _, size := range [][2]int{{80, 24}, {160, 32}} {
+	for _, size := range [][2]int{{80, 24}, {200, 50}} {
 		atPanel(t, size[0], size[1], func(t *testing.T, u *user) {
 			u.openShop()
 			views := "-- uploading --\n" + u.screen()
@@ -75,8 +89,8 @@ func TestEveryViewFitsEveryWindow(t *testing.T) {
 		u.send(Event{Notice: &Notice{"api", Info, strings.Repeat("世界👩‍👩‍👧", 40)}})
 		for _, stop := range append(slices.Clip(tour), stop{"zoomed logs", "esc 4 enter"}) {
 			u.press(stop.keys)
-			for _, width := range []int{1, 2, 9, 40, 60, 76, 110} {
-				for _, height := range []int{1, 2, 3, 7, 9, 24} {
+			for _, width := range []int{1, 2, 9, 40, 76, 160} {
+				for _, height := range []int{1, 2, 3, 9, 24} {
 					u.resize(width, height)
 					rows := strings.Split(u.model.View().Content, "\n")
 					equal(t, len(rows), height)
@@ -129,6 +143,53 @@ func TestABuildErrorStaysUntilTheNextGoodResult(t *testing.T) {
 		u.sees(`expected ";"`)
 		u.send(Event{Result: released("api")})
 		lacks(t, u.screen(), `expected ";"`)
+	})
+}
+
+func TestABuildErrorThatIsMendedWhilePausedGoes(t *testing.T) {
+	atPanel(t, 80, 24, func(t *testing.T, u *user) {
+		u.start("api")
+		u.send(save("api"), Event{Result: broken("api")}, save("api"), Event{Refresh: pending("api")})
+		u.sees("1 pending")
+		lacks(t, u.screen(), `expected ";"`)
+	})
+}
+
+func TestASmallWindowShowsTwelveFunctionsWithWholeNamesAndAliases(t *testing.T) {
+	atPanel(t, 80, 24, func(t *testing.T, u *user) {
+		keys := []string{"api"}
+		for i := range 29 {
+			keys = append(keys, fmt.Sprintf("orders-export-nightly-%02d", i))
+		}
+		u.start(keys...)
+		u.send(Event{Refresh: canary(keys[1])})
+		rows := func() int { return strings.Count(u.screen(), " in sync    ") }
+		equal(t, rows(), 15)
+
+		u.send(save("api"))
+		u.finishSave()
+		equal(t, rows(), 12)
+		u.sees(keys[11]+" in sync", "live→6:90%,7:10%", `"body":"hello"`)
+		u.resize(57, 24)
+		u.sees(keys[1] + " in sync    live→6:90%,7:10% +1")
+	})
+}
+
+func TestHealthShowsTheLastCallAndRecentErrorsUntilTheCodeChanges(t *testing.T) {
+	atPanel(t, 80, 24, func(t *testing.T, u *user) {
+		u.start("api", "mail")
+		thrown := Event{Response: &Response{Function: "api", Error: "TypeError", Body: `{"errorMessage":"x is undefined"}`}}
+		u.send(thrown, request("api", "1", "/", 404), thrown)
+		u.sees("failing ×2", "1 failing", "2 of the last 3 failed", "TypeError: x is undefined")
+		u.press("/ failing enter")
+		lacks(t, u.screen(), "mail")
+		u.press("esc o")
+		u.hasCalled(`edit api {"errorMessage":"x is undefined"}`)
+
+		u.send(request("api", "2", "/", 200), Event{Log: &Log{Function: "mail", Message: "refused", Severity: "ERROR"}})
+		u.sees("ok, 2 err", " 1 err")
+		u.send(Event{Result: released("api")})
+		lacks(t, u.screen(), "2 err")
 	})
 }
 
@@ -191,7 +252,7 @@ func TestThePanelShowsControlSequencesAsText(t *testing.T) {
 	atPanel(t, 200, 60, func(t *testing.T, u *user) {
 		u.actions.diff = controlled(Pending)
 		u.send(controlledEvents()...)
-		for _, keys := range []string{"", "2", "3", "4", "5", "6", "a", "enter", "enter", "enter", "n r", "n f"} {
+		for _, keys := range []string{"", "2", "3", "4", "enter k enter", "esc j enter", "esc esc 5", "6", "7", "c", "esc e", "esc v enter", "d", "esc esc a", "enter", "enter", "enter", "n r", "n f"} {
 			u.press(keys)
 			u.wait(feedDelay)
 			u.send(Event{Log: &Log{Function: controls, Version: controls, Message: controls}})
@@ -209,19 +270,20 @@ func TestALongSessionKeepsBoundedMemory(t *testing.T) {
 		u.press("4")
 		u.wait(feedDelay)
 		var flood []Event
-		for i := range 3 * maxLogLines {
+		for i := range 2 * maxEntries {
 			flood = append(flood, Event{Log: &Log{Function: "api", Message: fmt.Sprint("line ", i)}}, Event{Notice: &Notice{"api", Info, "again"}})
 		}
 		u.send(flood...)
-		u.sees("line 5999")
+		u.sees("line 3999")
 		u.press("enter g")
-		u.sees("line 4000\n", "↓1980")
+		u.sees("line 2000\n", "1999 later")
 		equal(t, len(u.model.list.selected.activity), maxActivity)
 
-		u.send(Event{Log: &Log{Function: "api", Message: strings.Repeat("世", maxLogLineBytes)}})
-		u.press("G")
-		u.sees("… (8 KiB more)")
+		u.send(Event{Log: &Log{Function: "api", Message: strings.Repeat("世", maxEntryBytes)}})
+		u.press("G enter G")
+		u.sees("(16 KiB more)")
 		equal(t, utf8.ValidString(u.model.View().Content), true)
+		u.press("esc")
 
 		u.send(Event{Response: &Response{Function: "api", Body: strings.Repeat("x", 6<<20)}})
 		u.press("6 G")

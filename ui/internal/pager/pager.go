@@ -1,4 +1,4 @@
-// Package pager scrolls through lines of text, wrapped to a window.
+// Package pager scrolls through text in a window: freely, or an item at a time.
 package pager
 
 import (
@@ -13,8 +13,6 @@ import (
 type Pager struct {
 	// Follow keeps the end in view as lines arrive, unless the reader has scrolled up.
 	Follow bool
-	// Limit, if set, is how many lines Append keeps.
-	Limit int
 
 	lines, rows   []string
 	width, height int
@@ -31,20 +29,6 @@ func (p *Pager) Set(lines []string) {
 	}
 	kept := len(p.rows) - len(p.wrap(p.lines[same:]))
 	p.lines, p.rows = slices.Clip(lines), append(p.rows[:kept], p.wrap(lines[same:])...)
-}
-
-// Append adds lines. What the reader has scrolled to stays where it is.
-func (p *Pager) Append(lines ...string) {
-	p.lines, p.rows = append(p.lines, lines...), append(p.rows, p.wrap(lines)...)
-	if extra := len(p.lines) - p.Limit; p.Limit > 0 && extra > 0 {
-		gone := len(p.wrap(p.lines[:extra]))
-		p.lines, p.rows, p.top = p.lines[extra:], p.rows[gone:], max(p.top-gone, 0)
-	}
-}
-
-// Last returns the last n lines, not wrapped.
-func (p *Pager) Last(n int) []string {
-	return p.lines[max(len(p.lines)-n, 0):]
 }
 
 // View returns the rows that show in a window.

@@ -11,11 +11,13 @@ func Clip(s string, width int) string {
 	return ansi.Truncate(s, max(width, 0), "…")
 }
 
-// Fit clips or pads a line to exactly width cells.
-func Fit(s string, width int) string {
-	s = Clip(s, width)
+// Pad pads a line to at least width cells.
+func Pad(s string, width int) string {
 	return s + strings.Repeat(" ", max(width-ansi.StringWidth(s), 0))
 }
+
+// Fit clips or pads a line to exactly width cells.
+func Fit(s string, width int) string { return Pad(Clip(s, width), width) }
 
 // Spread puts left and right at the ends of a line. Left gives way first.
 func Spread(left, right string, width int) string {

@@ -28,7 +28,8 @@ func escape(s, keep string) string {
 	for i := 0; i < len(s); {
 		r, size := utf8.DecodeRuneInString(s[i:])
 		invalid := r == utf8.RuneError && size == 1
-		if invalid || isControl(r) && !strings.ContainsRune(keep, r) {
+		obeyed := isControl(r) && !strings.ContainsRune(keep, r)
+		if invalid || obeyed {
 			b.WriteString(s[copied:i])
 			copied = i + size
 			switch short := strings.IndexRune("\n\r\t", r); {

@@ -1,75 +1,17 @@
 package ui
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
 	"strings"
 	"time"
 
-	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/x/ansi"
 
 	"github.com/fnwatch/fnwatch/ui/internal/text"
 )
-
-// layout is how the window's height is shared out, from top to bottom.
-type layout struct {
-	header []string
-	table  int // rows of functions, below their heading; 0 hides both
-	detail int // rows of the view, below its tabs; 0 hides both
-}
-
-func (m *model) layout() layout {
-	l := layout{header: m.header()}
-	room := m.height - len(l.header) - 1 // the footer
-	switch {
-	case m.zoomed:
-		l.detail = max(room-1, 0)
-	case room < 6:
-		l.table = max(room-1, 0)
-	default:
-		// Sized for all the functions, so that nothing jumps while a filter is typed.
-		l.table = max(min(len(m.list.all), (room-2)/3), 1)
-		l.detail = room - 2 - l.table
-	}
-	return l
-}
-
-// View draws the panel.
-func (m *model) View() tea.View {
-	v := tea.NewView(m.screen())
-	v.AltScreen = true
-	return v
-}
-
-func (m *model) screen() string {
-	if m.width <= 0 || m.height <= 0 {
-		return ""
-	}
-	l := m.layout()
-	rows := l.header
-	if m.help != nil {
-		rows = slices.Concat(rows[:1], m.help.View(m.width, max(m.height-2, 0)))
-	} else {
-		rows = slices.Concat(rows, m.table(l.table), m.detailPane(l.detail))
-	}
-
-	// The foot covers the rest rather than moving it.
-	foot := m.foot()
-	rows = append(filled(rows, max(m.height-len(foot), 0)), foot...)[:m.height]
-	for i, row := range rows {
-		rows[i] = text.Clip(row, m.width)
-	}
-	return strings.Join(rows, "\n")
-}
-
-// filled cuts or pads rows to a height.
-func filled(rows []string, height int) []string {
-	exact := make([]string, height)
-	copy(exact, rows)
-	return exact
-}
 
 func (m *model) header() []string {
 	mode := m.session.mode()
@@ -91,8 +33,10 @@ func (m *model) header() []string {
 		for i, place := range m.session.Places {
 			places[i] = place.words()
 		}
-		where := strings.Join(places, dot)
-		tally := text.Clip(m.tally(), max(m.width-ansi.StringWidth(where)-1, m.width/3))
+		url := text.Cyan.Paint(text.Line(m.session.URL))
+		where := text.Join(dot, url, strings.Join(places, dot))
+		// The local cloud's places are made up, so beside its address they give way.
+		tally := text.Clip(m.tally(), max(m.width-ansi.StringWidth(cmp.Or(url, where))-2, m.width/3))
 		rows = append(rows, text.Spread(where, tally, m.width))
 	}
 	problem := text.Wrap(m.width, paintAll(text.Red, messageLines(m.session.Problem))...)
@@ -102,8 +46,11 @@ func (m *model) header() []string {
 // tally counts the functions that need attention, which may be scrolled out of
 // sight, and says where the selection is.
 func (m *model) tally() string {
-	counts := map[Outcome]int{}
+	counts, failing := map[Outcome]int{}, 0
 	for _, f := range m.list.all {
+		if f.health.failing() {
+			failing++
+		}
 		if state, _ := f.state(); slices.Contains([]Outcome{Failed, Drifted, Pending}, Outcome(state)) {
 			counts[Outcome(state)]++
 		}
@@ -111,6 +58,9 @@ func (m *model) tally() string {
 	var parts []string
 	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
 		parts = append(parts, outcome.style().Paint(fmt.Sprintf("%d %s", counts[outcome], outcome)))
+	}
+	if failing > 0 {
+		parts = append(parts, text.Red.Paint(fmt.Sprintf("%d failing", failing)))
 	}
 	if m.list.filter != "" {
 		parts = append(parts, text.Bold.Paint("/"+text.Clip(text.Line(m.list.filter), 16)))
@@ -140,9 +90,12 @@ func (m *model) foot() []string {
 			rows = slices.Insert(rows, 0, text.Magenta.Paint(strings.Repeat("━", m.width)))
 		}
 		return rows
-	case m.filtering:
-		return []string{text.Spread("/"+field(m.list.filter), hints(m.width/2, "enter", "keep", "esc", "clear"), m.width)}
-	case m.help != nil:
+	case m.prompt != nil:
+		typed := text.Faint.Paint(m.prompt.label+": ") + field(m.prompt.typed)
+		return []string{text.Spread(typed, hints(m.width/2, "enter", "keep", "esc", "clear"), m.width)}
+	case m.page != nil && m.page.request != nil:
+		return []string{hints(m.width, "esc", "close", "↑↓", "scroll", "R", "replay")}
+	case m.page != nil:
 		return []string{hints(m.width, "esc", "close", "↑↓", "scroll")}
 	case time.Now().Before(m.flash.until):
 		return head(text.Wrap(m.width, m.flash.line), max(m.height/8, 1))
@@ -153,6 +106,14 @@ func (m *model) foot() []string {
 
 // usefulKeys are the keys for the footer and what they do, the most useful first.
 func (m *model) usefulKeys() []string {
+	switch {
+	case m.selectedVersion() != "":
+		return []string{"esc", "back", "i", "invoke", "e", "event", "d", "compare", "a", "alias", "c", "copy"}
+	case m.inside(logsView):
+		return []string{"esc", "back", "enter", "open", "/", "search", "L", "level", "R", "replay", "F", "follow", "s", "scope"}
+	case m.showing(logsView):
+		return []string{"enter", "browse", "/", "search", "L", "level", "s", "scope", "F", "follow", "i", "invoke", "R", "replay"}
+	}
 	var keys []string
 	if m.zoomed {
 		keys = append(keys, "esc", "back", "↑↓", "scroll")
@@ -160,10 +121,17 @@ func (m *model) usefulKeys() []string {
 	if m.session.Paused {
 		keys = append(keys, "space", "resume")
 	}
-	if f := m.list.selected; f != nil && f.last.Outcome == Drifted {
-		keys = append(keys, "5", "diff", "f", "force")
+	if m.showing(versionsView) {
+		keys = append(keys, "v", "select a version")
 	}
-	keys = append(keys, "p", "push", "i", "invoke", "P", "publish", "a", "alias", "r", "rollback")
+	switch f := m.list.selected; {
+	case f == nil:
+	case f.failure != nil || f.health.failing():
+		keys = append(keys, "o", "open error")
+	case f.last.Outcome == Drifted:
+		keys = append(keys, "d", "diff", "f", "force")
+	}
+	keys = append(keys, "p", "push", "i", "invoke", "e", "event", "P", "publish", "r", "rollback", "a", "alias", "c", "copy", "v", "versions")
 	if m.session.Deploys {
 		keys = append(keys, "space", "pause")
 	}
@@ -181,16 +149,4 @@ func hints(width int, pairs ...string) string {
 		line = longer
 	}
 	return line
-}
-
-// head keeps the first rows that fit in height, and marks a cut.
-func head(rows []string, height int) []string {
-	if len(rows) <= height {
-		return rows
-	}
-	rows = slices.Clone(rows[:height])
-	if height > 0 {
-		rows[height-1] += text.Faint.Paint(" …")
-	}
-	return rows
 }
