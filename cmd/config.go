@@ -27,6 +27,7 @@ func (a *app) loadStage(opts config.Options) (*config.Config, error) {
 	if err != nil {
 		return nil, usage(err)
 	}
+	opts.WithoutStack = a.local || a.buildsOnly
 	return load(path, opts)
 }
 

@@ -28,18 +28,19 @@ func (a *app) init() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "init [--example | --from FILE | --from-aws NAME... | --from-gcp NAME...]",
 		Short: "Write a config: from this folder, a deployed function, or another tool's file",
-		Long: `Init writes a short fnwatch.yaml. It lists what it could not resolve, never guesses a
-source folder, copies no environment value and overwrites no file.`,
+		Long: `Init writes a short fnwatch.yaml. With no flag it reads the SAM, Serverless, CDK, Firebase
+or Terraform file in this folder, or else looks for handlers in the source. It lists what
+it could not resolve, copies no value that may be a secret, and overwrites no file.`,
 		Example: `  fnwatch init
   fnwatch init --example
   fnwatch init --from-aws orders-api billing --download
   fnwatch init --from-gcp thumbs --project shop-dev --region europe-west1
-  fnwatch init --from terraform.tfstate   # or template.yaml, or serverless.yml`,
+  fnwatch init --from template.yaml   # or serverless.yml, cdk.out, firebase.json, terraform.tfstate`,
 		RunE: a.action(func(ctx context.Context, names []string) error { return a.runInit(ctx, opts, names) }),
 	}
 	flags := command.Flags()
 	flags.BoolVar(&opts.example, "example", false, "write a small project to try with --local")
-	flags.StringVar(&opts.from, "from", "", "read a `file`: Terraform state or JSON plan, a SAM template, or serverless.yml")
+	flags.StringVar(&opts.from, "from", "", "read a `file`: a SAM template, serverless.yml, cdk.out, firebase.json, or Terraform state or JSON plan")
 	flags.BoolVar(&opts.fromAWS, "from-aws", false, "read the Lambda functions named by the arguments")
 	flags.BoolVar(&opts.fromGCP, "from-gcp", false, "read the Google functions named by the arguments")
 	flags.BoolVar(&opts.download, "download", false, "also unpack each deployed function's code into a folder of its name")
@@ -121,7 +122,9 @@ func (a *app) writeExample(path string) error {
 		try += " -c " + a.configPath
 	}
 	next := fmt.Sprintf("try it with `%s`, and edit %s", try, a.besideConfig("hello/index.mjs")[0])
-	a.out().Initialised(a.besideConfig(written...), []string{next})
+	a.out().Initialised(a.besideConfig(written...), []string{
+		next, fmt.Sprintf("the Google function needs its framework; run `npm install` in %s", a.besideConfig("welcome")[0]),
+	})
 	return nil
 }
 

@@ -31,6 +31,8 @@ type app struct {
 	running bool
 	// withoutEnv is set by a command that sends no setting.
 	withoutEnv bool
+	// buildsOnly is set for the one command that loads the config and reaches no cloud.
+	buildsOnly bool
 	printer    *ui.Printer
 }
 
@@ -114,7 +116,7 @@ Exit codes: 0 done; 1 a build, deploy or invocation failed; 2 bad usage or confi
 // action adapts a command's work to cobra.
 func (a *app) action(work func(ctx context.Context, args []string) error) func(*cobra.Command, []string) error {
 	return func(command *cobra.Command, args []string) error {
-		a.running = true
+		a.running, a.buildsOnly = true, command.Name() == "build"
 		return work(command.Context(), args)
 	}
 }

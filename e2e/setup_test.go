@@ -157,3 +157,15 @@ func TestCompletionKnowsFunctionsAndStages(t *testing.T) {
 	equal(t, "stages", p.run(0, "__complete", "push", "--stage", "").stdout, "prod\n:4\n")
 	contains(t, p.run(0, "completion", "bash").stdout, "fnwatch")
 }
+
+func TestAStacksNameIsNeededOnlyToReachAWS(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil, files{
+		"template.yaml": "Resources: {Api: {Type: 'AWS::Serverless::Function', Properties: {CodeUri: fn, Runtime: nodejs22.x, Handler: index.handler}}}",
+		"fn/index.js":   handler("one"),
+	})
+	p.run(0, "init")
+	p.run(0, "build")
+	p.run(0, "push", "--local")
+	contains(t, p.run(2, "push").stderr, "needs the variable STACK_NAME")
+}

@@ -2,6 +2,7 @@ package config
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -67,6 +68,9 @@ func (l *loader) function(p yamlfile.Pair, cloud builder.Cloud, defaults *yamlfi
 	if l.withoutEnv {
 		e.node = e.node.Without(func(key string) bool { return key == "env" })
 	}
+	if l.withoutStack {
+		e.node = l.excuseStack(e.node)
+	}
 	e.function = decodeAs[function](l.decoder, e.node, p.Key.Text)
 	e.check()
 
@@ -92,6 +96,18 @@ func (l *loader) function(p yamlfile.Pair, cloud builder.Cloud, defaults *yamlfi
 			Release:   e.release(),
 		},
 	}
+}
+
+// excuseStack keeps the name of a function's stack as it is written, if it holds a
+// variable that is not set.
+func (l *loader) excuseStack(function *yamlfile.Node) *yamlfile.Node {
+	stack := function.Entry("stack")
+	if _, err := expand(stack.Value.String(), l.decoder.lookup); err == nil || errors.Is(err, errReference) {
+		return function
+	}
+	written := *stack.Value
+	written.Text = strings.ReplaceAll(written.Text, "$", "$$")
+	return yamlfile.MergeDeep(function, &yamlfile.Node{Kind: yamlfile.Map, Line: function.Line, Pairs: []yamlfile.Pair{{Key: stack.Key, Value: &written}}})
 }
 
 func (e *entry) inStack() bool {

@@ -36,6 +36,9 @@ type Options struct {
 	// WithoutEnv skips the functions' env, for work that sends no setting. A rollback
 	// then does not wait for someone who has production's secrets.
 	WithoutEnv bool
+	// WithoutStack lets a stack's name hold a variable that is not set, for work that
+	// never asks CloudFormation: a build, or anything in the local cloud.
+	WithoutStack bool
 }
 
 // Load reads the config at path. Its error lists every mistake, one a line, as
@@ -62,9 +65,10 @@ func Load(path string, opts Options) (*Config, error) {
 	}
 	abs = filepath.Join(dir, filepath.Base(abs))
 	l := loader{
-		withoutEnv: opts.WithoutEnv,
-		problems:   &problems{file: path, blamed: map[*yamlfile.Node]bool{}},
-		config:     &Config{Path: abs, Dir: dir, Workspace: workspace(dir), Stage: opts.Stage},
+		withoutEnv:   opts.WithoutEnv,
+		withoutStack: opts.WithoutStack,
+		problems:     &problems{file: path, blamed: map[*yamlfile.Node]bool{}},
+		config:       &Config{Path: abs, Dir: dir, Workspace: workspace(dir), Stage: opts.Stage},
 	}
 	// Top-level x- keys are free, as a place for anchors.
 	l.load(root.Without(func(key string) bool { return strings.HasPrefix(key, "x-") }), opts)
@@ -113,10 +117,11 @@ func read(path string) (*yamlfile.Node, error) {
 // loader turns one file into a [Config].
 type loader struct {
 	*problems
-	withoutEnv bool
-	config     *Config
-	decoder    decoder
-	sections   sections
+	withoutEnv   bool
+	withoutStack bool
+	config       *Config
+	decoder      decoder
+	sections     sections
 }
 
 func (l *loader) load(root *yamlfile.Node, opts Options) {

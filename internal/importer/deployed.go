@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"fmt"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
@@ -45,13 +44,8 @@ func (d *Draft) AddDeployed(target deployer.Target, seen deployer.Observed, code
 }
 
 func (d *Draft) noteSecrets(key string, names []string) {
-	const most = 5
 	if len(names) == 0 {
 		return
 	}
-	list := strings.Join(names[:min(len(names), most)], ", ")
-	if len(names) > most {
-		list += fmt.Sprintf(" and %d more", len(names)-most)
-	}
-	d.notef(`%s: keep what looks like a secret out of version control: %s. To go on shipping one that a build holds back, add "!NAME" to "exclude"`, key, list)
+	d.notef(`%s: keep what looks like a secret out of version control: %s. To go on shipping one that a build holds back, add "!NAME" to "exclude"`, key, few(names))
 }

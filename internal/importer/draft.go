@@ -1,9 +1,11 @@
 // Package importer writes a first fnwatch.yaml: from a folder of code, a deployed
-// function, or the files of Terraform, SAM, CloudFormation or Serverless.
+// function, or the files of Terraform, SAM, CloudFormation, the CDK, Serverless or
+// Firebase.
 //
 // It writes down only what its input states. Where that names no source folder,
 // src is left blank for the user to fill in, and the config does not load until
-// they have. It never copies an environment value.
+// they have. Environment values are copied only for local runs, and never one that
+// may be a secret.
 package importer
 
 import (
@@ -25,6 +27,11 @@ type Draft struct {
 	// Notes say what could not be resolved and what fnwatch will not update, in
 	// one printable line each.
 	Notes []string
+
+	// served maps each local route, without the names of its parameters, to a function's key.
+	served map[string]string
+	// withheld are the environment variables whose values were not copied.
+	withheld []string
 }
 
 // Function is one function of a [Draft].
@@ -37,9 +44,14 @@ type Function struct {
 	LogicalID   string
 	Region      Template
 	// Src is absolute or relative to the config, and empty if it is unknown.
-	Src                            string
+	Src string
+	// Include has absolute sources.
+	Include                        []builder.Include
 	Exclude                        []string
 	Runtime, Handler, Architecture string
+	// Timeout is in seconds and Memory in megabytes. Zero leaves them out.
+	Timeout, Memory int
+	Local           Local
 	// Recipe is nil, or a Node, Python or Go recipe with paths relative to Src.
 	Recipe   builder.Recipe
 	CodeOnly bool
@@ -53,12 +65,30 @@ type Template string
 // literal returns the template that stands for exactly text.
 func literal(text string) Template { return Template(strings.ReplaceAll(text, "$", "$$")) }
 
+// constant returns the text that t stands for, or "" if that depends on a variable.
+func (t Template) constant() string {
+	if strings.Contains(strings.ReplaceAll(string(t), "$$", ""), "${") {
+		return ""
+	}
+	return strings.ReplaceAll(string(t), "$$", "$")
+}
+
 func (d Draft) has(cloud builder.Cloud) bool {
 	return slices.ContainsFunc(d.Functions, func(f Function) bool { return f.Cloud == cloud })
 }
 
 func (d *Draft) notef(format string, args ...any) {
 	d.Notes = append(d.Notes, printable(fmt.Sprintf(format, args...)))
+}
+
+// few lists the first of names, and counts the rest.
+func few(names []string) string {
+	const most = 8
+	list := strings.Join(names[:min(len(names), most)], ", ")
+	if len(names) > most {
+		list += fmt.Sprintf(" and %d more", len(names)-most)
+	}
+	return list
 }
 
 // printable keeps imported text from steering a terminal or ending a comment.

@@ -1,7 +1,10 @@
 package importer
 
 import (
+	"os"
 	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -47,4 +50,40 @@ func (d *Draft) leaveUnfiltered(f *Function, what string) {
 
 func isCode(name string) bool {
 	return slices.ContainsFunc(signatures, func(s signature) bool { return slices.Contains(s.extensions, path.Ext(name)) })
+}
+
+// anyModule matches the globs that would drop installed Python code.
+var anyModule = regexp.MustCompile(`^(\*\*?/)*\*\*?(\.py|\.\*)?$`)
+
+// spareDependencies narrows the rules that drop everything to what is in the
+// source today. Other tools add dependencies after their patterns, while "exclude"
+// filters them too.
+func (d *Draft) spareDependencies(f *Function, rules []rule) []rule {
+	entries, _ := os.ReadDir(f.Src) // the build reports a source that cannot be read
+	var narrowed []rule
+	for _, r := range rules {
+		if r.ship || !anyModule.MatchString(r.glob) {
+			if !r.ship && strings.HasPrefix(r.glob, "**/") {
+				d.notef(`%s: "/%s" under "exclude" also filters installed packages; narrow it if they need such files`, f.Key, r.glob)
+			}
+			narrowed = append(narrowed, r)
+			continue
+		}
+		d.notef(`%s: "!%s" would drop installed packages, so "exclude" names what is in its folder today; add to it when the folder gains more, and rename a folder that an installed package shares its name with`, f.Key, r.glob)
+		for _, entry := range entries {
+			name := escapeGlob.Replace(entry.Name())
+			if slices.Contains(generated, name) || name == ".git" {
+				continue
+			}
+			folder := isFolder(filepath.Join(f.Src, entry.Name()))
+			for _, rest := range descend(r.glob, entry.Name()) {
+				if folder && rest != "" {
+					narrowed = append(narrowed, rule{glob: name + "/" + rest})
+				} else if !folder && rest == "" {
+					narrowed = append(narrowed, rule{glob: name})
+				}
+			}
+		}
+	}
+	return narrowed
 }

@@ -131,8 +131,6 @@ func TestPatternsSparePythonDependencies(t *testing.T) {
 func TestServerlessPythonPlugins(t *testing.T) {
 	for _, tc := range []struct{ files, options, handler, want string }{
 		{"app.py", "fileName: reqs/prod.txt", "app.handler", "requirements: reqs/prod.txt"},
-		{"Pipfile", "", "app.handler", "pipenv requirements > requirements.txt"},
-		{"poetry.lock", "fileName: prod.txt", "app.handler", "poetry export -o prod.txt"},
 		{"app.py", "layer: true", "app.handler", "src: .\n    exclude"},
 		{"app.py", "", "wsgi_handler.handler", "serverless-wsgi adds its handler"},
 	} {

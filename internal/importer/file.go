@@ -21,19 +21,38 @@ const (
 )
 
 // FromFile reads Terraform state, the output of `terraform show -json` for a state
-// or plan, a SAM or CloudFormation template, or serverless.yml. It tells them apart
-// by content. The config is to be written in dir.
+// or plan, a SAM or CloudFormation template, serverless.yml, firebase.json, or the
+// CDK's cdk.out folder. It tells them apart by content. The config is to be written
+// in dir.
 func FromFile(path, dir string) (Draft, error) {
-	data, err := yamlfile.ReadText(path, maxStateSize)
-	if err != nil {
-		return Draft{}, err
-	}
-	d, err := fromData(path, data, dir)
+	d, err := fromPath(path, dir)
 	if err == nil && len(d.Functions) == 0 {
 		why := append([]string{path + " holds no function that is deployed from a zip"}, d.Notes...)
 		return Draft{}, errors.New(strings.Join(why, "\n"))
 	}
+	d.noteWithheld()
 	return d, err
+}
+
+func fromPath(path, dir string) (Draft, error) {
+	if filepath.Base(path) == "cdk.json" {
+		path = filepath.Join(filepath.Dir(path), "cdk.out")
+	}
+	switch {
+	case isAssembly(path):
+		return fromCDK(path, "", dir)
+	case filepath.Base(path) == "cdk.out" && !isFile(path):
+		return Draft{}, fmt.Errorf("%s holds no synthesized app; run `cdk synth` first", path)
+	case isFile(path) && isAssembly(filepath.Dir(path)):
+		return fromCDK(filepath.Dir(path), filepath.Base(path), dir)
+	case isFolder(path):
+		return Draft{}, fmt.Errorf("%s is a folder; name the tool's file in it, or run `fnwatch init` there", path)
+	}
+	data, err := yamlfile.ReadText(path, maxStateSize)
+	if err != nil {
+		return Draft{}, err
+	}
+	return fromData(path, data, dir)
 }
 
 func fromData(path string, data []byte, dir string) (Draft, error) {
@@ -72,15 +91,35 @@ func fromData(path string, data []byte, dir string) (Draft, error) {
 		return fromServerless(path, root, home)
 	case root.Get("Resources") != nil:
 		return fromTemplate(root, home), nil
+	case isFirebase(path, root):
+		return fromFirebase(root, home), nil
 	}
-	return Draft{}, fmt.Errorf(`%s is not Terraform state, a template with "Resources" or a serverless.yml with "service"`, path)
+	return Draft{}, fmt.Errorf(`%s is not Terraform state, a template with "Resources", a serverless.yml with "service" or a firebase.json with "functions"`, path)
+}
+
+// readTree reads a YAML or JSON file that the imported one leads to.
+func readTree(elem ...string) (*yamlfile.Node, error) {
+	path := filepath.Join(elem...)
+	data, err := yamlfile.ReadText(path, maxTemplateSize)
+	if err != nil {
+		return nil, err
+	}
+	return yamlfile.Parse(path, asYAML(data))
+}
+
+// readSource returns a file of code. One that cannot be read, or is too large to
+// have been written by hand, is empty.
+func readSource(elem ...string) string {
+	data, _ := yamlfile.ReadText(filepath.Join(elem...), maxSourceSize)
+	return string(data)
 }
 
 // asYAML rewrites JSON without the escaped surrogate pairs that YAML lacks, and
 // returns anything else as it is.
 func asYAML(data []byte) []byte {
 	var value any
-	if json.Unmarshal(data, &value) != nil {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	if decoder.UseNumber(); !json.Valid(data) || decoder.Decode(&value) != nil {
 		return data
 	}
 	data, _ = json.Marshal(value) // what was decoded always encodes

@@ -68,7 +68,7 @@ func written(t *testing.T, d Draft, dir string) (string, *config.Config) {
 	}
 	text := read(t, path)
 	if strings.Contains(text+strings.Join(d.Notes, ""), "MARKER") {
-		t.Errorf("an environment value was copied:\n%s", text)
+		t.Errorf("a secret was copied:\n%s", text)
 	}
 	opts := config.Options{LookupEnv: func(name string) (string, bool) {
 		value, ok := map[string]string{"STACK_NAME": "exported"}[name]
@@ -156,7 +156,7 @@ func TestJSONTemplateInASubfolderTakesItsStackFromSAMConfig(t *testing.T) {
 	_, c := imported(t, dir, "infra/template.json", `{
 	"Description": "\ud83d\ude80 \/",
 	"Resources": {"Api": {"Type": "AWS::Serverless::Function", "Properties": {
-		"FunctionName": {"Fn::Sub": "a"}, "CodeUri": "..\\api", "Environment": {"Variables": {"A": "MARKER"}}}}}
+		"FunctionName": {"Fn::Sub": "a"}, "CodeUri": "..\\api", "Environment": {"Variables": {"TOKEN": "MARKER"}}}}}
 }`)
 	f := c.Functions[0]
 	equal(t, []string{"shop", "Api", "eu-west-1", filepath.Join(dir, "api")}, []string{f.Deploy.Stack, f.Deploy.LogicalID, f.Deploy.Region, f.Build.Src})

@@ -3,7 +3,9 @@ package importer
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -16,56 +18,121 @@ import (
 
 // These keep the search quick when init is run in the wrong place, such as a home folder.
 const (
-	maxDepth      = 3
 	maxVisited    = 20_000
+	maxGlanced    = 1_000
 	maxSourceSize = 1 << 20
 )
 
 var (
-	notSource = regexp.MustCompile(`^(\..*|node_modules|vendor|venv|site-packages|__\w+__|dist|build|target|cdk\.out|tests?|testdata)$|^test_|[._](test|spec|d)\.\w+$`)
+	// notOwn matches what is hidden, installed or copied, and notDeployed tests and build output.
+	notOwn      = regexp.MustCompile(`^(\..*|node_modules|vendor|venv|site-packages|__pycache__|cdk\.out)$|\.d\.\w+$`)
+	notDeployed = regexp.MustCompile(`(^|/)((__\w+__|dist|build|target|tests?|testdata)/|test_[^/]*$)|[._](test|spec)\.\w+$`)
 
 	startsWithLetter = regexp.MustCompile(`^[A-Za-z]`)
 
 	// importable are the files of tools that deploy functions, and that [FromFile] reads.
-	importable = []string{"serverless.yml", "serverless.yaml", "template.yaml", "template.yml", "terraform.tfstate"}
+	importable = []string{"serverless.yml", "serverless.yaml", "template.yaml", "template.yml", "template.json", "cdk.out", "firebase.json", "terraform.tfstate"}
 	// ownerFile matches the other signs of such a tool, in any folder.
-	ownerFile = regexp.MustCompile(`\.tf$|^(serverless\.(ya?ml|[jt]s)|samconfig\.toml|cdk\.json|Pulumi\.yaml)$`)
+	ownerFile = regexp.MustCompile(`\.tf$|^(serverless\.(ya?ml|[jt]s)|samconfig\.(toml|ya?ml)|cdk\.json|Pulumi\.yaml)$`)
 )
 
 // Place is where the user says that a folder's functions are. Any of it may be empty.
 type Place struct{ Region, Profile, Project string }
 
-// FromFolder looks for handlers in the source files of dir and a few levels below.
-// If it finds none, the draft has one function to fill in.
+// FromFolder reads the file of the tool that deploys the functions in dir. If there
+// is none, it looks for handlers in the source files. If it finds none of those,
+// the draft has one function to fill in.
 func FromFolder(dir string, at Place) (Draft, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return Draft{}, err
 	}
-	var d Draft
-	visited, owner := 0, ""
-	err = fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		switch visited++; {
-		case name == ".":
-			return err
-		case visited > maxVisited:
-			d.notef("the search stopped after %d files; run init nearer to the code if a function is missing", maxVisited)
-			return fs.SkipAll
-		case entry.IsDir() && (err != nil || notSource.MatchString(entry.Name()) || strings.Count(name, "/") >= maxDepth):
-			return fs.SkipDir
-		case entry.Type().IsRegular() && !notSource.MatchString(entry.Name()):
-			found := handlersIn(filepath.Join(dir, name), dir)
-			if d.Functions = append(d.Functions, found...); len(found) == 0 && ownerFile.MatchString(entry.Name()) {
-				owner = cmp.Or(owner, name)
-			}
+	d, ok := fromOwner(dir)
+	if !ok {
+		if d, err = fromSource(dir); err != nil {
+			return Draft{}, err
 		}
+	}
+	err = d.place(at)
+	return d, err
+}
+
+// fromOwner reads the first tool's file in dir that leads to any source.
+func fromOwner(dir string) (Draft, bool) {
+	for _, name := range importable {
+		d, err := FromFile(filepath.Join(dir, name), dir)
+		if err == nil && slices.ContainsFunc(d.Functions, func(f Function) bool { return f.Src != "" }) {
+			d.Notes = slices.Insert(d.Notes, 0, fmt.Sprintf("%s is here, so it was read as by `fnwatch init --from %[1]s`", name))
+			return d, true
+		}
+	}
+	return Draft{}, false
+}
+
+// search walks a folder for handlers.
+type search struct {
+	Draft
+	dir              string
+	visited, glanced int
+	// owner is the first file of a tool that deploys functions.
+	owner string
+	// passedOver lists what was found and not taken, by the reason.
+	passedOver map[string][]string
+}
+
+func (s *search) visit(name string, entry fs.DirEntry, err error) error {
+	// Tests and build output are read only to be listed, so they get a smaller limit of their own.
+	if !notDeployed.MatchString(name) {
+		s.visited++
+	} else if s.glanced++; s.glanced > maxGlanced && entry.IsDir() {
+		return fs.SkipDir
+	} else if s.glanced > maxGlanced {
 		return nil
-	})
-	if err != nil {
+	}
+	switch {
+	case name == ".":
+		return err
+	case s.visited > maxVisited:
+		s.notef("the search stopped after %d files; run init nearer to the code if a function is missing", maxVisited)
+		return fs.SkipAll
+	case entry.IsDir() && (err != nil || notOwn.MatchString(entry.Name()) || exists(s.dir, name, "pyvenv.cfg")):
+		return fs.SkipDir
+	case entry.Type().IsRegular() && !notOwn.MatchString(entry.Name()):
+		s.read(name)
+	}
+	return nil
+}
+
+func (s *search) read(name string) {
+	file := filepath.Join(s.dir, name)
+	kind, text, found := handlersIn(file)
+	if len(found) == 0 && ownerFile.MatchString(path.Base(name)) && !notDeployed.MatchString(name) {
+		s.owner = cmp.Or(s.owner, name)
+	}
+	for _, c := range found {
+		if notDeployed.MatchString(name) {
+			c.doubt = "they are tests or build output"
+		}
+		if c.doubt != "" {
+			s.passedOver[c.doubt] = append(s.passedOver[c.doubt], c.name+" in "+name)
+			continue
+		}
+		f := kind.function(file, text, c.name, s.dir)
+		f.NeedsTrigger = c.takesEvents
+		s.Functions = append(s.Functions, f)
+	}
+}
+
+func fromSource(dir string) (Draft, error) {
+	s := search{dir: dir, passedOver: map[string][]string{}}
+	if err := fs.WalkDir(os.DirFS(dir), ".", s.visit); err != nil {
 		return Draft{}, err
 	}
-
-	if i := slices.IndexFunc(importable, func(name string) bool { return exists(dir, name) }); i >= 0 {
+	d, owner := s.Draft, s.owner
+	for _, doubt := range slices.Sorted(maps.Keys(s.passedOver)) {
+		d.notef("passed over, since %s: %s", doubt, few(s.passedOver[doubt]))
+	}
+	if i := slices.IndexFunc(importable, func(name string) bool { return exists(dir, name) && !isOtherJSON(dir, name) }); i >= 0 {
 		owner = importable[i]
 	}
 	d.noteOwner(owner)
@@ -82,12 +149,19 @@ func FromFolder(dir string, at Place) (Draft, error) {
 		if recipe, ok := f.Recipe.(builder.Python); ok && recipe.Requirements != "" {
 			d.notef(`%s: it installs all of %s; name another list under "requirements" if that is not its own`, f.Key, recipe.Requirements)
 		}
+		if script := readManifest(f.Src).Scripts["gcp-build"]; script != "" && f.Cloud == builder.GCP && f.Recipe != nil {
+			d.notef(`%s: "build: node" compiles it in place of its gcp-build script; if that does more than compile, use "build: {command: npm run gcp-build}"`, f.Key)
+		}
 		if f.NeedsTrigger {
 			d.notef(`%s: it handles events; fill in "trigger", or replace that with "code_only: true" if the function exists`, f.Key)
 		}
 	}
-	err = d.place(at)
-	return d, err
+	return d, nil
+}
+
+// isOtherJSON reports whether a JSON file with an importable name has no word of functions.
+func isOtherJSON(dir, name string) bool {
+	return path.Ext(name) == ".json" && !strings.Contains(strings.ToLower(readSource(dir, name)), "function")
 }
 
 // noteOwner says what to do about the tool whose file is at owner, and warns of
@@ -95,7 +169,9 @@ func FromFolder(dir string, at Place) (Draft, error) {
 func (d *Draft) noteOwner(owner string) {
 	switch {
 	case slices.Contains(importable, owner):
-		d.notef("%s is here, and knows the functions' real names; for those, delete this config and run `fnwatch init --from %[1]s`", owner)
+		d.notef("%s is here, but led to no source, so only code is pushed and names come from folders; to see why, delete this config and run `fnwatch init --from %[1]s`", owner)
+	case owner == "cdk.json":
+		d.notef("cdk.json is here, so only code is pushed; for the functions' real names, delete this config, run `cdk synth`, and run init again")
 	case path.Ext(owner) == ".tf":
 		d.notef("%s is here, so only code is pushed; for the functions' real names, delete this config and give `fnwatch init --from` what `terraform show -json` prints", owner)
 	case owner != "":
@@ -119,12 +195,20 @@ func (d *Draft) place(at Place) error {
 	case at.Region != "" && aws && google:
 		return errors.New("there are handlers for both clouds, and --region fits only one; leave it out, and set each region in the config")
 	case aws:
-		d.AWSRegion = at.Region
+		d.AWSRegion = cmp.Or(at.Region, d.AWSRegion)
 	default:
-		d.GCPRegion = at.Region
+		d.GCPRegion = cmp.Or(at.Region, d.GCPRegion)
 	}
-	d.AWSProfile, d.GCPProject = at.Profile, at.Project
-	if google && d.GCPRegion == "" {
+	d.AWSProfile, d.GCPProject = cmp.Or(at.Profile, d.AWSProfile), cmp.Or(at.Project, d.GCPProject)
+	placeless := false
+	for i := range d.Functions {
+		f := &d.Functions[i]
+		if at.Region != "" {
+			f.Region = literal(at.Region)
+		}
+		placeless = placeless || (f.Cloud == builder.GCP && f.Region == "" && d.GCPRegion == "")
+	}
+	if placeless {
 		d.notef(`to deploy to Google, set "region" and "project" under "gcp"; --local needs neither`)
 	}
 	return nil
@@ -133,15 +217,23 @@ func (d *Draft) place(at Place) error {
 // nameAfterFolders gives each function a valid name of its own. Where folders do
 // not tell functions apart, their handlers do, and failing that a number.
 func nameAfterFolders(functions []Function) {
-	sharing := map[string]int{}
+	type module struct{ src, name string }
+	inFolder, inModule := map[string]int{}, map[module]int{}
 	for _, f := range functions {
-		sharing[f.Src]++
+		inFolder[f.Src]++
+		inModule[module{f.Src, trimExtension(f.Handler)}]++
 	}
 	names := keySet{}
 	for i := range functions {
 		f := &functions[i]
-		if sharing[f.Src] > 1 {
-			f.Key = path.Base(stem(f.Handler))
+		switch name := trimExtension(f.Handler); {
+		case inFolder[f.Src] == 1:
+		case inModule[module{f.Src, name}] > 1:
+			f.Key = path.Base(strings.ReplaceAll(f.Handler, ".", "-"))
+		case strings.Contains(name, "/") && slices.Contains([]string{"index", "handler", "app", "main"}, path.Base(name)):
+			f.Key = path.Base(path.Dir(name))
+		default:
+			f.Key = path.Base(name)
 		}
 		if f.Cloud == builder.GCP && !startsWithLetter.MatchString(f.Key) {
 			f.Key = "fn-" + f.Key // as Google demands

@@ -108,3 +108,27 @@ func guessed(t *testing.T, dir string, at Place) string {
 	text, _ := written(t, d, dir)
 	return text
 }
+
+func TestHandlersThatLieDeepAreTypedOrShareAFile(t *testing.T) {
+	text := guessed(t, folder(t, map[string]string{
+		"a/b/c/d/e/deep/index.mjs":         "export const handler = 1",
+		"api/package.json":                 "{}",
+		"api/src/users.ts":                 "import type {Handler} from 'aws-lambda'\nexport const list: Handler<In, Out> = wrap(f)\nexport const add = (e: APIGatewayProxyEventV2) => 1\nexport const size = 1",
+		"api/src/handlers/pay/index.js":    "async function pay(event) {}\nconst format = (text) => text\nmodule.exports = {format, run: pay}",
+		"api/src/handlers/ship/index.js":   "exports.handler = async (event) => 1\nexports.parse = async (event) => 1",
+		"api/src/utils.js":                 "exports.user = async (event) => 1",
+		"api/dist/users.js":                "exports.handler = 1",
+		"jobs/tasks.py":                    "def daily(event: dict[str, Any], context: Ctx) -> None: pass\ndef weekly(\n    event,\n    _context,\n): pass\ndef _own(event, context): pass",
+		"jobs/log.py":                      "handler = logging.StreamHandler()",
+		"java/src/main/java/shop/Tax.java": "import com.amazonaws.services.lambda.runtime.*;\nclass Tax implements RequestHandler<A, B> {}",
+		"google/package.json":              `{"dependencies": {"@google-cloud/functions-framework": "3"}}`,
+		"google/index.js":                  "exports.greet = (req, res) => res.send()",
+		"uses/up/index.js":                 "const db = require('../db')\nexports.handler = 1",
+	}), Place{})
+	golden(t, "search", text)
+}
+
+func TestPlainInitReadsTheFileOfTheToolThatOwnsTheFunctions(t *testing.T) {
+	dir := folder(t, map[string]string{"a.js": "", "serverless.yml": "service: shop\nfunctions: {api: {handler: a.b}}"})
+	mentions(t, guessed(t, dir, Place{Region: "eu-west-1"}), "aws:\n  region: eu-west-1\n\n", "-api\"\n    src: .\n", "--from serverless.yml")
+}

@@ -136,3 +136,23 @@ func matches(glob, name string) bool {
 func anchor(glob string) string { return "/" + strings.TrimPrefix(glob, "./") }
 
 var escapeGlob = strings.NewReplacer("*", "[*]", "?", "[?]", "[", "[[]")
+
+// globMatches reports whether a glob matches a slash-separated path from the same root.
+func globMatches(glob, name string) bool {
+	rules := []rule{{glob: glob}}
+	folders := strings.Split(name, "/")
+	for _, folder := range folders[:len(folders)-1] {
+		rules = within(rules, folder)
+	}
+	return slices.ContainsFunc(rules, func(r rule) bool { return slices.Contains(descend(r.glob, path.Base(name)), "") })
+}
+
+// ships reports whether the last of rules to match a file ships it.
+func ships(rules []rule, name string) bool {
+	for _, r := range slices.Backward(rules) {
+		if globMatches(r.glob, name) {
+			return r.ship
+		}
+	}
+	return false
+}

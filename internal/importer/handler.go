@@ -8,68 +8,25 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
-	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
 )
 
-// A signature is how a handler looks in one language on one cloud.
-type signature struct {
-	cloud      builder.Cloud
-	extensions []string
-	// marker is text that the file must hold; pattern captures the handler's name.
-	marker  string
-	pattern *regexp.Regexp
-	runtime string
-}
-
-var (
-	javaScript = []string{".js", ".mjs", ".cjs", ".ts", ".mts"}
-
-	// The first signature that a file matches decides.
-	signatures = []signature{
-		{builder.GCP, javaScript, "functions-framework", regexp.MustCompile(`\b(?:http|cloudEvent)(?:<.*>)?\(\s*['"]([\w-]+)['"]\s*,`), "nodejs22"},
-		{builder.GCP, []string{".py"}, "functions_framework", regexp.MustCompile(`(?m)^@functions_framework\.\w+\s+(?:@.*\s+)*def (\w+)`), "python312"},
-		{builder.GCP, []string{".go"}, "functions-framework-go", regexp.MustCompile(`functions\.(?:HTTP|CloudEvent)\(\s*"([\w-]+)"`), "go125"},
-		{builder.AWS, javaScript, "andler", regexp.MustCompile(`(?m)^(?:(?:module\.)?exports\.|module\.exports\s*=\s*\{\s*|export\s+(?:const\s+|(?:async\s+)?function\s+|\{\s*))(handler|lambdaHandler)\b`), "nodejs22.x"},
-		{builder.AWS, []string{".py"}, "handler", regexp.MustCompile(`(?m)^(?:def )?(lambda_handler|handler)(?:\(| = )`), "python3.12"},
-		{builder.AWS, []string{".rb"}, "handler", regexp.MustCompile(`(?m)^def (lambda_handler|handler)\(event:`), "ruby3.4"},
-		{builder.AWS, []string{".go"}, "aws-lambda-go/lambda", regexp.MustCompile(`lambda\.(Start)\w*\(`), "provided.al2023"},
-	}
-
-	// takesEvents tells, of what a signature matched, a handler of events from one of HTTP.
-	takesEvents = regexp.MustCompile(`^(cloudEvent|@functions_framework\.cloud_event|functions\.CloudEvent)`)
-)
-
-// handlersIn returns the functions in one file under top, keyed by their folder.
-func handlersIn(file, top string) []Function {
-	ext := filepath.Ext(file)
-	var text string
+// handlersIn returns what may be handlers in one file, and the signature that they match.
+func handlersIn(file string) (s signature, text string, found []candidate) {
 	for _, s := range signatures {
-		if !slices.Contains(s.extensions, ext) {
+		if !slices.Contains(s.extensions, filepath.Ext(file)) {
 			continue
 		}
 		if text == "" {
-			// A file that cannot be read, or is too large to be written by hand, has no handler.
-			data, _ := yamlfile.ReadText(file, maxSourceSize)
-			text = string(data)
+			text = readSource(file)
 		}
-		if !strings.Contains(text, s.marker) {
-			continue
-		}
-		var found []Function
-		for _, m := range s.pattern.FindAllStringSubmatch(text, -1) {
-			f := s.function(file, text, m[1], top)
-			f.NeedsTrigger = takesEvents.MatchString(m[0])
-			found = append(found, f)
-		}
-		if len(found) > 0 && s.cloud == builder.AWS {
-			return found[:1]
-		} else if len(found) > 0 {
-			return found
+		if found = s.find(file, text); len(found) > 0 {
+			return s, text, found
 		}
 	}
-	return nil
+	return signature{}, "", nil
 }
 
+// function describes the named handler in a file under top, keyed by its folder.
 func (s signature) function(file, text, handler, top string) Function {
 	ext := filepath.Ext(file)
 	src, module := filepath.Dir(file), stem(filepath.Base(file))
@@ -84,18 +41,42 @@ func (s signature) function(file, text, handler, top string) Function {
 		f.Key = filepath.Base(filepath.Dir(src))
 	}
 	if s.cloud == builder.GCP {
-		return f // Google builds it from source
+		// Google builds from source, but the local cloud runs no build script.
+		if strings.HasSuffix(ext, "ts") {
+			f.Recipe = builder.Node{Sourcemap: true, External: []string{"*"}}
+		}
+		return f
 	}
 	f.Handler = module + "." + handler
 	switch ext {
 	case ".go":
 		f.Recipe, f.Handler = builder.Go{}, "bootstrap"
-	case ".ts", ".mts":
+	case ".ts", ".mts", ".cts":
 		f.Recipe = builder.Node{}
+	case ".js", ".mjs", ".cjs":
+		if importsFromAbove(text, src, top) {
+			f.Recipe = builder.Node{}
+		}
 	case ".py":
 		f.Recipe = pythonRecipe(src, top)
 	}
 	return f
+}
+
+var nodeImport = regexp.MustCompile(`(?:require\(|from)\s*['"](\.\./|(?:@[\w.-]+/)?\w[\w.-]*)`)
+
+// importsFromAbove reports whether a module in src, which is no package of its own,
+// needs a file or a dependency of a folder above. Only a bundle would hold those.
+func importsFromAbove(text, src, top string) bool {
+	if src == top || exists(src, "package.json") {
+		return false
+	}
+	dir := filepath.Dir(src)
+	for dir != top && !exists(dir, "package.json") {
+		dir = filepath.Dir(dir)
+	}
+	dependencies := readManifest(dir).Dependencies
+	return slices.ContainsFunc(nodeImport.FindAllStringSubmatch(text, -1), func(m []string) bool { return m[1] == "../" || dependencies[m[1]] != "" })
 }
 
 // nodePackage moves a module under a package's src folder up to the package, all
@@ -154,6 +135,5 @@ func dependencyList(dir string) string {
 }
 
 func usesPoetry(dir string) bool {
-	project, _ := yamlfile.ReadText(filepath.Join(dir, "pyproject.toml"), maxSourceSize) // most have none
-	return exists(dir, "poetry.lock") || strings.Contains(string(project), "[tool.poetry")
+	return exists(dir, "poetry.lock") || strings.Contains(readSource(dir, "pyproject.toml"), "[tool.poetry")
 }

@@ -7,15 +7,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
 )
 
 // packageFolder packs f as Serverless does: the service's folder, through its plugins.
 func (s *service) packageFolder(f *Function, n *yamlfile.Node) {
 	node := f.Runtime == "" || strings.HasPrefix(f.Runtime, "nodejs")
-	bundled := s.uses("serverless-esbuild", "serverless-webpack", "serverless-bundle", "serverless-plugin-typescript") ||
-		s.root.Get("build", "esbuild").Is(yamlfile.Map) || exists(s.home, trimExtension(f.Handler)+".ts")
+	bundled := s.usesESBuild(f) || s.uses("serverless-webpack", "serverless-bundle", "serverless-plugin-typescript")
 
 	f.Src = s.home
 	switch {
@@ -23,11 +21,8 @@ func (s *service) packageFolder(f *Function, n *yamlfile.Node) {
 		s.leaveUnbuilt(f)
 		return
 	case node && bundled:
-		f.Recipe = builder.Node{}
-		s.notef(`%s: "build: node" bundles it with esbuild; the options of your bundler are not carried over`, f.Key)
+		s.bundle(f, n)
 		return
-	case node && exists(s.home, "package.json"):
-		s.notef(`%s: node_modules ships as it is, with any devDependencies; to bundle instead, add "build: node"`, f.Key)
 	case strings.HasPrefix(f.Runtime, "python"):
 		s.python(f, n)
 	}
@@ -48,8 +43,14 @@ func (s *service) packageFolder(f *Function, n *yamlfile.Node) {
 	}
 	s.exclude(f, gitignore(rules))
 	if len(unread) > 0 {
-		s.leaveUnfiltered(f, fmt.Sprintf("its package patterns %.200q", unread[:min(len(unread), 5)]))
+		s.leaveUnread(f, unread)
+	} else if node && s.root.Get("package", "excludeDevDependencies").String() != "false" {
+		s.productionPackages(f)
 	}
+}
+
+func (s *service) leaveUnread(f *Function, patterns []string) {
+	s.leaveUnfiltered(f, fmt.Sprintf("its package patterns %.200q", patterns[:min(len(patterns), 5)]))
 }
 
 func (s *service) uses(plugins ...string) bool {

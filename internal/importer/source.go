@@ -66,10 +66,15 @@ func (d *Draft) noteLayers(key string) {
 }
 
 func (d *Draft) noteImage(key string) {
-	d.notef("%s: left out, since it is deployed from a container image", key)
+	d.notef("%s: left out, since it is deployed from a container image; go on deploying it with the tool that builds the image", key)
 }
 
 func isFile(path string) bool {
 	info, err := os.Stat(path)
 	return err == nil && info.Mode().IsRegular()
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }

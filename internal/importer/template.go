@@ -2,13 +2,8 @@ package importer
 
 import (
 	"cmp"
-	"errors"
-	"io/fs"
 	"path"
-	"path/filepath"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
@@ -17,28 +12,32 @@ import (
 // stackVariable stands for a stack whose name is not written down anywhere.
 const stackVariable = "${STACK_NAME}"
 
-// template reads a SAM or CloudFormation template.
+// template reads a SAM or CloudFormation template into a draft.
 type template struct {
-	Draft
-	home     string
-	globals  *yamlfile.Node
-	defaults map[string]string // of parameters
-	stack    Template
+	*Draft
+	root  *yamlfile.Node
+	home  string
+	stack Template
+	// assets is set for a template that the CDK wrote.
+	assets *assembly
+	// routes are those of the API Gateway resources, by the function that they call.
+	routes map[string][]endpoint
 }
 
 func fromTemplate(root *yamlfile.Node, home string) Draft {
-	t := template{home: home, globals: root.Get("Globals", "Function"), defaults: map[string]string{}}
-	for _, p := range root.Get("Parameters").Entries() {
-		if p.Value.Get("NoEcho") == nil && p.Value.Get("Type").String() == "String" {
-			t.defaults[p.Key.Text] = p.Value.Get("Default").String()
-		}
-	}
+	t := template{Draft: &Draft{}, root: root, home: home}
 	t.readSAMConfig()
-	for _, p := range root.Get("Resources").Entries() {
+	t.read()
+	return *t.Draft
+}
+
+func (t *template) read() {
+	t.routes = t.gatewayRoutes()
+	for _, p := range t.root.Get("Resources").Entries() {
 		switch id, kind := p.Key.Text, p.Value.Get("Type").String(); {
 		case kind == "AWS::Serverless::Function":
-			t.function(id, p.Value, t.globals, "CodeUri")
-		case kind == "AWS::Lambda::Function":
+			t.function(id, p.Value, t.root.Get("Globals", "Function"), "CodeUri")
+		case kind == "AWS::Lambda::Function" && (t.assets == nil || t.assets.wants(t, id, p.Value)):
 			t.function(id, p.Value, nil, "Code")
 		case kind == "AWS::Serverless::Application", kind == "AWS::CloudFormation::Stack":
 			t.notef("%s: left out, since it is a nested stack; import its own template", id)
@@ -46,31 +45,6 @@ func fromTemplate(root *yamlfile.Node, home string) Draft {
 			t.notef("%s: left out, since only CloudFormation can expand it", id)
 		}
 	}
-	return t.Draft
-}
-
-// readSAMConfig takes what `sam deploy` would from the samconfig.toml beside the template.
-func (t *template) readSAMConfig() {
-	type command struct {
-		Parameters struct {
-			StackName       string `toml:"stack_name"`
-			Region, Profile string
-		}
-	}
-	var file struct {
-		Default struct{ Global, Deploy command }
-	}
-	data, err := yamlfile.ReadText(filepath.Join(t.home, "samconfig.toml"), maxTemplateSize)
-	if errors.Is(err, fs.ErrNotExist) {
-		return
-	}
-	if err != nil || toml.Unmarshal(data, &file) != nil {
-		t.notef("samconfig.toml could not be read, so its stack, region and profile are not used")
-		return
-	}
-	deploy, global := file.Default.Deploy.Parameters, file.Default.Global.Parameters
-	t.stack = literal(cmp.Or(deploy.StackName, global.StackName))
-	t.AWSRegion, t.AWSProfile = cmp.Or(deploy.Region, global.Region), cmp.Or(deploy.Profile, global.Profile)
 }
 
 // function adds one resource, whose source is in the property named code.
@@ -80,7 +54,7 @@ func (t *template) function(id string, resource, globals *yamlfile.Node, code st
 		t.noteImage(id)
 		return
 	}
-	f := Function{Key: id, Cloud: builder.AWS, CodeOnly: true}
+	f := Function{Key: cmp.Or(constructName(resource), id), Cloud: builder.AWS, CodeOnly: true}
 	f.Runtime = t.text(id, "Runtime", property("Runtime"))
 	f.Handler = t.text(id, "Handler", property("Handler"))
 	architecture := property("Architectures")
@@ -88,29 +62,33 @@ func (t *template) function(id string, resource, globals *yamlfile.Node, code st
 		architecture = architecture.Items[0]
 	}
 	f.Architecture = t.text(id, "Architectures", architecture)
+	f.Timeout = unless(lambdaTimeout, number(t.text(id, "Timeout", property("Timeout"))))
+	f.Memory = unless(lambdaMemory, number(t.text(id, "MemorySize", property("MemorySize"))))
 
 	// A computed name depends on how the stack was deployed, so the stack is asked.
 	if f.Name = literal(plainText(property("FunctionName"))); f.Name == "" {
 		if t.stack == "" {
 			t.stack = stackVariable
-			t.notef("the stack's name is not in a samconfig.toml; export STACK_NAME, or write the name in place of %s", stackVariable)
+			t.notef("the stack's name is not in a samconfig file; --local does not need it, but to reach AWS, export STACK_NAME or write the name in place of %s", stackVariable)
 		}
 		f.Stack, f.LogicalID = t.stack, id
 	}
 
-	stated := plainText(property(code))
-	if code == "CodeUri" && property(code) == nil {
-		stated = "." // SAM's own default
-	}
-	if property("InlineCode") == nil {
-		f.Src = locate(stated, t.home)
-	}
-	if f.Src == "" {
-		t.notef(`%s: its %s is not source on this machine; fill in "src"`, id, code)
-	} else if !isArchive(f.Src) {
-		t.build(&f, resource.Get("Metadata"))
+	switch {
+	case t.assets != nil:
+		t.assets.source(&f, resource, code)
+	case property("InlineCode") != nil:
+		t.source(&f, "", resource, code)
+	case code == "CodeUri" && property(code) == nil:
+		t.source(&f, ".", resource, code) // SAM's own default
+	default:
+		t.source(&f, plainText(property(code)), resource, code)
 	}
 
+	variables := yamlfile.Merge(globals.Get("Environment", "Variables"), resource.Get("Properties", "Environment", "Variables"),
+		func(_ string, _, own *yamlfile.Node) *yamlfile.Node { return own })
+	t.setEnv(&f, variables, t.variable)
+	t.setRoutes(&f, append(t.eventRoutes(resource), t.routes[id]...))
 	if property("Layers") != nil {
 		t.noteLayers(id)
 	}
@@ -121,6 +99,15 @@ func (t *template) function(id string, resource, globals *yamlfile.Node, code st
 		t.notef("%s: it has a Condition; remove it here if the stack did not create it", id)
 	}
 	t.Functions = append(t.Functions, f)
+}
+
+// source finds the code that a resource states in the property named code.
+func (t *template) source(f *Function, stated string, resource *yamlfile.Node, code string) {
+	if f.Src = locate(stated, t.home); f.Src == "" {
+		t.notef(`%s: its %s is not source on this machine; fill in "src"`, f.Key, code)
+	} else if !isArchive(f.Src) {
+		t.build(f, resource.Get("Metadata"))
+	}
 }
 
 // build picks the recipe that does what `sam build` would.
@@ -138,27 +125,24 @@ func (t *template) build(f *Function, metadata *yamlfile.Node) {
 	case strings.HasPrefix(method, "python") && exists(f.Src, "requirements.txt"):
 		f.Recipe = builder.Python{}
 	case strings.HasPrefix(method, "nodejs") && exists(f.Src, "package.json"):
-		if !exists(f.Src, "node_modules") {
-			t.notef("%s: nothing is installed for it; run `npm install --omit=dev` in its folder if it has dependencies, or add \"build: node\"", f.Key)
-		}
 		t.npmPack(f)
+		t.productionPackages(f)
 	}
 }
 
-// text reads a property that is plain text, or a Ref to a parameter with a default.
+// text reads a property that is plain text, or follows from the defaults of parameters.
 func (t *template) text(id, name string, n *yamlfile.Node) string {
 	if text := plainText(n); text != "" || n.Is(yamlfile.Null) {
 		return text
 	}
-	parameter := n.Get("Ref").String()
-	if n.Tag == "!Ref" {
-		parameter = n.Text
-	}
-	value := t.defaults[parameter]
-	if value == "" {
+	value, _ := t.evaluate(n)
+	switch function, argument := intrinsic(n); {
+	case value == "":
 		t.notef("%s: its %s is computed, and is left out", id, name)
-	} else {
-		t.notef("%s: its %s is the default of the parameter %s; change it if the stack was given another", id, name, parameter)
+	case function == "Ref":
+		t.notef("%s: its %s is the default of the parameter %s; change it if the stack was given another", id, name, argument.Text)
+	default:
+		t.notef("%s: its %s follows from the defaults of parameters; change it if the stack was given others", id, name)
 	}
 	return value
 }

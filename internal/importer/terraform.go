@@ -2,13 +2,12 @@ package importer
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
 )
@@ -65,7 +64,7 @@ func (t *terraform) index(r resource) {
 		a := r.attributes()
 		t.archives[path.Clean(a.OutputPath)] = append(t.archives[path.Clean(a.OutputPath)], a)
 	case "external":
-		if source := r.attributes().Query.SourcePath; source != "" {
+		if source := r.attributes().Query.SourcePath; source != "" && source != "null" {
 			t.modules[r.module] = source
 		}
 	}
@@ -91,6 +90,11 @@ func (t *terraform) lambda(r resource) {
 		f.Architecture = a.Architectures[0]
 	}
 	f.Region = literal(a.Region)
+	f.Timeout, f.Memory = unless(lambdaTimeout, a.Timeout), unless(lambdaMemory, a.MemorySize)
+	for _, block := range a.Environment {
+		// State holds secrets as plain values, so only the names are read.
+		t.askForEnv(&f, slices.Sorted(maps.Keys(block.Variables)))
+	}
 	t.add(r, f, cmp.Or(a.Filename, t.objects[object{a.S3Bucket, a.S3Key}]))
 	if len(a.Layers) > 0 {
 		t.noteLayers(f.Key)
@@ -129,7 +133,12 @@ func (t *terraform) add(r resource, f Function, zip string) {
 	if f.Name == "" {
 		t.notef(`%s: its name is not known until Terraform applies; fill in "name"`, f.Key)
 	}
-	stated, excludes := t.source(r, zip)
+	if sourcePath, ok := t.modules[r.module]; ok && f.Cloud == builder.AWS {
+		t.moduleSource(&f, sourcePath)
+		t.Functions = append(t.Functions, f)
+		return
+	}
+	stated, excludes := t.source(zip)
 	f.Src = locate(stated, t.bases...)
 	for _, exclude := range excludes {
 		f.Exclude = append(f.Exclude, anchor(exclude))
@@ -142,20 +151,18 @@ func (t *terraform) add(r resource, f Function, zip string) {
 	case isArchive(f.Src):
 		t.notef(`%s: "src" is the zip that Terraform deploys; to push on every save, point it at the folder behind it`, f.Key)
 	case isFile(f.Src):
-		f.Src, f.Exclude = filepath.Dir(f.Src), []string{"/*", "!/" + escapeGlob.Replace(filepath.Base(f.Src))}
-	case t.modules[r.module] != "" && strings.HasPrefix(f.Runtime, "python") && exists(f.Src, "requirements.txt"):
-		f.Recipe = builder.Python{} // as the module does
+		f.shipOnly(f.Src)
 	}
 	t.Functions = append(t.Functions, f)
 }
 
-// source returns the file or folder that r's zip is made of, as Terraform states it.
-func (t *terraform) source(r resource, zip string) (stated string, excludes []string) {
-	if encoded, ok := t.modules[r.module]; ok {
-		// Anything but one path is a list of build steps, and leaves stated empty.
-		_ = json.Unmarshal([]byte(encoded), &stated)
-		return stated, nil
-	}
+// shipOnly makes one file all of f's source.
+func (f *Function) shipOnly(file string) {
+	f.Src, f.Exclude = filepath.Dir(file), []string{"/*", "!/" + escapeGlob.Replace(filepath.Base(file))}
+}
+
+// source returns the file or folder that a zip is made of, as Terraform states it.
+func (t *terraform) source(zip string) (stated string, excludes []string) {
 	if zip == "" {
 		return "", nil
 	}

@@ -86,6 +86,9 @@ type attributes struct {
 	S3Bucket              string `json:"s3_bucket"`
 	S3Key                 string `json:"s3_key"`
 	Publish               bool
+	Timeout               int
+	MemorySize            int `json:"memory_size"`
+	Environment           []struct{ Variables map[string]unread }
 
 	// Cloud Functions.
 	Name, Project, Region, Location string
@@ -114,6 +117,11 @@ type attributes struct {
 		SourcePath string `json:"source_path"`
 	}
 }
+
+// unread stands for a value that is not kept.
+type unread struct{}
+
+func (*unread) UnmarshalJSON([]byte) error { return nil }
 
 func (r resource) attributes() attributes {
 	var a attributes

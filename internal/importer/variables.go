@@ -3,7 +3,6 @@ package importer
 import (
 	"cmp"
 	"regexp"
-	"slices"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
@@ -21,12 +20,25 @@ var (
 )
 
 // variables translates the variables of a serverless.yml into a config's. The
-// stage and the environment stay variables, and self: is looked up. Everything
-// else needs Serverless itself.
+// stage and the environment stay variables, and self: and file() are looked up.
+// Everything else needs Serverless itself.
 type variables struct {
-	root    *yamlfile.Node
+	*includedFiles
+	root *yamlfile.Node
+	// pinned takes the default stage for the stage, which also settles param:.
+	pinned  bool
 	lookups int
 }
+
+func newVariables(root *yamlfile.Node, files *includedFiles, pinned bool) variables {
+	v := variables{includedFiles: files, root: root, pinned: pinned}
+	budget := maxInlined
+	v.root = v.inline(root.Without(func(key string) bool { return key == "resources" }), 0, &budget)
+	return v
+}
+
+// constant resolves text, and returns "" unless it is the same in every stage.
+func (v *variables) constant(text string) string { return v.resolve(text).constant() }
 
 // resolve returns text as a template, or "" if any of it cannot be translated.
 func (v *variables) resolve(text string) Template {
@@ -93,21 +105,34 @@ func (v *variables) first(sources []string) Template {
 	case strings.HasPrefix(source, "${"):
 		return v.translate(source)
 	case source == "sls:stage":
-		return v.variable("STAGE", []string{"self:provider.stage", "'dev'"})
-	case source == "opt:stage":
+		return v.first([]string{"opt:stage", "self:provider.stage", "'dev'"})
+	case source == "opt:stage" && !v.pinned:
 		return v.variable("STAGE", fallbacks)
+	case source == "opt:stage" && len(fallbacks) == 0:
+		return "dev"
+	case source == "aws:region":
+		return v.first([]string{"self:provider.region", "'us-east-1'"})
 	case kind == "opt":
 		return v.first(fallbacks)
 	case kind == "env" && envName.MatchString(address):
 		return v.variable(address, fallbacks)
-	case kind == "self":
-		return v.self(address, fallbacks)
 	}
-	return ""
+	switch n, known := v.lookup(source); {
+	case !known, n != nil && n.Tag != "":
+		return ""
+	case !n.Is(yamlfile.Null):
+		return v.translate(n.Text)
+	case source == "self:provider.stage" && len(fallbacks) == 0:
+		return "dev"
+	}
+	return v.first(fallbacks)
 }
 
 func (v *variables) variable(name string, fallbacks []string) Template {
-	if len(fallbacks) == 0 {
+	switch {
+	case v.pinned && (len(fallbacks) == 0 || secretName.MatchString(name)):
+		return fromShell(name, "")
+	case len(fallbacks) == 0:
 		return Template("${" + name + "}")
 	}
 	switch fallback := v.first(fallbacks); {
@@ -120,25 +145,4 @@ func (v *variables) variable(name string, fallbacks []string) Template {
 	default:
 		return Template("${"+name+":-") + fallback + "}"
 	}
-}
-
-func (v *variables) self(address string, fallbacks []string) Template {
-	keys := strings.Split(address, ".")
-	if strings.Contains(address, "${") || len(keys) > 1 && slices.Contains(keys[:len(keys)-1], "environment") {
-		return "" // it differs by stage, or is an environment value
-	}
-	n := v.root
-	for _, key := range keys {
-		if n.Is(yamlfile.Scalar) {
-			return "" // such as ${file(…)}, which may hold the rest
-		}
-		n = n.Get(key)
-	}
-	switch {
-	case !n.Is(yamlfile.Null):
-		return v.translate(n.Text)
-	case address == "provider.stage" && len(fallbacks) == 0:
-		return "dev"
-	}
-	return v.first(fallbacks)
 }

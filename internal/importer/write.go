@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -42,7 +43,7 @@ func (d Draft) Write(path string) error {
 }
 
 func (d Draft) render(dir string) string {
-	var p page
+	p := page{dir: dir}
 	p.comment("Written by `fnwatch init`. `fnwatch diff` shows what a push would do, and changes nothing.")
 	for _, note := range d.Notes[:min(len(d.Notes), maxNotes)] {
 		p.comment("- " + note)
@@ -84,9 +85,6 @@ func (d Draft) render(dir string) string {
 		if !google && f.Cloud == builder.AWS {
 			f.Cloud = "" // it goes without saying
 		}
-		if rel, err := filepath.Rel(dir, f.Src); err == nil {
-			f.Src = rel
-		}
 		p.function(f)
 	}
 	return p.String()
@@ -107,7 +105,18 @@ func (d Draft) commonRegion(cloud builder.Cloud) Template {
 }
 
 // page is a config being written.
-type page struct{ strings.Builder }
+type page struct {
+	strings.Builder
+	dir string // where it will be saved
+}
+
+// path spells an absolute path as the config does: from its own folder.
+func (p *page) path(name string) Template {
+	if rel, err := filepath.Rel(p.dir, name); err == nil {
+		name = rel
+	}
+	return literal(filepath.ToSlash(name))
+}
 
 func (p *page) function(f Function) {
 	p.line(1, quote(Template(f.Key))+":", "")
@@ -125,17 +134,39 @@ func (p *page) function(f Function) {
 	if f.Src == "" {
 		p.line(2, `src: ""`, "fill in: the folder that holds its code, or a .zip or .jar")
 	}
-	p.set(2, "src", literal(filepath.ToSlash(f.Src)), "")
+	p.set(2, "src", p.path(f.Src), "")
 	p.recipe(f.Recipe)
+	include := map[Template]Template{}
+	for _, in := range f.Include {
+		include[p.path(in.From)] = literal(in.To)
+	}
+	p.table(2, "include", include)
 	p.list(2, "exclude", f.Exclude)
 	p.set(2, "runtime", literal(f.Runtime), "")
 	p.set(2, "handler", literal(f.Handler), "")
 	p.set(2, "architecture", literal(f.Architecture), "")
+	p.number(2, "timeout", f.Timeout)
+	p.number(2, "memory", f.Memory)
 	if f.NeedsTrigger {
 		p.line(2, `trigger: {topic: ""}`, "fill in: a Pub/Sub topic, or {bucket: NAME}")
 	}
 	if f.CodeOnly && f.LogicalID == "" {
 		p.line(2, "code_only: true", "never create it or change its settings")
+	}
+	p.local(f.Local)
+}
+
+func (p *page) local(l Local) {
+	var keys page
+	keys.list(3, "routes", l.Routes)
+	if l.PayloadV1 {
+		keys.set(3, "payload", "v1", "")
+	}
+	keys.set(3, "env_file", p.path(l.EnvFile), "")
+	keys.table(3, "env", l.Env)
+	if keys.Len() > 0 {
+		p.line(2, "local:", "used only with --local")
+		p.WriteString(keys.String())
 	}
 }
 
@@ -145,12 +176,22 @@ func (p *page) recipe(recipe builder.Recipe) {
 	switch r := recipe.(type) {
 	case builder.Node:
 		kind = "node"
-		options.set(3, "entry", literal(r.Entry), "")
+		if len(r.MoreEntries) == 0 {
+			options.set(3, "entry", literal(r.Entry), "")
+		} else {
+			options.list(3, "entry", append([]string{r.Entry}, r.MoreEntries...))
+		}
 		options.set(3, "format", literal(r.Format), "")
 		options.set(3, "target", literal(r.Target), "")
 		options.flag(3, "minify", r.Minify)
 		options.flag(3, "sourcemap", r.Sourcemap)
 		options.list(3, "external", r.External)
+		options.list(3, "conditions", r.Conditions)
+		options.set(3, "tsconfig", literal(r.TSConfig), "")
+		options.set(3, "banner", Template(r.Banner), "") // which the config reads with no variables
+		options.table(3, "loader", literals(r.Loader))
+		options.table(3, "define", literals(r.Define))
+		options.table(3, "alias", literals(r.Alias))
 	case builder.Python:
 		kind = "python"
 		options.set(3, "requirements", literal(r.Requirements), "")
@@ -176,7 +217,7 @@ func (p *page) line(depth int, text, comment string) {
 	p.WriteString(strings.Repeat("  ", depth) + text + "\n")
 }
 
-// set writes a key, unless its value is empty. So do flag and list.
+// set writes a key, unless its value is empty. So do flag, number, list and table.
 func (p *page) set(depth int, key string, value Template, comment string) {
 	if value != "" {
 		p.line(depth, key+": "+quote(value), comment)
@@ -187,6 +228,29 @@ func (p *page) flag(depth int, key string, on bool) {
 	if on {
 		p.line(depth, key+": true", "")
 	}
+}
+
+func (p *page) number(depth int, key string, n int) {
+	if n > 0 {
+		p.line(depth, key+": "+strconv.Itoa(n), "")
+	}
+}
+
+func (p *page) table(depth int, key string, entries map[Template]Template) {
+	if len(entries) > 0 {
+		p.line(depth, key+":", "")
+	}
+	for _, name := range slices.Sorted(maps.Keys(entries)) {
+		p.line(depth+1, quote(name)+": "+quote(entries[name]), "")
+	}
+}
+
+func literals(entries map[string]string) map[Template]Template {
+	spelled := make(map[Template]Template, len(entries))
+	for name, value := range entries {
+		spelled[literal(name)] = literal(value)
+	}
+	return spelled
 }
 
 func (p *page) list(depth int, key string, values []string) {
