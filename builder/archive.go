@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
@@ -63,8 +64,9 @@ type Archive struct {
 // content is where an archive's data lies. Entries are named by their index.
 type content interface {
 	traits(i int) sniff.Traits
-	// read returns the data of entries, checked against their hashes.
-	read(ctx context.Context, a *Archive, indexes []int) ([][]byte, error)
+	// reader returns a function that reads an entry, checked against its hash. It
+	// may be called concurrently, until done is.
+	reader(ctx context.Context, a *Archive) (read func(i int) ([]byte, error), done func(), err error)
 	// zip makes the file, or makes it again.
 	zip(ctx context.Context, a *Archive) (*shelf.Item, error)
 }
@@ -122,12 +124,17 @@ func (a *Archive) ReadFiles(ctx context.Context, paths []string, limit int64) (m
 	if len(indexes) == 0 {
 		return files, nil
 	}
-	data, err := a.content.read(ctx, a, indexes)
+	read, done, err := a.content.reader(ctx, a)
 	if err != nil {
 		return nil, err
 	}
-	for n, i := range indexes {
-		files[a.entries[i].Path] = data[n]
+	defer done()
+	for _, i := range indexes {
+		data, err := read(i)
+		if err = cmp.Or(ctx.Err(), err); err != nil {
+			return nil, err
+		}
+		files[a.entries[i].Path] = data
 	}
 	return files, nil
 }
@@ -168,18 +175,8 @@ func newBuiltArchive(c builtContent) *Archive {
 
 func (c builtContent) traits(i int) sniff.Traits { return c.members[i].Content.Traits }
 
-func (c builtContent) read(ctx context.Context, _ *Archive, indexes []int) ([][]byte, error) {
-	data := make([][]byte, len(indexes))
-	for n, i := range indexes {
-		err := ctx.Err()
-		if err == nil {
-			data[n], err = c.pack.ReadFile(c.members[i])
-		}
-		if err != nil {
-			return nil, err
-		}
-	}
-	return data, nil
+func (c builtContent) reader(context.Context, *Archive) (func(int) ([]byte, error), func(), error) {
+	return func(i int) ([]byte, error) { return c.pack.ReadFile(c.members[i]) }, func() {}, nil
 }
 
 func (c builtContent) zip(ctx context.Context, a *Archive) (*shelf.Item, error) {
@@ -213,7 +210,7 @@ func Compare(from, to *Archive) Changes {
 	var c Changes
 	for len(old) > 0 || len(next) > 0 {
 		switch {
-		case len(next) == 0 || len(old) > 0 && old[0].Path < next[0].Path:
+		case len(next) == 0, len(old) > 0 && old[0].Path < next[0].Path:
 			c.Removed, old = append(c.Removed, old[0].Path), old[1:]
 		case len(old) == 0 || next[0].Path < old[0].Path:
 			c.Added, next = append(c.Added, next[0].Path), next[1:]

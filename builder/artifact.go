@@ -4,6 +4,8 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+
+	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 )
 
 // Artifact is the result of a build.
@@ -18,6 +20,8 @@ type Artifact struct {
 	// Rewrote lists the absolute paths of inputs whose content changed while
 	// the recipe ran. The next build runs it again.
 	Rewrote []string
+
+	bundles []recipe.Bundle
 }
 
 // LeftOut is something that does not ship.

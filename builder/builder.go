@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/node"
+	"github.com/fnwatch/fnwatch/builder/internal/static"
 )
 
 // Builder builds packages. It is safe for concurrent use, and any number of
@@ -18,6 +19,7 @@ import (
 type Builder struct {
 	cache    *cacheDir
 	bundlers node.Pool
+	pythons  static.Pythons
 	retiring sync.WaitGroup
 
 	mu    sync.Mutex
@@ -105,6 +107,7 @@ func (b *Builder) Close() error {
 	for _, u := range units {
 		errs = append(errs, u.close())
 	}
+	b.pythons.Close()
 	return errors.Join(errs...)
 }
 
@@ -125,7 +128,10 @@ func (b *Builder) unit(spec Spec) *unit {
 		b.units = map[string]*unit{}
 	}
 	if b.units[name] == nil {
-		b.units[name] = &unit{spec: spec, cache: b.cache, name: name, bundlers: &b.bundlers, turn: make(chan struct{}, 1)}
+		b.units[name] = &unit{
+			spec: spec, cache: b.cache, name: name, bundlers: &b.bundlers,
+			inspectors: map[string]*inspector{}, turn: make(chan struct{}, 1),
+		}
 	}
 	return b.units[name]
 }

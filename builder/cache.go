@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -16,6 +17,8 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
+
+	"github.com/fnwatch/fnwatch/builder/internal/disk"
 )
 
 const (
@@ -144,4 +147,24 @@ func folderSize(dir string) (size int64) {
 		return nil
 	})
 	return size
+}
+
+// A value in the cache is stored as its hash, a newline, and JSON.
+
+// readChecked reads a value, and reports false if it is absent or damaged.
+func readChecked[T any](path string, into *T) bool {
+	data, _ := os.ReadFile(path)
+	sum, text, _ := bytes.Cut(data, []byte("\n"))
+	var value T
+	if shortHash(string(text)) != string(sum) || json.Unmarshal(text, &value) != nil {
+		return false
+	}
+	*into = value
+	return true
+}
+
+// writeChecked stores a value if it can. Without it, a later build only does the work again.
+func writeChecked[T any](path string, value T) {
+	data, _ := json.Marshal(value) // plain data, which cannot fail
+	_ = disk.Replace(path, fmt.Appendf(nil, "%s\n%s", shortHash(string(data)), data))
 }

@@ -136,12 +136,16 @@ func folderOf(name string) string {
 
 func checkLambda(a *Artifact, platform Platform) {
 	if h := handlerOf(platform.Runtime, platform.Handler); len(h.files) > 0 && h.in(a) == "" {
-		a.warn("the package has no %s, which %s needs; it will fail unless a layer holds it", h.files[0], h.neededBy)
+		if a.Code.has(h.typed) {
+			a.warn(`Lambda does not run TypeScript, so %s cannot be the handler's file; set "build: node"`, h.typed)
+		} else {
+			a.warn("the package has no %s, which %s needs; it will fail unless a layer holds it", h.files[0], h.neededBy)
+		}
 	}
 	// Only a ready zip can have these modes.
 	var unusable []string
 	for i := range a.Code.entries {
-		if e := &a.Code.entries[i]; e.Mode == ModeUnreadable || e.Path == bootstrap && e.Mode == ModeFile {
+		if e := &a.Code.entries[i]; e.Mode == ModeUnreadable || (e.Path == bootstrap && e.Mode == ModeFile) {
 			unusable = append(unusable, e.Path)
 		}
 	}

@@ -220,6 +220,7 @@ func (p *pass) archive(parts []*part, last *Archive, artifact *Artifact) (*Archi
 	for _, part := range parts {
 		members = overlay(members, part.members, func(name string) {
 			if part.included {
+				p.replaced = append(p.replaced, name)
 				artifact.warn("%s from %s replaces a different file of that name", name, part.from)
 			}
 		})

@@ -11,6 +11,8 @@ import (
 type handler struct {
 	files    []string // any one will do; the first is the usual
 	neededBy string
+	// typed is the TypeScript that would have to be compiled first.
+	typed string
 	// inJars is set if it may be inside a jar, where we do not look.
 	inJars bool
 }
@@ -34,7 +36,8 @@ func handlerOf(runtime, name string) handler {
 	module, _, _ := strings.Cut(base, ".")
 	class, _, _ := strings.Cut(name, "::")
 	if is("nodejs") {
-		add(dir+module, ".js", ".mjs", ".cjs", "", "/index.js", ".ts", ".mts", ".cts")
+		add(dir+module, ".js", ".mjs", ".cjs", "", "/index.js")
+		h.typed = place(dir + module + ".ts")
 		add(path.Join(nodeModules, dir, module), ".js", "/package.json")
 	}
 	if is("python") {
@@ -62,7 +65,8 @@ func handlerOf(runtime, name string) handler {
 // in returns the file of a that holds the handler, or "".
 func (h handler) in(a *Artifact) string {
 	for _, file := range h.files {
-		if a.Code.has(file) || a.Layer != nil && (a.Layer.has("python/"+file) || a.Layer.has("nodejs/"+file)) {
+		inLayer := a.Layer != nil && (a.Layer.has("python/"+file) || a.Layer.has("nodejs/"+file))
+		if a.Code.has(file) || inLayer {
 			return file
 		}
 	}
@@ -98,7 +102,8 @@ func Losses(deployed, next *Artifact, spec Spec, runtime, handler string) []stri
 
 	// Google installs dependencies itself, and every recipe but Python's may compile them in.
 	_, installs := spec.Recipe.(Python)
-	hidden := google || spec.Recipe != nil && !installs
+	compiles := spec.Recipe != nil && !installs
+	hidden := google || compiles
 	if where := dependenciesIn(deployed); where != "" && !hidden && dependenciesIn(next) == "" {
 		losses = append(losses, "all installed dependencies ("+where+")")
 	}

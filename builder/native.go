@@ -4,9 +4,13 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"path"
+	"slices"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/builder/internal/recipe/python"
+	"github.com/fnwatch/fnwatch/builder/internal/script"
 	"github.com/fnwatch/fnwatch/builder/internal/sniff"
 )
 
@@ -26,7 +30,8 @@ func architectureOf(program sniff.Program) string {
 
 func checkBootstrap(code *Archive, platform Platform) error {
 	i, ok := code.find(bootstrap)
-	if !ok || platform.Native || platform.Runtime != "" && !strings.HasPrefix(platform.Runtime, "provided") {
+	managed := platform.Runtime != "" && !strings.HasPrefix(platform.Runtime, "provided")
+	if !ok || platform.Native || managed {
 		return nil
 	}
 	program := code.content.traits(i).Program
@@ -45,45 +50,79 @@ func checkBootstrap(code *Archive, platform Platform) error {
 	return nil
 }
 
-// checkNativeCode looks for extension modules of which none can load. Packages
-// often carry them for several platforms, so one that fits clears the rest. They
-// may also never be imported, so it is an error only if fnwatch itself chose
-// wheels for the wrong platform.
+// checkNativeCode looks for packages of whose extension modules none can load.
+// Packages often carry them for several platforms, so one that fits clears its
+// package. They may also never be imported, so it is an error only if fnwatch
+// itself chose wheels for the wrong platform.
 func checkNativeCode(a *Artifact, spec Spec, platform Platform) error {
-	var problem string
+	problems := map[string]string{} // by family, and empty for one with a module that fits
 	for _, archive := range a.archives() {
 		for i := range archive.entries {
 			name := archive.entries[i].Path
-			if !strings.HasSuffix(name, ".so") && !strings.HasSuffix(name, ".node") {
+			if !strings.HasSuffix(name, ".so") && !strings.HasSuffix(name, ".node") && !strings.HasSuffix(name, ".pyd") {
 				continue
 			}
-			builtFor := architectureOf(archive.content.traits(i).Program)
-			if builtFor == "" {
+			program, family := archive.content.traits(i).Program, familyOf(name)
+			if !program.Compiled() || family == "fsevents" { // which every Mac installs, and only a Mac loads
 				continue
 			}
-			if problem = misfit(name, builtFor, platform); problem == "" {
-				return nil
+			_, met := problems[family]
+			if problem := misfit(name, program, platform); problem == "" || !met {
+				problems[family] = problem
 			}
 		}
 	}
 	_, installed := spec.Recipe.(Python)
 	misled := spec.Platform.Runtime != platform.Runtime || cmp.Or(spec.Platform.Architecture, "x86_64") != cmp.Or(platform.Architecture, "x86_64")
-	if installed && misled && problem != "" {
-		return fmt.Errorf(`%s; set "architecture:" and "runtime:" to the function's own`, problem)
-	} else if problem != "" {
-		a.warn("%s; if the function loads it, install it for the function's platform", problem)
+	found := slices.DeleteFunc(slices.Sorted(maps.Values(problems)), func(problem string) bool { return problem == "" })
+	switch {
+	case len(found) == 0:
+	case installed && misled:
+		return fmt.Errorf(`%s; set "architecture:" and "runtime:" to the function's own`, found[0])
+	default:
+		const shown = 5
+		for _, problem := range found[:min(len(found), shown)] {
+			a.warn("%s; if the function loads it, install it for the function's platform", problem)
+		}
 	}
 	return nil
 }
 
+// familyOf returns the package that a file belongs to. npm packages that hold one
+// addon for different platforms, such as img-linux-x64 and img-darwin-arm64, count as one.
+func familyOf(name string) string {
+	const marker = nodeModules + "/"
+	i := strings.LastIndex(name, marker)
+	if i < 0 {
+		top, _, _ := strings.Cut(strings.TrimPrefix(name, python.Layer+"/"), "/")
+		if top == name && path.Ext(name) == ".node" {
+			return "."
+		}
+		top, _, _ = strings.Cut(top, ".")
+		return top
+	}
+	family := script.PackageName(name[i+len(marker):])
+	for _, system := range []string{"linux", "darwin", "win32", "windows"} {
+		family, _, _ = strings.Cut(family, system)
+	}
+	return family
+}
+
 // misfit says why a module cannot load on platform, or returns "".
-func misfit(name, builtFor string, platform Platform) string {
-	if want := platform.Architecture; want != "" && want != builtFor {
+func misfit(name string, program sniff.Program, platform Platform) string {
+	switch builtFor, want := architectureOf(program), platform.Architecture; {
+	case program == sniff.MacOS:
+		return name + " is built for macOS"
+	case program == sniff.Windows:
+		return name + " is built for Windows"
+	case program == sniff.LinuxOther:
+		return name + " is built for a processor that the cloud does not have"
+	case builtFor != "" && want != "" && builtFor != want:
 		return fmt.Sprintf("%s is built for %s, but the function's architecture is %s", name, builtFor, want)
 	}
 	_, tag, tagged := strings.Cut(path.Base(name), ".cpython-3")
 	minor, _, _ := strings.Cut(tag, "-")
-	if want, python := strings.CutPrefix(platform.Runtime, "python3."); tagged && python && want != minor {
+	if want, isPython := strings.CutPrefix(platform.Runtime, "python3."); tagged && isPython && want != minor {
 		return fmt.Sprintf("%s is built for Python 3.%s, but the function runs %s", name, minor, platform.Runtime)
 	}
 	return ""

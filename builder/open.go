@@ -208,44 +208,39 @@ func (c *zipContent) changed() error {
 	return fmt.Errorf("%s was changed or removed after it was read; run the command again", c.file.Path)
 }
 
-func (c *zipContent) read(ctx context.Context, a *Archive, indexes []int) ([][]byte, error) {
-	data := make([][]byte, 0, len(indexes))
-	err := a.withFiles(ctx, func(files map[string]*zip.File) error {
-		for _, i := range indexes {
-			entry := a.entries[i]
-			if files[entry.Path] == nil {
-				return c.changed()
-			}
-			r, err := files[entry.Path].Open()
-			if err != nil {
-				return err
-			}
-			content, err := io.ReadAll(io.LimitReader(r, entry.Size))
-			r.Close()
-			if err != nil || sha256.Sum256(content) != entry.SHA256 {
-				return c.changed()
-			}
-			data = append(data, content)
+func (c *zipContent) reader(ctx context.Context, a *Archive) (func(int) ([]byte, error), func(), error) {
+	files, done, err := a.openFiles(ctx)
+	return func(i int) ([]byte, error) {
+		entry := a.entries[i]
+		if files[entry.Path] == nil {
+			return nil, c.changed()
 		}
-		return nil
-	})
-	return data, err
+		r, err := files[entry.Path].Open()
+		if err != nil {
+			return nil, err
+		}
+		defer r.Close()
+		content, err := io.ReadAll(io.LimitReader(r, entry.Size))
+		if err != nil || sha256.Sum256(content) != entry.SHA256 {
+			return nil, c.changed()
+		}
+		return content, nil
+	}, done, err
 }
 
-// withFiles calls use with the files of the archive's zip.
-func (a *Archive) withFiles(ctx context.Context, use func(map[string]*zip.File) error) error {
+// openFiles returns the files of the archive's zip, which can be read until done is called.
+func (a *Archive) openFiles(ctx context.Context) (files map[string]*zip.File, done func(), err error) {
 	z, err := a.Zip(ctx)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
 	f, err := disk.Open(z.Path)
 	if err != nil {
-		return err
+		return nil, nil, err
 	}
-	defer f.Close()
-	files, _, err := readDirectory(f, z.Size)
-	if err != nil {
-		return err
+	if files, _, err = readDirectory(f, z.Size); err != nil {
+		f.Close()
+		return nil, nil, err
 	}
-	return use(files)
+	return files, func() { f.Close() }, nil
 }

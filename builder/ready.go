@@ -105,16 +105,18 @@ func (p *pass) unpack(ctx context.Context, m mount, n int) (mount, error) {
 		return m, err
 	}
 	defer root.Close()
-	err = archive.withFiles(ctx, func(files map[string]*zip.File) error {
-		for name, f := range files {
-			if err := extract(root, name, f); err != nil {
-				return fmt.Errorf("%s: cannot unpack its entry %s: %w", m.from, name, err)
-			}
+	files, done, err := archive.openFiles(ctx)
+	if err != nil {
+		return m, err
+	}
+	defer done()
+	for name, f := range files {
+		if err := extract(root, name, f); err != nil {
+			return m, fmt.Errorf("%s: cannot unpack its entry %s: %w", m.from, name, err)
 		}
-		return nil
-	})
+	}
 	m.from, m.zip, m.unpacked = dir, false, true
-	return m, err
+	return m, nil
 }
 
 func extract(root *os.Root, name string, f *zip.File) error {

@@ -11,12 +11,12 @@ import (
 
 // This test is not parallel, as it weighs the whole process's heap.
 func TestMemoryDoesNotGrowWithTheNumberOfBundledFunctions(t *testing.T) {
-	const assetSize, functions = 2 << 20, 6
-	r := newRepo(t, texts{"big.txt": strings.Repeat("x", assetSize)})
+	const sourceSize, functions = 2 << 20, 6
+	r := newRepo(t, texts{"big.js": `exports.text = "` + strings.Repeat("x", sourceSize) + `";`})
 	heapAfter := func(from, to int) int {
 		for i := from; i < to; i++ {
 			src := fmt.Sprint("fn", i)
-			r.save(src+"/index.js", `exports.handler = () => require("../big.txt");`)
+			r.save(src+"/index.js", `exports.handler = () => require("../big.js");`)
 			r.build(r.spec(src, builder.Node{}, nodeLambda))
 		}
 		var stats runtime.MemStats
@@ -25,7 +25,7 @@ func TestMemoryDoesNotGrowWithTheNumberOfBundledFunctions(t *testing.T) {
 		return int(stats.HeapAlloc)
 	}
 	early := heapAfter(0, 2)
-	if growth := heapAfter(2, functions) - early; growth > (functions-2)*assetSize {
+	if growth := heapAfter(2, functions) - early; growth > (functions-2)*sourceSize {
 		t.Errorf("%d more functions hold %d MB more, so each keeps its source", functions-2, growth>>20)
 	}
 	first := r.spec("fn0", builder.Node{}, nodeLambda)

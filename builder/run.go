@@ -2,9 +2,7 @@ package builder
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
-	"fmt"
 	"os"
 	"slices"
 	"time"
@@ -58,8 +56,8 @@ func (p *pass) cook(ctx context.Context, req request) (*Artifact, error) {
 		defer lock.Close()
 	}
 
-	last := p.loadRecord()
-	if last.Built != "" {
+	var last record
+	if readChecked(p.path(recordFile), &last) {
 		p.learned = last.Result.Inputs
 	}
 	before, err := p.snapshot(ctx, plan, p.learned)
@@ -138,7 +136,7 @@ func (p *pass) run(ctx context.Context, before *snapshot, last record) (*Artifac
 	if artifact.Rewrote = changed; len(changed) == 0 && (!rewritten || last.Rewritten) {
 		next.Inputs = after.fingerprint
 	}
-	p.saveRecord(next)
+	writeChecked(p.path(recordFile), next)
 	return artifact, nil
 }
 
@@ -166,23 +164,8 @@ func (p *pass) collectResult(ctx context.Context, result recipe.Result, output s
 	artifact, built, err := p.collect(ctx, mounts)
 	if err == nil {
 		artifact.Warnings = slices.Concat(result.Warnings, artifact.Warnings)
+		// An included file may have taken a bundle's place.
+		artifact.bundles = slices.DeleteFunc(slices.Clone(result.Bundles), func(b recipe.Bundle) bool { return slices.Contains(p.replaced, b.Path) })
 	}
 	return artifact, built, err
-}
-
-// The record is stored as its hash, a newline, and JSON.
-
-func (p *pass) loadRecord() record {
-	var r record
-	data, _ := os.ReadFile(p.path(recordFile))
-	if n := len(shortHash("")); len(data) <= n || shortHash(string(data[n+1:])) != string(data[:n]) || json.Unmarshal(data[n+1:], &r) != nil {
-		return record{}
-	}
-	return r
-}
-
-func (p *pass) saveRecord(r record) {
-	data, _ := json.Marshal(r) // plain data, which cannot fail
-	// Without a record, the next build just runs the recipe.
-	_ = disk.Replace(p.path(recordFile), fmt.Appendf(nil, "%s\n%s", shortHash(string(data)), data))
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"path/filepath"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -36,6 +37,9 @@ type unit struct {
 	running atomic.Pointer[run]
 	// behind is set when a change may have gone unseen.
 	behind atomic.Bool
+
+	inspectorsMu sync.Mutex
+	inspectors   map[string]*inspector
 
 	turn       chan struct{} // a lock that can be given up on; guards the rest
 	files      *pack.Cache
@@ -148,6 +152,7 @@ func (u *unit) currentInputs() Inputs {
 func (u *unit) close() error {
 	u.turn <- struct{}{}
 	defer func() { <-u.turn }()
+	u.saveInspections()
 	var errs []error
 	if u.files != nil {
 		if err := u.files.Save(); err != nil && !disk.Absent(err) {
@@ -166,8 +171,9 @@ func (u *unit) close() error {
 type pass struct {
 	*unit
 	*rules
-	watch *watchSet
-	trees map[string]*walk.Tree // those of the unit's that are still in use
+	watch    *watchSet
+	replaced []string              // the paths at which an include took another file's place
+	trees    map[string]*walk.Tree // those of the unit's that are still in use
 }
 
 func (p *pass) build(ctx context.Context, req request, everything bool) (*Artifact, error) {

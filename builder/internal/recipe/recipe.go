@@ -3,7 +3,11 @@
 // inputs; the builder decides when to run it, and packages the result.
 package recipe
 
-import "context"
+import (
+	"context"
+
+	"github.com/fnwatch/fnwatch/builder/internal/script"
+)
 
 // Recipe builds one spec. It lives as long as the builder, so it may keep
 // state that speeds up the next run. Its methods are never called concurrently.
@@ -70,6 +74,18 @@ type Result struct {
 	Outputs []Output
 	// Warnings are repeated by every build until the next run.
 	Warnings []string
+	// Bundles describe the JavaScript that the run wrote.
+	Bundles []Bundle `json:",omitempty"`
+}
+
+// Bundle is what a bundler knows of a file that it wrote.
+type Bundle struct {
+	// Path is its place in the zip.
+	Path string
+	// Module has its exports, and all its imports as if each were sure to run.
+	Module script.Module
+	// Unparsed is set if it holds text that the bundler did not read.
+	Unparsed bool
 }
 
 // Output is something on disk that ships.

@@ -38,6 +38,9 @@ const (
 // Executable reports whether the file ships with mode 755.
 func (p Program) Executable() bool { return p >= Script && p <= LinuxOther }
 
+// Compiled reports whether the file is machine code.
+func (p Program) Compiled() bool { return p >= LinuxAMD64 }
+
 // Of examines a file that is called name and starts with head.
 func Of(name string, head []byte) Traits {
 	head = head[:min(len(head), HeadSize)]

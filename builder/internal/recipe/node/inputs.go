@@ -11,6 +11,7 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/builder/internal/script"
 )
 
 // request is an import, as it is written in a file in dir.
@@ -91,10 +92,10 @@ func (b *build) track(files []string, requests []request) {
 }
 
 func (b *build) trackImport(r request) {
-	if name := cmp.Or(packageName(r.specifier), r.specifier); b.Alias[name] != "" {
+	if name := cmp.Or(script.PackageName(r.specifier), r.specifier); b.Alias[name] != "" {
 		r = request{b.src, b.Alias[name] + r.specifier[len(name):]}
 	}
-	if strings.HasPrefix(r.specifier, ".") {
+	if script.IsRelative(r.specifier) {
 		if !installed(r.dir) {
 			b.trackRivals(filepath.Join(r.dir, r.specifier), "")
 		}
@@ -103,7 +104,7 @@ func (b *build) trackImport(r request) {
 	for _, base := range b.scope(r.dir).places(r.specifier) {
 		b.trackRivals(base, "")
 	}
-	if name := packageName(r.specifier); name != "" {
+	if name := script.PackageName(r.specifier); name != "" {
 		b.findPackage(r.dir, name)
 	}
 }

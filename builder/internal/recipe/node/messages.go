@@ -9,6 +9,7 @@ import (
 	"github.com/evanw/esbuild/pkg/api"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/builder/internal/script"
 )
 
 // shownErrors is as many as fit on a screen; one cause often makes hundreds.
@@ -39,7 +40,7 @@ func advice(text string) string {
 	quoted, unresolved := strings.CutPrefix(text, "Could not resolve ")
 	specifier, _ := strconv.Unquote(quoted)
 	switch {
-	case unresolved && packageName(specifier) != "":
+	case unresolved && script.PackageName(specifier) != "":
 		return `; install the project's dependencies, or list it under "external" if the runtime or a layer has it`
 	case strings.HasPrefix(text, `No loader is configured for ".node"`):
 		return `; a native package cannot be bundled, so list it under "external"`

@@ -31,7 +31,8 @@ type Recipe struct {
 	// Pool holds the recipe's bundler between runs.
 	Pool *Pool
 
-	seen sightings
+	seen   sightings
+	parsed map[string]parsed // by file
 }
 
 // Version returns the version of esbuild that is built in.
@@ -51,6 +52,9 @@ func (r *Recipe) Plan() recipe.Plan { return recipe.Plan{Salt: Version()} }
 
 // Run bundles the function.
 func (r *Recipe) Run(ctx context.Context, dir string) (recipe.Result, error) {
+	if r.parsed == nil {
+		r.parsed = map[string]parsed{}
+	}
 	b := &build{
 		Recipe:  r,
 		src:     recipe.Real(r.Src),
@@ -88,13 +92,21 @@ type build struct {
 
 // metafile is esbuild's account of a bundle.
 type metafile struct {
-	Inputs, Outputs map[string]struct {
-		Imports []struct {
-			Path     string
-			Original string // as it is written
-			External bool
-		}
+	Inputs map[string]struct {
+		Imports []metaImport
+		Format  string
 	}
+	Outputs map[string]struct {
+		Imports    []metaImport
+		Exports    []string
+		EntryPoint string
+	}
+}
+
+type metaImport struct {
+	Path, Kind string
+	Original   string // as it is written
+	External   bool
 }
 
 func (b *build) run(ctx context.Context) error {
@@ -140,6 +152,7 @@ func (b *build) run(ctx context.Context) error {
 		}
 	}
 	b.result.Outputs = []recipe.Output{{From: b.out, To: "."}}
+	b.result.Bundles = []recipe.Bundle{b.describeBundle(meta)}
 
 	externals, err := b.externals(b.unbundled(meta), project)
 	if err != nil {

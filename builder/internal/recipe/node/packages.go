@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/builder/internal/script"
 )
 
 // manifest is a package.json.
@@ -60,29 +61,6 @@ func (b *build) findPackage(dir, name string) string {
 	return ""
 }
 
-// builtins are the modules that Node also knows without "node:".
-var builtins = strings.Fields(`assert async_hooks buffer child_process cluster console constants
-	crypto dgram diagnostics_channel dns domain events fs http http2 https inspector module net os
-	path perf_hooks process punycode querystring readline repl stream string_decoder sys timers tls
-	trace_events tty url util v8 vm wasi worker_threads zlib`)
-
-// packageName returns the package that a specifier imports from, or "" if it
-// names a file or a part of Node.
-func packageName(specifier string) string {
-	if specifier == "" || strings.ContainsAny(specifier[:1], "./#_") || strings.ContainsAny(specifier, `:\<`) {
-		return ""
-	}
-	name, rest, _ := strings.Cut(specifier, "/")
-	if name[0] == '@' {
-		rest, _, _ = strings.Cut(rest, "/")
-		return name + "/" + rest
-	}
-	if slices.Contains(builtins, name) && specifier != name+"/" { // "punycode/" is the one from npm
-		return ""
-	}
-	return name
-}
-
 // external is a package that the bundle loads when it runs.
 type external struct {
 	name string
@@ -103,7 +81,7 @@ func (b *build) externals(imports []request, project manifest) ([]external, erro
 	var externals []external
 	for _, imported := range imports {
 		// esbuild also calls external what a dependency merely tries to load.
-		name := packageName(imported.specifier)
+		name := script.PackageName(imported.specifier)
 		if name == "" || !b.isExternal(imported.specifier) {
 			continue
 		}
@@ -125,12 +103,12 @@ func (b *build) externals(imports []request, project manifest) ([]external, erro
 }
 
 func (b *build) isExternal(specifier string) bool {
-	name := packageName(specifier)
+	name := script.PackageName(specifier)
 	return b.Google && name == framework || slices.ContainsFunc(b.External, func(pattern string) bool {
 		if prefix, suffix, wild := strings.Cut(pattern, "*"); wild {
 			return strings.HasPrefix(specifier, prefix) && strings.HasSuffix(specifier, suffix)
 		}
-		return packageName(pattern) == name
+		return script.PackageName(pattern) == name
 	})
 }
 

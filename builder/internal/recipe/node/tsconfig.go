@@ -10,6 +10,7 @@ import (
 	"github.com/tidwall/jsonc"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/builder/internal/script"
 )
 
 // tsconfig is the part of a tsconfig.json that says where imports lead. esbuild
@@ -99,7 +100,7 @@ func (b *build) readTSConfig(config *tsconfig, file string, extending []string) 
 // findTSConfig returns the file that an "extends" in dir names, or "".
 func (b *build) findTSConfig(dir, name string) string {
 	base := recipe.Resolve(dir, name)
-	if pkg := packageName(name); pkg != "" {
+	if pkg := script.PackageName(name); pkg != "" {
 		root := b.findPackage(dir, pkg)
 		if root == "" {
 			return ""
