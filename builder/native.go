@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/python"
@@ -55,26 +53,32 @@ func checkBootstrap(code *Archive, platform Platform) error {
 // package. They may also never be imported, so it is an error only if fnwatch
 // itself chose wheels for the wrong platform.
 func checkNativeCode(a *Artifact, spec Spec, platform Platform) error {
-	problems := map[string]string{} // by family, and empty for one with a module that fits
+	var misfits []string
+	problems, cleared := map[string]string{}, map[string]bool{}
 	for _, archive := range a.archives() {
 		for i := range archive.entries {
 			name := archive.entries[i].Path
-			if !strings.HasSuffix(name, ".so") && !strings.HasSuffix(name, ".node") && !strings.HasSuffix(name, ".pyd") {
+			isModule := strings.HasSuffix(name, ".so") || strings.HasSuffix(name, ".node") || strings.HasSuffix(name, ".pyd")
+			if !isModule || !archive.content.traits(i).Program.Compiled() {
 				continue
 			}
-			program, family := archive.content.traits(i).Program, familyOf(name)
-			if !program.Compiled() || family == "fsevents" { // which every Mac installs, and only a Mac loads
-				continue
+			if problem := misfit(name, archive.content.traits(i).Program, platform); problem != "" {
+				misfits, problems[name] = append(misfits, name), problem
+			} else {
+				family, module := familyOf(name)
+				cleared[family], cleared[module] = true, true
 			}
-			_, met := problems[family]
-			if problem := misfit(name, program, platform); problem == "" || !met {
-				problems[family] = problem
-			}
+		}
+	}
+	cleared["fsevents"] = true // which every Mac installs, and only a Mac loads
+	var found []string
+	for _, name := range misfits {
+		if family, module := familyOf(name); !cleared[family] && !cleared[module] {
+			found, cleared[family] = append(found, problems[name]), true
 		}
 	}
 	_, installed := spec.Recipe.(Python)
 	misled := spec.Platform.Runtime != platform.Runtime || cmp.Or(spec.Platform.Architecture, "x86_64") != cmp.Or(platform.Architecture, "x86_64")
-	found := slices.DeleteFunc(slices.Sorted(maps.Values(problems)), func(problem string) bool { return problem == "" })
 	switch {
 	case len(found) == 0:
 	case installed && misled:
@@ -88,24 +92,25 @@ func checkNativeCode(a *Artifact, spec Spec, platform Platform) error {
 	return nil
 }
 
-// familyOf returns the package that a file belongs to. npm packages that hold one
-// addon for different platforms, such as img-linux-x64 and img-darwin-arm64, count as one.
-func familyOf(name string) string {
+// familyOf returns two names that a module shares with its builds for other
+// platforms: its package's, and outside node_modules its own. npm packages such
+// as img-linux-x64 and img-darwin-arm64 count as one.
+func familyOf(name string) (family, module string) {
 	const marker = nodeModules + "/"
 	i := strings.LastIndex(name, marker)
 	if i < 0 {
-		top, _, _ := strings.Cut(strings.TrimPrefix(name, python.Layer+"/"), "/")
-		if top == name && path.Ext(name) == ".node" {
-			return "."
+		module, _, _ = strings.Cut(path.Base(name), ".")
+		top, _, inFolder := strings.Cut(strings.TrimPrefix(name, python.Layer+"/"), "/")
+		if !inFolder {
+			top = "."
 		}
-		top, _, _ = strings.Cut(top, ".")
-		return top
+		return top, "/" + module
 	}
-	family := script.PackageName(name[i+len(marker):])
+	family = script.PackageName(name[i+len(marker):])
 	for _, system := range []string{"linux", "darwin", "win32", "windows"} {
 		family, _, _ = strings.Cut(family, system)
 	}
-	return family
+	return family, family
 }
 
 // misfit says why a module cannot load on platform, or returns "".

@@ -21,6 +21,7 @@ func TestMemoryDoesNotGrowWithTheNumberOfBundledFunctions(t *testing.T) {
 		}
 		var stats runtime.MemStats
 		runtime.GC()
+		runtime.GC() // the second empties sync.Pools
 		runtime.ReadMemStats(&stats)
 		return int(stats.HeapAlloc)
 	}
