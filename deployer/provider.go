@@ -75,6 +75,8 @@ type Observed struct {
 	// SourceFile and Vendored are as in [builder.Platform], for the next build.
 	SourceFile string
 	Vendored   bool
+	// Env holds the deployed variables, on Lambda. Its values must never be shown.
+	Env map[string]string
 	// Layers are those attached, other than the dependency layer.
 	Layers []string
 	// Differences lists the declared settings that do not hold. It is empty for

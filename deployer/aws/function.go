@@ -143,6 +143,9 @@ func (f *function) observed(ctx context.Context) (deployer.Observed, error) {
 		Warnings:     f.warnings,
 	}
 	_, seen.Layers = f.splitLayers(c)
+	if c.Environment != nil {
+		seen.Env = c.Environment.Variables
+	}
 	if c.CapacityProviderConfig != nil {
 		served, err := f.get(ctx, latestPublished)
 		if err != nil {
