@@ -6,8 +6,10 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"net/url"
+	"os"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"testing"
 )
 
@@ -23,7 +25,15 @@ func TestAnInstalledFnwatchStartsTheExampleInAnEmptyFolder(t *testing.T) {
 		t.Helper()
 		p := newProject(t, nil, nil)
 		p.putOnPath(filepath.Dir(binary))
-		contains(t, p.peer("sh", "-c", "fnwatch init --example && fnwatch push --local"), "created")
+		p.peer(binary, "init", "--example")
+		dev := &session{t: t, command: p.tool(t.Context(), binary, "dev", "--local", "--json")}
+		dev.command.Stdout, dev.command.Stderr = dev, dev
+		check(t, dev.command.Start())
+		eventually(t, "dev is ready", func() bool { return strings.Contains(dev.output(), `"event":"ready"`) })
+		check(t, dev.command.Process.Signal(os.Interrupt))
+		_ = dev.command.Wait() // it exits with 130
+		contains(t, dev.output(), `"result":"created"`)
+		lacks(t, dev.output(), `"result":"failed"`)
 		contains(t, p.peer(binary, "invoke", "hello", "--local"), "Hello, world!")
 		contains(t, p.peer(binary, "version"), clone.peer("git", "rev-parse", "--short", "HEAD"))
 		return p
@@ -39,6 +49,7 @@ func TestAnInstalledFnwatchStartsTheExampleInAnEmptyFolder(t *testing.T) {
 		archive := name + ".tar.gz"
 		equal(t, "checksums", downloads.read("checksums.txt"), fmt.Sprintf("%x  %s\n", sha256.Sum256([]byte(downloads.read(archive))), archive))
 		downloads.peer("tar", "-xzf", archive)
+		contains(t, downloads.read(name+"/THIRD_PARTY_NOTICES.txt"), "The Go Authors", "go.etcd.io/bbolt@", "Apache License")
 		binary := downloads.path(name + "/fnwatch")
 		contains(t, startsTheExample(t, binary).peer(binary, "version"), "1.2.3")
 	})

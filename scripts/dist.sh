@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Writes an archive of fnwatch $VERSION for each os/arch in $TARGETS to dist/,
-# with their checksums. Arguments go to "go build".
+# with their checksums. Each holds the licences of the libraries in its binary.
+# Arguments go to "go build".
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -10,7 +11,11 @@ for target in $TARGETS; do
   os=${target%/*} arch=${target#*/}
   name=fnwatch_${VERSION#v}_${os}_$arch
   mkdir -p "dist/$name"
-  CGO_ENABLED=0 GOOS=$os GOARCH=$arch go build "$@" -o "dist/$name/" ./cmd/fnwatch
+  (
+    export CGO_ENABLED=0 GOOS=$os GOARCH=$arch
+    go build "$@" -o "dist/$name/" ./cmd/fnwatch
+    scripts/notices.sh "$@" >"dist/$name/THIRD_PARTY_NOTICES.txt"
+  )
   for file in README.md LICENSE; do
     [[ ! -f $file ]] || cp "$file" "dist/$name"
   done
