@@ -39,8 +39,6 @@ type ExtraActions interface {
 	Events(function string) (files, kinds []string, err error)
 	// Call is Invoke with a choice of version and event.
 	Call(ctx context.Context, call Call) error
-	// Replay sends a [Request] again, to the code that now answers it.
-	Replay(ctx context.Context, id string) error
 	// Compare returns the files and the patch that lead from a version to the source.
 	Compare(ctx context.Context, function, version string) (Result, error)
 	// Settings returns a function's settings, From as the cloud has them and To as
@@ -48,6 +46,18 @@ type ExtraActions interface {
 	Settings(ctx context.Context, function string) (same, different []Setting, err error)
 	// Editor returns the command that opens the first file that a message names, at its line.
 	Editor(function, message string) (*exec.Cmd, error)
+}
+
+// LocalActions is what [Actions] also offers when the functions answer at a local address.
+type LocalActions interface {
+	// Addresses lists a function's URLs, each after its method if it takes only one.
+	// It returns at once.
+	Addresses(function string) []string
+	// Replay sends a [Request] again, to the code that now answers it.
+	Replay(ctx context.Context, id string) error
+	// ReplayOnSave replays a request after each save of its function, in place of any
+	// that was chosen before. An empty id stops that. It returns at once.
+	ReplayOnSave(id string)
 }
 
 // Call says what to invoke, and with which event.

@@ -52,7 +52,8 @@ type model struct {
 	cancel  context.CancelFunc
 	events  <-chan Event
 	actions Actions
-	extra   ExtraActions // nil if actions has none
+	extra   ExtraActions // nil unless actions offers them
+	local   LocalActions // likewise
 	work    sync.WaitGroup
 	running map[task]bool
 
@@ -62,6 +63,7 @@ type model struct {
 	stream  logStream
 	logs    logFeed
 	answer  answerFeed
+	onSave  *Request // what each save replays, if anything
 
 	width, height int
 	drawn         layout // as last drawn
@@ -84,6 +86,7 @@ type model struct {
 func newModel(ctx context.Context, events <-chan Event, actions Actions) *model {
 	m := &model{events: events, actions: actions, running: map[task]bool{}}
 	m.extra, _ = actions.(ExtraActions)
+	m.local, _ = actions.(LocalActions)
 	m.ctx, m.cancel = context.WithCancel(ctx)
 	return m
 }

@@ -24,10 +24,14 @@ var errNotOffered = errors.New("this panel does not offer that")
 // withExtra starts something that needs [ExtraActions], if there are any.
 func (m *model) withExtra(start sequel) tea.Cmd {
 	if m.extra == nil {
-		m.say(Notice{Level: Info, Message: errNotOffered.Error()})
-		return nil
+		return m.notOffered()
 	}
 	return start()
+}
+
+func (m *model) notOffered() tea.Cmd {
+	m.say(Notice{Level: Info, Message: errNotOffered.Error()})
+	return nil
 }
 
 func (m *model) push(f *function) tea.Cmd {

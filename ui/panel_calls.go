@@ -22,7 +22,7 @@ func (m *model) startCall(f *function, c Call) tea.Cmd {
 	if c == (Call{Function: f.key}) {
 		action = func(ctx context.Context) error { return m.actions.Invoke(ctx, f.key) }
 	} else if m.extra == nil {
-		return m.withExtra(nil)
+		return m.notOffered()
 	}
 	subject := f.key
 	if c.Version != "" {
@@ -81,23 +81,45 @@ func (m *model) offerEvents(f *function, version string, files, kinds []string) 
 	m.dialog = d
 }
 
-// replayLatest replays the request under the Logs view's cursor, or else the function's last.
-func (m *model) replayLatest(f *function) tea.Cmd {
+// selectedRequest is the request under the Logs view's cursor, or else the function's
+// last. If there is none, it says so.
+func (m *model) selectedRequest(f *function) *Request {
 	entries := m.stream.of(f.key, 1, func(e *streamEntry) bool { return e.request != nil })
 	if e := m.stream.current(); m.inside(logsView) && e != nil {
 		entries = []*streamEntry{e}
 	}
-	if len(entries) == 0 || entries[0].request == nil {
-		m.say(Notice{Level: Info, Message: "no request to replay: R repeats one that came to the local address"})
+	if len(entries) == 0 || entries[0].request == nil || m.local == nil {
+		m.say(Notice{Level: Info, Message: "no request to replay: only those to the address of dev --local can be"})
 		return nil
 	}
-	return m.replay(entries[0].request)
+	return entries[0].request
+}
+
+func (m *model) replaySelected(f *function) tea.Cmd {
+	if r := m.selectedRequest(f); r != nil {
+		return m.replay(r)
+	}
+	return nil
 }
 
 func (m *model) replay(r *Request) tea.Cmd {
-	return m.withExtra(func() tea.Cmd {
-		m.stream.selected = nil // so that the answer comes into view
-		m.say(Notice{r.Function, Info, "replaying " + r.Method + " " + r.Path})
-		return m.call("replay", m.list.named(r.Function), func(ctx context.Context) error { return m.extra.Replay(ctx, r.ID) })()
-	})
+	if m.local == nil {
+		return m.notOffered()
+	}
+	m.stream.selected = nil // so that the answer comes into view
+	m.say(Notice{r.Function, Info, "replaying " + r.Method + " " + r.Path})
+	return m.call("replay", m.list.named(r.Function), func(ctx context.Context) error { return m.local.Replay(ctx, r.ID) })()
+}
+
+func (m *model) toggleReplayOnSave(f *function) tea.Cmd {
+	if m.onSave != nil {
+		m.onSave = nil
+		m.local.ReplayOnSave("")
+		m.say(Notice{Level: Info, Message: "saves no longer replay a request"})
+	} else if m.onSave = m.selectedRequest(f); m.onSave != nil {
+		r := m.onSave
+		m.local.ReplayOnSave(r.ID)
+		m.say(Notice{r.Function, Info, "each save now replays " + r.Method + " " + r.Path + "; S stops that"})
+	}
+	return nil
 }

@@ -28,7 +28,9 @@ func (m *model) addresses(f *function, version string) []choice {
 	case version != "":
 		add("version", version)
 	default:
-		add("local", m.localURL(f))
+		for _, address := range m.localAddresses(f) {
+			add("local", address[strings.LastIndex(address, " ")+1:]) // without its method
+		}
 		add("url", r.URL)
 		add("function", r.ID)
 	}
@@ -49,12 +51,11 @@ func (m *model) addresses(f *function, version string) []choice {
 	return choices
 }
 
-// localURL is where a function answers HTTP on this machine, if it does.
-func (m *model) localURL(f *function) string {
-	if m.session.URL == "" {
-		return ""
+func (m *model) localAddresses(f *function) []string {
+	if m.local == nil {
+		return nil
 	}
-	return m.session.URL + "/" + f.key
+	return m.local.Addresses(f.key)
 }
 
 // chooseCopy puts an address on the clipboard through the terminal, which also works over SSH.

@@ -18,11 +18,12 @@ import (
 
 // recorder is Actions that notes each call.
 type recorder struct {
-	mu    sync.Mutex
-	calls []string
-	diff  Result
-	err   error
-	hang  bool // calls last until they are cancelled
+	mu        sync.Mutex
+	calls     []string
+	diff      Result
+	err       error
+	addresses []string
+	hang      bool // calls last until they are cancelled
 }
 
 func (r *recorder) call(ctx context.Context, words ...any) error {
@@ -92,6 +93,10 @@ func (r *recorder) Call(ctx context.Context, c Call) error {
 }
 
 func (r *recorder) Replay(ctx context.Context, id string) error { return r.call(ctx, "replay", id) }
+
+func (r *recorder) ReplayOnSave(id string) { _ = r.call(context.Background(), "on save", id) }
+
+func (r *recorder) Addresses(string) []string { return r.addresses }
 
 func (r *recorder) Compare(ctx context.Context, function, version string) (Result, error) {
 	return r.diff, r.call(ctx, "compare", function, version)

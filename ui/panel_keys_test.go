@@ -181,7 +181,7 @@ func TestKeysThatNeedExtraActionsSaySoWithoutThem(t *testing.T) {
 		u.model.extra = nil
 		u.start("api", "mail")
 		u.send(Event{Result: broken("api")}, request("api", "1", "/", 200))
-		for _, keys := range []string{"e", "R", "o", "v i", "d", "esc 7"} {
+		for _, keys := range []string{"e", "o", "v i", "d", "esc 7"} {
 			u.press(keys)
 			u.wait(feedDelay)
 			u.sees("does not offer that")

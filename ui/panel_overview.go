@@ -148,7 +148,10 @@ func (m *model) releaseSummary(f *function) []string {
 	r := f.last
 	lines := []string{
 		text.Join(dot, labelled("version", r.Version), strings.Join(r.routes(), dot)),
-		text.Line(cmp.Or(m.localURL(f), r.URL)),
+		cmp.Or(listed(m.localAddresses(f), 3), text.Line(r.URL)),
+	}
+	if m.onSave != nil && m.onSave.Function == f.key {
+		lines = append(lines, text.Faint.Paint("each save replays ")+m.onSave.target())
 	}
 	return slices.DeleteFunc(lines, func(line string) bool { return line == "" })
 }

@@ -104,5 +104,12 @@ func TestARequestIsOpenedAndReplayed(t *testing.T) {
 		u.sees("POST /a", "Content-Type: application/json", `"items": 2`, `"ok": true`, "pricing 2 items")
 		u.press("R")
 		u.hasCalled("replay 2", "replay 1", "replay 3", "replay 1")
+
+		u.actions.addresses = []string{"GET http://127.0.0.1:3000/b"}
+		u.press("esc 1 S")
+		u.sees("each save replays POST /b", "GET http://127.0.0.1:3000/b")
+		u.press("S c enter")
+		u.hasCalled("on save 2", "on save")
+		u.sees("clipboard: http://127.0.0.1:3000/b")
 	})
 }
