@@ -46,6 +46,10 @@ type Options struct {
 	// SnapStart snapshot or cloud build is accepted. A reason that it returns makes that work fail
 	// late. It runs while the state is locked, so it must not call the server.
 	FailDeploy func(function string) string
+
+	// OtherOutcomes makes the Google side take the other plausible course wherever Google does not
+	// document what it does, so that tests can cover both.
+	OtherOutcomes bool
 }
 
 // Server is one listener of a local cloud.
@@ -84,7 +88,7 @@ func Start(opts Options) (*Server, error) {
 			State: store, Latency: opts.Latency, Now: opts.Now, FailDeploy: opts.FailDeploy,
 			Account: cmp.Or(opts.Account, "000000000000"),
 		}),
-		google: google.New(google.Config{State: store, Latency: opts.Latency, Now: opts.Now, FailDeploy: opts.FailDeploy}),
+		google: google.New(google.Config{State: store, Latency: opts.Latency, Now: opts.Now, FailDeploy: opts.FailDeploy, OtherOutcomes: opts.OtherOutcomes}),
 	}
 	s.http = &http.Server{Handler: http.HandlerFunc(s.serve), ReadHeaderTimeout: time.Minute}
 	if opts.Wrap != nil {

@@ -48,6 +48,12 @@ func (c *call) getBucket(r *http.Request) (*storage.Bucket, error) {
 	return c.bucket(r.PathValue("bucket"))
 }
 
+// listBuckets takes every bucket for the project's own.
+func (c *call) listBuckets(r *http.Request) (*storage.Buckets, error) {
+	buckets, err := bucketTable.All(c.tx, r.URL.Query().Get("prefix"))
+	return &storage.Buckets{Kind: "storage#buckets", Items: buckets}, err
+}
+
 func (c *call) insertBucket(r *http.Request) (*storage.Bucket, error) {
 	b, err := decode[storage.Bucket](r.Body)
 	if err != nil {

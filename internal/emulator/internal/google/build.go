@@ -27,6 +27,7 @@ const (
 // verdict is how a deploy will end.
 type verdict struct {
 	failed    bool
+	reason    string
 	atStartup bool // The build passed, and its container did not start.
 	stored    bool // The request's fields are kept in spite of the failure.
 }
@@ -48,7 +49,7 @@ func (c *call) build(op *operation, w *workload, buildEnv map[string]string) (ve
 			reason = err.Error()
 		}
 	}
-	v := verdict{failed: reason != "", atStartup: strings.HasPrefix(reason, startupPrefix), stored: strings.Contains(reason, storedMarker)}
+	v := verdict{failed: reason != "", reason: reason, atStartup: strings.HasPrefix(reason, startupPrefix), stored: strings.Contains(reason, storedMarker)}
 	switch {
 	case !v.failed:
 		return v, nil

@@ -36,6 +36,7 @@ func (l *executionLog) finish(request *http.Request, status int) {
 		l.text("", "DEBUG", fmt.Sprintf("Function execution took %d ms, finished with status code: %d", took.Milliseconds(), status))
 		return
 	}
+	l.count(status)
 	severity := "INFO"
 	switch {
 	case status >= http.StatusInternalServerError:

@@ -32,6 +32,15 @@ func (c *call) getGen1(r *http.Request) (*v1.CloudFunction, error) {
 	if err != nil {
 		return nil, err
 	}
+	version, err := number(r.URL.Query(), "versionId")
+	if err != nil {
+		return nil, err
+	}
+	if version != 0 && version != rec.Now.Gen1.VersionId {
+		if rec.Now.Gen1 = rec.Now.Versions[version]; rec.Now.Gen1 == nil {
+			return nil, missing(fmt.Sprint(rec.Ref.function(), "/versions/", version))
+		}
+	}
 	return showGen1(origin(r), rec.Ref, rec.Now), nil
 }
 
@@ -65,7 +74,7 @@ func (c *call) createGen1(r *http.Request) (*v2.Operation, error) {
 		if then.Gen1 != nil || then.Gen2 != nil {
 			return alreadyExists.errorf("Function %s in region %s in project %s already exists", at.ID, at.Region, at.Project)
 		}
-		if then.Archive, err = c.sourceGen1(fn); err != nil {
+		if then.Archive, err = c.sourceGen1(rec, fn); err != nil {
 			return err
 		}
 		if err := c.deployGen1(op, fn, then, then.Archive); err != nil {
@@ -98,6 +107,9 @@ func (c *call) patchGen1(r *http.Request) (*v2.Operation, error) {
 		if (fn.HttpsTrigger == nil) != (old.HttpsTrigger == nil) {
 			return invalidArgument.errorf("Change of function trigger type or event provider is not allowed")
 		}
+		if fn.DockerRegistry == "CONTAINER_REGISTRY" && c.config.OtherOutcomes {
+			return invalidArgument.errorf("Container Registry is no longer available")
+		}
 		// Without new source the function's own copy is built again.
 		archive := then.Archive
 		if m.covers("sourceArchiveUrl") || m.covers("sourceUploadUrl") {
@@ -110,7 +122,7 @@ func (c *call) patchGen1(r *http.Request) (*v2.Operation, error) {
 			if !m.covers("sourceUploadUrl") {
 				fn.SourceUploadUrl = ""
 			}
-			if archive, err = c.sourceGen1(fn); err != nil {
+			if archive, err = c.sourceGen1(rec, fn); err != nil {
 				return err
 			}
 		}
@@ -126,7 +138,7 @@ func (c *call) deleteGen1(r *http.Request) (*v2.Operation, error) {
 		}
 		rec.Now.Gen1.Status = "DELETE_IN_PROGRESS"
 		*then = resources{Service: then.Service} // A service of the same name is a stranger.
-		return nil
+		return c.consume(rec, v2.StorageSource{})
 	})
 }
 
@@ -135,7 +147,7 @@ func checkOneSource(fn *v1.CloudFunction) error {
 }
 
 // sourceGen1 finds the archive that fn names, and strips an upload's URL to its path.
-func (c *call) sourceGen1(fn *v1.CloudFunction) (archive string, err error) {
+func (c *call) sourceGen1(rec *record, fn *v1.CloudFunction) (archive string, err error) {
 	if err := checkOneSource(fn); err != nil {
 		return "", err
 	}
@@ -155,7 +167,7 @@ func (c *call) sourceGen1(fn *v1.CloudFunction) (archive string, err error) {
 	if err != nil {
 		return "", err
 	}
-	return object.Blob, nil
+	return object.Blob, c.consume(rec, source)
 }
 
 // deployGen1 builds fn from archive and writes the outcome to then.
@@ -190,6 +202,11 @@ func (c *call) deployGen1(op *operation, fn *v1.CloudFunction, then *resources, 
 	}
 	then.Archives[op.Version] = archive
 	delete(then.Archives, op.Version-keptArchives)
+	if then.Versions == nil {
+		then.Versions = map[int64]*v1.CloudFunction{}
+	}
+	then.Versions[op.Version] = then.Gen1
+	delete(then.Versions, op.Version-keptArchives)
 	op.Result.Gen1 = then.Gen1
 	return nil
 }
@@ -235,13 +252,14 @@ func checkGen1(fn *v1.CloudFunction) (timeout time.Duration, err error) {
 		checkLabels(fn.Labels),
 		checkEnv(fn.EnvironmentVariables, "FUNCTION_TARGET", "FUNCTION_SIGNATURE_TYPE"),
 		checkIngress(fn.IngressSettings),
+		checkConnector(fn.VpcConnector, fn.VpcConnectorEgressSettings),
 		checkInstances(fn.MinInstances, fn.MaxInstances),
 		require(timeout > 0 && timeout <= 540*time.Second && strings.TrimLeft(fn.Timeout, "0123456789.") == "s",
 			"Invalid timeout %q: it must be between 1s and 540s", fn.Timeout),
 		require(slices.Contains([]int64{128, 256, 512, 1024, 2048, 4096, 8192}, fn.AvailableMemoryMb),
 			"Invalid memory %d: it must be 128, 256, 512, 1024, 2048, 4096 or 8192 MB", fn.AvailableMemoryMb),
 		require((fn.HttpsTrigger == nil) != (fn.EventTrigger == nil), "Exactly one of httpsTrigger and eventTrigger must be set"),
-		require(fn.EventTrigger == nil || fn.EventTrigger.EventType != "" && fn.EventTrigger.Resource != "",
+		require(fn.EventTrigger == nil || (fn.EventTrigger.EventType != "" && fn.EventTrigger.Resource != ""),
 			"An event trigger needs an eventType and a resource"),
 	}
 	for _, secret := range fn.SecretEnvironmentVariables {

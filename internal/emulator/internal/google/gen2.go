@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
+	"path"
 	"time"
 
 	v2 "google.golang.org/api/cloudfunctions/v2"
@@ -13,9 +14,11 @@ import (
 func showGen2(origin string, at ref, res resources) *v2.Function {
 	fn := clone(res.Gen2)
 	fn.Url = functionURL(origin, at)
-	if fn.ServiceConfig.Service != "" {
-		fn.ServiceConfig.Uri = serviceURL(origin, at, "")
+	if fn.ServiceConfig.Service == "" { // Until a deploy has worked.
+		fn.ServiceConfig = nil
+		return fn
 	}
+	fn.ServiceConfig.Uri = serviceURL(origin, at, "")
 	if res.Service != nil {
 		fn.ServiceConfig.AllTrafficOnLatestRevision = res.Service.share(res.Service.latestReady()) == 100
 	}
@@ -77,12 +80,12 @@ func (c *call) createGen2(r *http.Request) (*v2.Operation, error) {
 		if owner.Now.Service != nil {
 			return alreadyExists.errorf("Could not create Cloud Run service %s. A Cloud Run service with this name already exists. Please redeploy the function with a different name.", at.serviceID())
 		}
-		if err := c.deployGen2(op, fn, then, true); err != nil {
+		if err := c.deployGen2(rec, op, fn, then, true); err != nil {
 			return err
 		}
 		early := clone(then.Gen2)
 		early.State, early.StateMessages, early.BuildConfig.SourceProvenance = "DEPLOYING", nil, nil
-		early.ServiceConfig.Service, early.ServiceConfig.Revision = "", ""
+		early.ServiceConfig, early.EventTrigger = &v2.ServiceConfig{}, nil
 		rec.Now.Gen2, rec.FunctionPolicy, rec.ServicePolicy = early, nil, nil
 		return nil
 	})
@@ -116,7 +119,8 @@ func (c *call) patchGen2(r *http.Request) (*v2.Operation, error) {
 		if old.State == "FAILED" && !m.covers("buildConfig.source") {
 			return failedPrecondition.errorf("Function %s is in state FAILED: the update must include its source", op.Target.ID)
 		}
-		if (fn.EventTrigger == nil) != (old.EventTrigger == nil) {
+		mendsCreate := old.State == "FAILED" && !c.config.OtherOutcomes
+		if (fn.EventTrigger == nil) != (old.EventTrigger == nil) && !mendsCreate {
 			return invalidArgument.errorf("Changing between an HTTP and an event trigger is not allowed")
 		}
 		config := fn.ServiceConfig
@@ -125,7 +129,7 @@ func (c *call) patchGen2(r *http.Request) (*v2.Operation, error) {
 		}
 		takeAll := config != nil && config.AllTrafficOnLatestRevision && m.covers("serviceConfig.allTrafficOnLatestRevision")
 		rec.Now.Gen2.State = "DEPLOYING"
-		return c.deployGen2(op, fn, then, takeAll)
+		return c.deployGen2(rec, op, fn, then, takeAll)
 	})
 }
 
@@ -136,13 +140,14 @@ func (c *call) deleteGen2(r *http.Request) (*v2.Operation, error) {
 		}
 		rec.Now.Gen2.State, *then = "DELETING", resources{}
 		op.Stages = []*v2.GoogleCloudFunctionsV2Stage{{Name: "SERVICE", State: "COMPLETE", Message: "Deleting Cloud Run service"}}
-		return nil
+		bucket, object := copyOf(op.Target)
+		return cmp.Or(c.saveHistory(bucket, object, nil), c.consume(rec, v2.StorageSource{}))
 	})
 }
 
 // deployGen2 builds fn and writes the outcome to then. With takeAll the new
 // revision gets all traffic; without, the service's routing stays.
-func (c *call) deployGen2(op *operation, fn *v2.Function, then *resources, takeAll bool) error {
+func (c *call) deployGen2(rec *record, op *operation, fn *v2.Function, then *resources, takeAll bool) error {
 	at := op.Target
 	fillGen2(at, fn)
 	if err := checkGen2(fn); err != nil {
@@ -154,7 +159,7 @@ func (c *call) deployGen2(op *operation, fn *v2.Function, then *resources, takeA
 		BuildConfig: &v2.BuildConfig{Source: build.Source}, ServiceConfig: &v2.ServiceConfig{},
 	})
 	archive, copied, err := c.copySource(at, build.Source.StorageSource, old.BuildConfig.Source.StorageSource)
-	if err != nil {
+	if err := cmp.Or(err, c.consume(rec, *build.Source.StorageSource)); err != nil {
 		return err
 	}
 	build.Source, build.SourceProvenance, build.Build = &v2.Source{StorageSource: copied}, old.BuildConfig.SourceProvenance, old.BuildConfig.Build
@@ -164,7 +169,7 @@ func (c *call) deployGen2(op *operation, fn *v2.Function, then *resources, takeA
 
 	w := &workload{
 		Archive: archive, Runtime: build.Runtime, EntryPoint: build.EntryPoint, Env: config.EnvironmentVariables,
-		Timeout: time.Duration(config.TimeoutSeconds) * time.Second, Event: fn.EventTrigger != nil,
+		Timeout: time.Duration(config.TimeoutSeconds) * time.Second, Event: fn.EventTrigger != nil || expectsEvents(config.EnvironmentVariables),
 	}
 	v, err := c.build(op, w, build.EnvironmentVariables)
 	if err != nil {
@@ -174,8 +179,12 @@ func (c *call) deployGen2(op *operation, fn *v2.Function, then *resources, takeA
 		if then.Service == nil {
 			then.Service = newService(at, op.Ends)
 		}
+		if then.Service.HidesIdle = c.config.OtherOutcomes; c.config.OtherOutcomes {
+			then.Service.Resource.Annotations = nil
+		}
 		then.Service.deploy(at, fn, w, op, takeAll)
 	}
+	event := fn.EventTrigger != nil
 	switch {
 	case !v.failed:
 		fn.State, fn.UpdateTime = "ACTIVE", stamp(op.Ends)
@@ -183,22 +192,38 @@ func (c *call) deployGen2(op *operation, fn *v2.Function, then *resources, takeA
 		config.Service, config.Revision = at.service(), then.Service.latestReady()
 		config.AllTrafficOnLatestRevision = then.Service.share(config.Revision) == 100
 		then.Live = w
-	case old.State == "FAILED":
+	case old.State == "FAILED": // All that the request said of the service and the trigger is lost.
+		fn.ServiceConfig, fn.EventTrigger = &v2.ServiceConfig{}, nil
 		fn.StateMessages = []*v2.GoogleCloudFunctionsV2StateMessage{{
 			Severity: "ERROR", Type: "CloudRunServiceNotFound",
 			Message: fmt.Sprintf("Cloud Run service %s for the function was not found or is not ready. The function will not work correctly. Please redeploy.", at.service()),
 		}}
+	case v.atStartup && c.config.OtherOutcomes:
+		v.stored, build.Build, build.SourceProvenance = true, op.buildName(), &v2.SourceProvenance{ResolvedStorageSource: copied}
+		config.Revision = path.Base(then.Service.Resource.LatestCreatedRevision)
 	}
 	if !v.failed || v.stored || old.State == "FAILED" {
 		then.Gen2, then.Archive = fn, archive
 	}
-	op.Result.Gen2, op.Stages = then.Gen2, stages(op, fn, then.Service, v)
+	op.Result.Gen2, op.Stages = then.Gen2, stages(op, event, then.Service, v)
 	return nil
+}
+
+// follow makes a function show a revision that was made through Cloud Run, but not its source.
+func follow(config *v2.ServiceConfig, rev *revision) {
+	if rev == nil || config.Revision == rev.id() {
+		return
+	}
+	container := rev.Resource.Containers[0]
+	config.Revision, config.AvailableMemory, config.AvailableCpu = rev.id(), container.Resources.Limits["memory"], container.Resources.Limits["cpu"]
+	if rev.Workload != nil {
+		config.EnvironmentVariables, config.TimeoutSeconds = rev.Workload.Env, int64(rev.Workload.Timeout.Seconds())
+	}
 }
 
 // stages describes the steps of a deploy as they stand when it is over. There
 // is no failed state: the step that failed stays in progress.
-func stages(op *operation, fn *v2.Function, svc *service, v verdict) []*v2.GoogleCloudFunctionsV2Stage {
+func stages(op *operation, event bool, svc *service, v verdict) []*v2.GoogleCloudFunctionsV2Stage {
 	build := &v2.GoogleCloudFunctionsV2Stage{Name: "BUILD", State: "COMPLETE", Message: "Building the function", Resource: op.buildName(), ResourceUri: op.buildLog()}
 	serve := &v2.GoogleCloudFunctionsV2Stage{Name: "SERVICE", State: "NOT_STARTED"}
 	trigger := &v2.GoogleCloudFunctionsV2Stage{Name: "TRIGGER", State: "NOT_STARTED"}
@@ -208,7 +233,7 @@ func stages(op *operation, fn *v2.Function, svc *service, v verdict) []*v2.Googl
 	case v.failed:
 		build.State = "IN_PROGRESS"
 	default:
-		revision := fn.ServiceConfig.Revision
+		revision := svc.latestReady()
 		serve.State, serve.Message, serve.Resource = "COMPLETE", "Updating Cloud Run service", op.Target.service()
 		serve.StateMessages = []*v2.GoogleCloudFunctionsV2StateMessage{{
 			Severity: "INFO", Type: "CloudRunServiceNewRevisionTrafficInfo",
@@ -216,7 +241,7 @@ func stages(op *operation, fn *v2.Function, svc *service, v verdict) []*v2.Googl
 		}}
 		trigger.State = "COMPLETE"
 	}
-	if fn.EventTrigger == nil {
+	if !event {
 		return []*v2.GoogleCloudFunctionsV2Stage{build, serve}
 	}
 	return []*v2.GoogleCloudFunctionsV2Stage{build, serve, trigger}

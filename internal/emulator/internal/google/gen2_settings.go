@@ -79,7 +79,6 @@ func cpuFor(memory float64) string {
 
 func checkGen2(fn *v2.Function) error {
 	build, config := fn.BuildConfig, fn.ServiceConfig
-	memory, cpu := quantity(config.AvailableMemory), quantity(config.AvailableCpu)
 	maxTimeout := int64(3600)
 	if fn.EventTrigger != nil {
 		maxTimeout = 540
@@ -92,11 +91,9 @@ func checkGen2(fn *v2.Function) error {
 		checkEnv(config.EnvironmentVariables),
 		checkIngress(config.IngressSettings),
 		checkInstances(config.MinInstanceCount, config.MaxInstanceCount),
-		require(memory >= 128e6 && memory <= 32<<30, "Invalid memory %q: it must be from 128M to 32Gi, in k, M, G, Mi or Gi", config.AvailableMemory),
-		require(cpu >= 0.08 && cpu <= 8, "Invalid CPU %q: it must be from 0.08 to 8", config.AvailableCpu),
+		checkMachine(config.AvailableMemory, config.AvailableCpu, config.MaxInstanceRequestConcurrency),
+		checkConnector(config.VpcConnector, config.VpcConnectorEgressSettings),
 		require(config.TimeoutSeconds > 0 && config.TimeoutSeconds <= maxTimeout, "Invalid timeout %d: it must be from 1 to %d seconds", config.TimeoutSeconds, maxTimeout),
-		require(config.MaxInstanceRequestConcurrency > 0 && config.MaxInstanceRequestConcurrency <= 1000, "Invalid concurrency: it must be from 1 to 1000"),
-		require(config.MaxInstanceRequestConcurrency == 1 || cpu >= 1, "Total cpu < 1 is not supported with concurrency > 1"),
 	}
 	for _, secret := range config.SecretEnvironmentVariables {
 		rules = append(rules, checkSecret(secret.Key, secret.Secret, secret.Version, config.EnvironmentVariables))

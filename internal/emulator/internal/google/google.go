@@ -41,6 +41,16 @@ type Config struct {
 	// A reason that starts with "Container Healthcheck failed" fails after the
 	// build, and leaves a generation 2 function a revision that is not ready.
 	FailDeploy func(function string) string
+
+	// OtherOutcomes takes the other plausible course wherever else Google does not
+	// say what it does:
+	//   - a function names a revision that failed to start, or that Cloud Run made;
+	//   - a deploy through the Functions API drops the service's annotations;
+	//   - a revision that gets no requests is not named as the latest ready one;
+	//   - a revision says which source its image was built from;
+	//   - a patch cannot add the trigger that a failed create lost;
+	//   - a patch that keeps Container Registry is refused.
+	OtherOutcomes bool
 }
 
 // Server is the [http.Handler] for every request that [Matches].

@@ -36,7 +36,8 @@ func (h *history) Blobs() (blobs []string) {
 // find returns the given generation, or the live one for 0, or nil.
 func (h history) find(generation int64) *object {
 	for i, o := range h {
-		if o.Meta.Generation == generation || generation == 0 && o.Meta.TimeDeleted == "" {
+		live := o.Meta.TimeDeleted == ""
+		if o.Meta.Generation == generation || (generation == 0 && live) {
 			return &h[i]
 		}
 	}

@@ -89,8 +89,11 @@ func (rec *record) log(op *operation) {
 	rec.Accepted++
 	id := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%s/%s/%s/%d", rec.Ref.Project, rec.Ref.Region, rec.Ref.ID, rec.Accepted))
 	op.Name = rec.Ref.location() + "/operations/operation-" + id
-	if op.API == functionsV1 {
+	switch op.API {
+	case functionsV1:
 		op.Name = "operations/" + id
+	case cloudRun:
+		op.Name = rec.Ref.location() + "/operations/" + id
 	}
 	rec.Operations = append(rec.Operations, op)
 	rec.Operations = rec.Operations[max(0, len(rec.Operations)-keptOperations):]
@@ -189,7 +192,7 @@ func (op *operation) stagesAt(progress float64) []*v2.GoogleCloudFunctionsV2Stag
 
 func (c *call) getOperation(r *http.Request) (*v2.Operation, error) {
 	name := r.URL.Path[len("/v1/"):]
-	id, _ := base64.RawURLEncoding.DecodeString(strings.TrimPrefix(r.PathValue("operation"), "operation-"))
+	id, _ := base64.RawURLEncoding.DecodeString(r.PathValue("operation"))
 	parts := strings.Split(string(id), "/")
 	if len(parts) != 4 {
 		return nil, missing(name)

@@ -45,17 +45,20 @@ type record struct {
 	Operations []*operation // The newest is last.
 	Accepted   int          // How many operations there ever were.
 
+	Upload *v2.StorageSource `json:",omitempty"` // The staged upload that it was last sent.
+
 	FunctionPolicy, ServicePolicy *v1.Policy `json:",omitempty"`
 }
 
 // resources is what a name stands for at one moment.
 type resources struct {
-	Gen1     *v1.CloudFunction `json:",omitempty"`
-	Gen2     *v2.Function      `json:",omitempty"`
-	Service  *service          `json:",omitempty"`
-	Live     *workload         `json:",omitempty"` // The last deploy that succeeded.
-	Archives map[int64]string  `json:",omitempty"` // Generation 1's source by version.
-	Archive  string            `json:",omitempty"` // The source that the function's fields describe.
+	Gen1     *v1.CloudFunction           `json:",omitempty"`
+	Gen2     *v2.Function                `json:",omitempty"`
+	Service  *service                    `json:",omitempty"`
+	Live     *workload                   `json:",omitempty"` // The last deploy that succeeded.
+	Archives map[int64]string            `json:",omitempty"` // Generation 1's source by version.
+	Versions map[int64]*v1.CloudFunction `json:",omitempty"` // Generation 1's fields by version.
+	Archive  string                      `json:",omitempty"` // The source that the function's fields describe.
 }
 
 // workload is what it takes to run one deploy.
@@ -122,7 +125,11 @@ func (c *call) read(at ref) (*record, error) {
 // API knows both generations, and v1 only its own.
 func (c *call) readFunction(r *http.Request) (*record, error) {
 	rec, err := c.read(refOf(r))
-	if err == nil && rec.Now.Gen1 == nil && (rec.Now.Gen2 == nil || strings.HasPrefix(r.URL.Path, "/v1/")) {
+	if err != nil {
+		return nil, err
+	}
+	showsGen2 := rec.Now.Gen2 != nil && !strings.HasPrefix(r.URL.Path, "/v1/")
+	if rec.Now.Gen1 == nil && !showsGen2 {
 		err = missing(rec.Ref.function())
 	}
 	return rec, err

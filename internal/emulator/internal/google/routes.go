@@ -19,7 +19,7 @@ const (
 // Matches reports whether r is meant for Google.
 func Matches(r *http.Request) bool {
 	return slices.ContainsFunc(
-		[]string{"/v1/", "/v2/", "/storage/v1/", "/upload/storage/v1/", "/download/storage/v1/", ownPrefix},
+		[]string{"/v1/", "/v2/", "/v3/", "/storage/v1/", "/upload/storage/v1/", "/download/storage/v1/", ownPrefix},
 		func(prefix string) bool { return strings.HasPrefix(r.URL.Path, prefix) })
 }
 
@@ -97,11 +97,14 @@ var routes = sync.OnceValue(func() []route {
 		read("GET "+source, "storage.objects.get", (*Server).getSigned),
 
 		read("GET /v1"+operation, "cloudfunctions.operations.get", rpc((*call).getOperation)),
-		read("GET /v2"+location+operation, "cloudfunctions.operations.get", rpc((*call).getOperation)),
+		read("GET /v2"+location+"/operations/operation-(?P<operation>[^/:]+)", "cloudfunctions.operations.get", rpc((*call).getOperation)),
+		read("GET /v2"+location+operation, "run.operations.get", rpc((*call).getOperation)),
 		read("GET /v1/operations", "cloudfunctions.operations.list", rpc((*call).listOperationsV1)),
 		read("GET /v2"+location+"/operations", "cloudfunctions.operations.list", rpc((*call).listOperationsV2)),
 
 		read("GET /v2"+service, "run.services.get", rpc((*call).getService)),
+		read("GET /v2"+location+"/services", "run.services.list", rpc((*call).listServices)),
+		write("DELETE /v2"+service, "run.services.delete", rpc((*call).deleteService)),
 		write("POST /v2"+location+"/services", "run.services.create", rpc((*call).createService)),
 		write("PATCH /v2"+service, "run.services.update", rpc((*call).patchService)),
 		read("GET /v2"+service+":getIamPolicy", "run.services.getIamPolicy", rpc((*call).getPolicy)),
@@ -110,6 +113,21 @@ var routes = sync.OnceValue(func() []route {
 		read("GET /v2"+revision, "run.revisions.get", rpc((*call).getRevision)),
 		write("DELETE /v2"+revision, "run.revisions.delete", rpc((*call).deleteRevision)),
 
+		write("POST /v2"+location+"/builds:submit", "cloudbuild.builds.create", rpc((*call).submitBuild)),
+		read("GET /v1"+location+"/builds/(?P<id>[^/:]+)", "cloudbuild.builds.get", rpc((*call).getBuild)),
+		read("GET /v1"+location+"/operations/(?P<id>[^/:]+)", "cloudbuild.builds.get", rpc((*call).getBuildOperation)),
+		read("GET /v1"+location+"/repositories/(?P<id>[^/:]+)", "artifactregistry.repositories.get", rpc((*call).getRepository)),
+		write("POST /v1"+location+"/repositories", "artifactregistry.repositories.create", rpc((*call).createRepository)),
+		read("GET /v1"+location+"/triggers", "eventarc.triggers.list", rpc((*call).listTriggers)),
+		write("POST /v1"+location+"/triggers", "eventarc.triggers.create", rpc((*call).createTrigger)),
+
+		read("GET /v3"+project+"/timeSeries", "monitoring.timeSeries.list", (*Server).listTimeSeries),
+		read("GET /v3"+project+"/metricDescriptors/"+requestMetric, "monitoring.metricDescriptors.get", rpc((*call).getMetricDescriptor)),
+		read("GET /v3"+project+"/alerts", "monitoring.alerts.list", (*Server).listAlerts),
+		read("GET /v3"+project+"/alertPolicies", "monitoring.alertPolicies.list", rpc((*call).listAlertPolicies)),
+		write("POST /v3"+project+"/alertPolicies", "monitoring.alertPolicies.create", rpc((*call).createAlertPolicy)),
+
+		read("GET /storage/v1/b", "storage.buckets.list", rpc((*call).listBuckets)),
 		write("POST /storage/v1/b", "storage.buckets.create", rpc((*call).insertBucket)),
 		read("GET "+bucket, "storage.buckets.get", rpc((*call).getBucket)),
 		write("PATCH "+bucket, "storage.buckets.update", rpc((*call).patchBucket)),

@@ -1,6 +1,7 @@
 package google
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"net/http"
@@ -22,90 +23,164 @@ func (c *call) readService(at ref) (*record, error) {
 	return rec, err
 }
 
-func (c *call) getService(r *http.Request) (*run.GoogleCloudRunV2Service, error) {
+func (rec *record) showService(origin string) *runService {
+	res := rec.Now.Service.show(origin, rec.Ref)
+	res.Reconciling = rec.Pending != nil
+	return res
+}
+
+func (c *call) getService(r *http.Request) (*runService, error) {
 	rec, err := c.readService(refOf(r))
 	if err != nil {
 		return nil, err
 	}
-	res := rec.Now.Service.show(origin(r), rec.Ref)
-	res.Reconciling = rec.Pending != nil
-	return res, nil
+	return rec.showService(origin(r)), nil
 }
 
-// createService makes a service that the Functions API knows nothing of, as
-// `gcloud run deploy` does.
-func (c *call) createService(r *http.Request) (*v2.Operation, error) {
-	request, err := decode[run.GoogleCloudRunV2Service](r.Body)
+func (c *call) listServices(r *http.Request) (*run.GoogleCloudRunV2ListServicesResponse, error) {
+	records, err := c.readAll(refOf(r))
 	if err != nil {
 		return nil, err
 	}
-	at := refOf(r)
-	at.ID = r.URL.Query().Get("serviceId")
-	if err := cmp.Or(require(serviceIDForm.MatchString(at.ID), "Invalid service name %q", at.ID), checkLabels(request.Labels)); err != nil {
-		return nil, err
-	}
-	owner, err := c.serviceOwner(at)
-	if err != nil {
-		return nil, err
-	}
-	return c.accept(r, at, cloudRun, creating, func(rec *record, op *operation, then *resources) error {
-		if owner.Now.Service != nil {
-			return alreadyExists.errorf("Resource '%s' already exists.", at.ID)
+	var all []*runService
+	for _, rec := range records {
+		if rec.Now.Service != nil {
+			all = append(all, rec.showService(origin(r)))
 		}
-		svc := newService(at, op.Starts)
-		svc.Resource.Labels, svc.Resource.BuildConfig = request.Labels, request.BuildConfig
-		svc.addRevision(at, cmp.Or(request.Template, &run.GoogleCloudRunV2RevisionTemplate{}), nil, op)
-		then.Service, rec.ServicePolicy = svc, nil
-		return svc.finish(at, request.Traffic, op)
+	}
+	services, next, err := listed(r, "", all, func(s *runService) string { return s.Name })
+	return &run.GoogleCloudRunV2ListServicesResponse{Services: services, NextPageToken: next}, err
+}
+
+// serviceWrite is a create or an update of a service, from either version of the API.
+type serviceWrite struct {
+	at      ref
+	request *runService
+	mask    mask
+	// nonce is how gcloud asks for a new revision of an unchanged template.
+	nonce  string
+	dryRun bool
+}
+
+func readServiceWrite(r *http.Request) (serviceWrite, error) {
+	request, err := decode[runService](r.Body)
+	return serviceWrite{at: refOf(r), request: request, mask: readMask(r), dryRun: r.URL.Query().Get("validateOnly") == "true"}, err
+}
+
+func (c *call) createService(r *http.Request) (*v2.Operation, error) {
+	w, err := readServiceWrite(r)
+	if err != nil {
+		return nil, err
+	}
+	w.at.ID = r.URL.Query().Get("serviceId")
+	return c.addService(r, w)
+}
+
+// addService makes a service that the Functions API knows nothing of, as `gcloud run deploy` does.
+func (c *call) addService(r *http.Request, w serviceWrite) (*v2.Operation, error) {
+	owner, err := c.serviceOwner(w.at)
+	if err := cmp.Or(err, require(serviceIDForm.MatchString(w.at.ID), "Invalid service name %q", w.at.ID)); err != nil {
+		return nil, err
+	}
+	if owner.Now.Service != nil {
+		return nil, alreadyExists.errorf("Resource '%s' already exists.", w.at.ID)
+	}
+	return c.writeService(r, owner, creating, w, func(rec *record, op *operation, then *resources) error {
+		then.Service = newService(w.at, op.Starts)
+		err := c.apply(then.Service, w.request, w, op)
+		rec.Now.Service, rec.ServicePolicy = newService(w.at, op.Starts), nil
+		early := rec.Now.Service.Resource
+		early.Uid, early.Labels, early.BuildConfig = then.Service.Resource.Uid, w.request.Labels, w.request.BuildConfig
+		return err
 	})
 }
 
-// finish routes the traffic and makes the service op's result.
-func (svc *service) finish(at ref, traffic []*trafficTarget, op *operation) error {
-	if err := svc.route(at, traffic, op); err != nil {
+func (c *call) patchService(r *http.Request) (*v2.Operation, error) {
+	w, err := readServiceWrite(r)
+	if err != nil {
+		return nil, err
+	}
+	// Cloud Run looks at the revision's name whatever the mask says.
+	if rec, err := c.readService(w.at); err == nil && !w.mask.covers("template") {
+		if t := w.request.Template; t != nil && rec.Now.Service.find(t.Revision) != nil {
+			return nil, revisionExists(t.Revision)
+		}
+	}
+	return c.updateService(r, w)
+}
+
+func revisionExists(id string) error {
+	return alreadyExists.errorf("Revision named '%s' with different configuration already exists.", id)
+}
+
+func (c *call) updateService(r *http.Request, w serviceWrite) (*v2.Operation, error) {
+	owner, err := c.readService(w.at)
+	if err != nil {
+		return nil, err
+	}
+	return c.writeService(r, owner, updating, w, func(_ *record, op *operation, then *resources) error {
+		svc := then.Service
+		if err := svc.checkEtag(w.request.Etag); err != nil {
+			return err
+		}
+		want, err := patched(svc.asked(), w.request, w.mask)
+		if err == nil {
+			err = c.apply(svc, want, w, op)
+		}
+		if err == nil && then.Gen2 != nil && c.config.OtherOutcomes {
+			follow(then.Gen2.ServiceConfig, svc.find(svc.latestReady()))
+		}
+		return err
+	})
+}
+
+func (c *call) writeService(r *http.Request, owner *record, what verb, w serviceWrite, plan func(*record, *operation, *resources) error) (*v2.Operation, error) {
+	if w.dryRun {
+		then := clone(owner.Now)
+		return &v2.Operation{Done: true}, plan(owner, &operation{Target: owner.Ref}, &then)
+	}
+	return c.accept(r, owner.Ref, cloudRun, what, plan)
+}
+
+// apply makes svc what want asks, with a new revision if the template has changed.
+func (c *call) apply(svc *service, want *runService, w serviceWrite, op *operation) error {
+	res, template := svc.Resource, cmp.Or(want.Template, &runTemplate{})
+	res.Labels, res.Annotations, res.Description, res.BuildConfig = want.Labels, want.Annotations, want.Description, want.BuildConfig
+	res.Ingress, res.InvokerIamDisabled = cmp.Or(want.Ingress, "INGRESS_TRAFFIC_ALL"), want.InvokerIamDisabled
+	res.Client, res.ClientVersion = want.Client, want.ClientVersion
+	if err := checkLabels(res.Labels); err != nil {
+		return err
+	}
+	renewed := w.nonce != "" && w.nonce != svc.Nonce
+	if renewed || !bytes.Equal(encode(template), encode(res.Template)) {
+		if err := c.deployTemplate(svc, template, w.dryRun, op); err != nil {
+			return err
+		}
+		svc.Nonce = w.nonce
+	}
+	if err := svc.route(op.Target, want.Traffic, op); err != nil {
 		return err
 	}
 	svc.touch(op.Ends, op.Failure)
 	op.Request = typed("cloud.run.v2.Service", svc.Resource)
-	op.Result.Service = &service{Resource: svc.Resource}
+	op.Result.Service = &service{Resource: svc.Resource, Wish: svc.Wish}
 	return nil
 }
 
-// patchService changes traffic, labels, annotations and the description. Code
-// and settings are left to the Functions API.
-func (c *call) patchService(r *http.Request) (*v2.Operation, error) {
-	request, err := decode[run.GoogleCloudRunV2Service](r.Body)
-	if err != nil {
-		return nil, err
-	}
+func (c *call) deleteService(r *http.Request) (*v2.Operation, error) {
 	owner, err := c.readService(refOf(r))
 	if err != nil {
 		return nil, err
 	}
-	m := readMask(r)
-	plan := func(_ *record, op *operation, then *resources) error {
-		svc := then.Service
-		if request.Etag != "" && request.Etag != svc.Resource.Etag {
-			return aborted.errorf("Conflict for resource '%s': version '%s' was specified but current version is '%s'.", refOf(r).ID, request.Etag, svc.Resource.Etag)
+	return c.accept(r, owner.Ref, cloudRun, deleting, func(_ *record, op *operation, then *resources) error {
+		if then.Gen2 != nil {
+			return failedPrecondition.errorf("Service '%s' belongs to a function: delete the function", op.Target.serviceID())
 		}
-		// Cloud Run looks at the revision's name whatever the mask says.
-		if t := request.Template; t != nil && svc.find(t.Revision) != nil {
-			return alreadyExists.errorf("Revision named '%s' with different configuration already exists.", t.Revision)
-		}
-		if m.covers("template") {
-			return unimplemented.errorf("The emulator does not change a service's template: name the fields to change in updateMask")
-		}
-		res, err := patched(svc.Resource, request, m)
-		if err != nil {
-			return err
-		}
-		svc.Resource.Labels, svc.Resource.Annotations, svc.Resource.Description = res.Labels, res.Annotations, res.Description
-		return cmp.Or(checkLabels(res.Labels), svc.finish(owner.Ref, res.Traffic, op))
-	}
-	if r.URL.Query().Get("validateOnly") == "true" {
-		return &v2.Operation{Done: true}, plan(owner, &operation{}, &owner.Now)
-	}
-	return c.accept(r, owner.Ref, cloudRun, updating, plan)
+		err := then.Service.checkEtag(r.URL.Query().Get("etag"))
+		op.Request = typed("cloud.run.v2.Service", then.Service.Resource)
+		op.Response, then.Service = op.Request, nil
+		return err
+	})
 }
 
 func (c *call) getRevision(r *http.Request) (*run.GoogleCloudRunV2Revision, error) {

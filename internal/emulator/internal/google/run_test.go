@@ -35,7 +35,8 @@ func TestBadTrafficIsRefused(t *testing.T) {
 
 	before := c.service()
 	equal(t, "code for an unknown revision", c.finishRun(c.route(before.Etag, pin("api-00009-zzz", 100, ""))).Error.Code, 9)
-	equal(t, "traffic", c.service().Traffic, before.Traffic)
+	equal(t, "traffic asked for", c.service().Traffic, []*target{pin("api-00009-zzz", 100, "")})
+	equal(t, "traffic in effect", c.service().TrafficStatuses, before.TrafficStatuses)
 	refused(t, errorOf(c.route(before.Etag, pin(first, 100, ""))), 409, "Conflict")
 }
 

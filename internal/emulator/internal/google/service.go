@@ -21,22 +21,37 @@ const (
 
 	maxRevisions     = 1000
 	maxTagAndService = 46
+	// keptUnnamed bounds the revisions that no tag or share of traffic has ever named.
+	// Every save makes one, and Google's limit would let them slow the local cloud and fill the disk.
+	keptUnnamed = 20
 )
 
-type trafficTarget = run.GoogleCloudRunV2TrafficTarget
+type (
+	runService    = run.GoogleCloudRunV2Service
+	runTemplate   = run.GoogleCloudRunV2RevisionTemplate
+	trafficTarget = run.GoogleCloudRunV2TrafficTarget
+)
 
 // service is a Cloud Run service with its revisions, oldest first.
 type service struct {
-	Resource  *run.GoogleCloudRunV2Service
+	Resource  *runService // Its traffic is the routing in effect.
 	Revisions []*revision
 	Made      int // How many revisions there ever were.
+
+	Wish      []*trafficTarget `json:",omitempty"` // The traffic that was asked for, if that failed.
+	Nonce     string           `json:",omitempty"` // See [serviceWrite].
+	HidesIdle bool             `json:",omitempty"` // See [Config.OtherOutcomes].
 }
 
 type revision struct {
 	Number   int
 	Resource *run.GoogleCloudRunV2Revision
 	Workload *workload // Nil for a container image, which cannot be run here.
+	Source   string    `json:",omitempty"` // What its image was built from, if Cloud Run built it.
+	Unnamed  bool      `json:",omitempty"` // See keptUnnamed.
 }
+
+func (rev *revision) ready() bool { return rev.Resource.Conditions[0].State == "CONDITION_SUCCEEDED" }
 
 func (rev *revision) id() string { return path.Base(rev.Resource.Name) }
 
@@ -51,9 +66,18 @@ func newService(at ref, now time.Time) *service {
 func (svc *service) touch(now time.Time, failure *v2.Status) {
 	res := svc.Resource
 	res.Generation++
-	res.ObservedGeneration, res.UpdateTime = res.Generation, stamp(now)
+	if res.UpdateTime = stamp(now); failure == nil {
+		res.ObservedGeneration = res.Generation
+	}
 	res.Etag = fmt.Sprintf(`"%s/%d"`, res.Uid, res.Generation)
 	res.TerminalCondition = readiness(now, failure)
+}
+
+func (svc *service) checkEtag(etag string) error {
+	if res := svc.Resource; etag != "" && etag != res.Etag {
+		return aborted.errorf("Conflict for resource '%s': version '%s' was specified but current version is '%s'.", path.Base(res.Name), etag, res.Etag)
+	}
+	return nil
 }
 
 func readiness(now time.Time, failure *v2.Status) *run.GoogleCloudRunV2Condition {
@@ -77,13 +101,22 @@ func (svc *service) deploy(at ref, fn *v2.Function, w *workload, op *operation, 
 	for _, name := range slices.Sorted(maps.Keys(w.Env)) {
 		container.Env = append(container.Env, &run.GoogleCloudRunV2EnvVar{Name: name, Value: w.Env[name]})
 	}
-	svc.Resource.Labels = labels
+	for _, v := range config.SecretEnvironmentVariables {
+		ref := &run.GoogleCloudRunV2SecretKeySelector{Secret: "projects/" + v.ProjectId + "/secrets/" + v.Secret, Version: v.Version}
+		container.Env = append(container.Env, &run.GoogleCloudRunV2EnvVar{Name: v.Key, ValueSource: &run.GoogleCloudRunV2EnvVarSource{SecretKeyRef: ref}})
+	}
+	var vpc *run.GoogleCloudRunV2VpcAccess
+	if config.VpcConnector != "" {
+		vpc = &run.GoogleCloudRunV2VpcAccess{Connector: config.VpcConnector, Egress: config.VpcConnectorEgressSettings}
+	}
+	svc.Resource.Labels, svc.Resource.Ingress = labels, runIngresses[config.IngressSettings]
 	svc.Resource.BuildConfig = &run.GoogleCloudRunV2BuildConfig{
-		Name: op.buildName(), FunctionTarget: build.EntryPoint,
+		Name: op.buildName(), FunctionTarget: build.EntryPoint, EnvironmentVariables: build.EnvironmentVariables,
+		ImageUri: container.Image, BaseImage: at.Region + "-docker.pkg.dev/serverless-runtimes/google-22-full/runtimes/" + build.Runtime,
 		SourceLocation: fmt.Sprintf("gs://%s/%s#%d", source.Bucket, source.Object, source.Generation),
 	}
 	svc.addRevision(at, &run.GoogleCloudRunV2RevisionTemplate{
-		Labels: labels, Containers: []*run.GoogleCloudRunV2Container{container},
+		Labels: labels, Containers: []*run.GoogleCloudRunV2Container{container}, VpcAccess: vpc,
 		Timeout: fmt.Sprintf("%ds", config.TimeoutSeconds), ServiceAccount: config.ServiceAccountEmail,
 		MaxInstanceRequestConcurrency: config.MaxInstanceRequestConcurrency,
 		Scaling:                       &run.GoogleCloudRunV2RevisionScaling{MinInstanceCount: config.MinInstanceCount, MaxInstanceCount: config.MaxInstanceCount},
@@ -95,29 +128,39 @@ func (svc *service) deploy(at ref, fn *v2.Function, w *workload, op *operation, 
 				traffic = append(traffic, &trafficTarget{Type: t.Type, Revision: t.Revision, Tag: t.Tag})
 			}
 		}
-		svc.Resource.Traffic = traffic
+		svc.Resource.Traffic, svc.Wish = traffic, nil
 	}
 	svc.touch(op.Ends, op.Failure)
 }
 
-func (svc *service) addRevision(at ref, template *run.GoogleCloudRunV2RevisionTemplate, w *workload, op *operation) {
+func (svc *service) addRevision(at ref, template *runTemplate, w *workload, op *operation) *revision {
 	svc.Made++
 	template.Revision = cmp.Or(template.Revision, fmt.Sprintf("%s-%05d-%s", at.serviceID(), svc.Made, strings.ToLower(rand.Text()[:3])))
 	name := at.service() + "/revisions/" + template.Revision
-	svc.Revisions = append(svc.Revisions, &revision{Number: svc.Made, Workload: w, Resource: &run.GoogleCloudRunV2Revision{
+	rev := &revision{Number: svc.Made, Workload: w, Unnamed: true, Resource: &run.GoogleCloudRunV2Revision{
 		Name: name, Uid: uuid(), Service: at.serviceID(), Generation: 1, CreateTime: stamp(op.Ends), UpdateTime: stamp(op.Ends),
-		Labels: template.Labels, Containers: template.Containers, Scaling: template.Scaling, Timeout: template.Timeout,
-		ServiceAccount: template.ServiceAccount, MaxInstanceRequestConcurrency: template.MaxInstanceRequestConcurrency,
-		Conditions: []*run.GoogleCloudRunV2Condition{readiness(op.Ends, op.Failure)},
-	}})
+		Labels: template.Labels, Annotations: template.Annotations, Containers: clone(template.Containers), Scaling: template.Scaling,
+		Timeout: template.Timeout, ServiceAccount: template.ServiceAccount, VpcAccess: template.VpcAccess,
+		MaxInstanceRequestConcurrency: template.MaxInstanceRequestConcurrency,
+		Conditions:                    []*run.GoogleCloudRunV2Condition{readiness(op.Ends, op.Failure)},
+	}}
+	svc.Revisions = append(svc.Revisions, rev)
 	svc.Resource.Template, svc.Resource.LatestCreatedRevision = template, name
 	if op.Failure == nil {
 		svc.Resource.LatestReadyRevision = name
 	}
-	if len(svc.Revisions) > maxRevisions {
-		if i := slices.IndexFunc(svc.Revisions, func(rev *revision) bool { return !svc.needs(rev.id()) }); i >= 0 {
-			svc.remove(svc.Revisions[i].id())
-		}
+	svc.trim(keptUnnamed, slices.DeleteFunc(slices.Clone(svc.Revisions), func(rev *revision) bool { return !rev.Unnamed }))
+	svc.trim(maxRevisions, svc.Revisions)
+	return rev
+}
+
+// trim removes the oldest of revisions that is not needed, if there are more than most.
+func (svc *service) trim(most int, revisions []*revision) {
+	if len(revisions) <= most {
+		return
+	}
+	if i := slices.IndexFunc(revisions, func(rev *revision) bool { return !svc.needs(rev.id()) }); i >= 0 {
+		svc.remove(revisions[i].id())
 	}
 }
 
@@ -156,12 +199,27 @@ func (svc *service) remove(id string) {
 	svc.Resource.Traffic = slices.DeleteFunc(svc.Resource.Traffic, func(t *trafficTarget) bool { return t.Revision == id })
 }
 
-// show adds the addresses and the routing in effect.
-func (svc *service) show(origin string, at ref) *run.GoogleCloudRunV2Service {
+// asked returns the service as it was last asked to be.
+func (svc *service) asked() *runService {
 	res := clone(svc.Resource)
+	if svc.Wish != nil {
+		res.Traffic = svc.Wish
+	}
+	return res
+}
+
+// show adds the addresses and the routing in effect.
+func (svc *service) show(origin string, at ref) *runService {
+	res := svc.asked()
+	for _, rev := range svc.Revisions {
+		reached := func(t *trafficTarget) bool { return svc.resolve(t) == rev.id() }
+		if svc.HidesIdle && slices.ContainsFunc(svc.Resource.Traffic, reached) {
+			res.LatestReadyRevision = rev.Resource.Name
+		}
+	}
 	res.Uri = serviceURL(origin, at, "")
 	res.Urls = []string{res.Uri}
-	for _, t := range res.Traffic {
+	for _, t := range svc.Resource.Traffic {
 		// An untagged status for the latest revision does not name it.
 		status := &run.GoogleCloudRunV2TrafficTargetStatus{Type: t.Type, Revision: t.Revision, Percent: t.Percent, Tag: t.Tag}
 		if t.Tag != "" {
@@ -170,6 +228,10 @@ func (svc *service) show(origin string, at ref) *run.GoogleCloudRunV2Service {
 		res.TrafficStatuses = append(res.TrafficStatuses, status)
 	}
 	return res
+}
+
+var runIngresses = map[string]string{
+	"ALLOW_ALL": "INGRESS_TRAFFIC_ALL", "ALLOW_INTERNAL_ONLY": "INGRESS_TRAFFIC_INTERNAL_ONLY", "ALLOW_INTERNAL_AND_GCLB": "INGRESS_TRAFFIC_INTERNAL_LOAD_BALANCER",
 }
 
 var tagForm = regexp.MustCompile(`^[a-z][a-z0-9-]+[a-z0-9]$`)
@@ -181,10 +243,12 @@ func (svc *service) route(at ref, traffic []*trafficTarget, op *operation) error
 		traffic = []*trafficTarget{{Type: toLatest, Percent: 100}}
 	}
 	var total int64
+	var failure *v2.Status
 	tags := map[string]bool{}
 	for _, t := range traffic {
+		typeFits := (t.Type == toLatest && t.Revision == "") || (t.Type == toRevision && t.Revision != "")
 		if err := cmp.Or(
-			require(t.Type == toLatest && t.Revision == "" || t.Type == toRevision && t.Revision != "",
+			require(typeFits,
 				"service.traffic: a target needs a type, and names a revision exactly when that is %s", toRevision),
 			require(t.Percent >= 0 && t.Percent <= 100, "service.traffic: percent %d is out of range", t.Percent),
 			require(t.Tag == "" || tagForm.MatchString(t.Tag),
@@ -197,12 +261,14 @@ func (svc *service) route(at ref, traffic []*trafficTarget, op *operation) error
 		}
 		total += t.Percent
 		tags[t.Tag] = true
-		if rev := svc.find(svc.resolve(t)); rev == nil || rev.Resource.Conditions[0].State != "CONDITION_SUCCEEDED" {
-			op.Failure = &v2.Status{Code: failedPrecondition.grpc, Message: fmt.Sprintf("Revision '%s' does not exist or is not ready.", t.Revision)}
+		if rev := svc.find(svc.resolve(t)); rev != nil && rev.ready() {
+			rev.Unnamed = rev.Unnamed && t.Type == toLatest
+		} else if t.Type == toRevision {
+			failure = &v2.Status{Code: failedPrecondition.grpc, Message: fmt.Sprintf("Revision '%s' does not exist or is not ready.", t.Revision)}
 		}
 	}
-	if op.Failure == nil {
-		svc.Resource.Traffic = traffic
+	if svc.Wish, op.Failure = traffic, cmp.Or(op.Failure, failure); op.Failure == nil {
+		svc.Resource.Traffic, svc.Wish = traffic, nil
 	}
 	return require(total == 100, "service.traffic: percents total %d, not 100", total)
 }

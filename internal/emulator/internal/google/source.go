@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,8 +23,8 @@ const (
 	lengthHeader = "X-Goog-Content-Length-Range"
 	lengthRange  = "0,104857600"
 
-	// keptCopies is how many generations of a function's source copy stay in its bucket.
-	keptCopies = 10
+	// These start the names of the buckets that signed uploads go to.
+	stagingV1, stagingV2 = "gcf-uploads", "gcf-v2-uploads"
 )
 
 func (c *call) sign(r *http.Request, method, path string, query url.Values) string {
@@ -38,12 +39,12 @@ func (c *call) uploadURL(r *http.Request, staging string, query url.Values) (str
 }
 
 func (c *call) uploadURLV1(r *http.Request) (*v1.GenerateUploadUrlResponse, error) {
-	address, _ := c.uploadURL(r, "gcf-uploads", url.Values{"range": {lengthRange}})
+	address, _ := c.uploadURL(r, stagingV1, url.Values{"range": {lengthRange}})
 	return &v1.GenerateUploadUrlResponse{UploadUrl: address}, nil
 }
 
 func (c *call) uploadURLV2(r *http.Request) (*v2.GenerateUploadUrlResponse, error) {
-	address, source := c.uploadURL(r, "gcf-v2-uploads", nil)
+	address, source := c.uploadURL(r, stagingV2, nil)
 	return &v2.GenerateUploadUrlResponse{UploadUrl: address, StorageSource: source}, nil
 }
 
@@ -97,23 +98,40 @@ func (c *call) sourceObject(source v2.StorageSource) (*object, error) {
 	return nil, invalidArgument.errorf("Failed to retrieve function source code: no such object: %s/%s", source.Bucket, source.Object)
 }
 
-// copySource makes generation 2's own copy of a source, which is all that the
-// function will name afterwards. The copy that it names now outlasts any
-// number of failed deploys.
+// consume notes the source that a function is sent, and deletes the staged upload that
+// it was sent before. The last one stays, since a deploy that failed may be tried again.
+func (c *call) consume(rec *record, source v2.StorageSource) error {
+	previous := rec.Upload
+	rec.Upload = nil
+	if strings.HasPrefix(source.Bucket, stagingV1) || strings.HasPrefix(source.Bucket, stagingV2) {
+		rec.Upload = &source
+	}
+	if previous == nil || previous.Object == source.Object {
+		return nil
+	}
+	return c.saveHistory(previous.Bucket, previous.Object, nil)
+}
+
+// copyOf is where generation 2 keeps its own copy of a function's source.
+func copyOf(at ref) (bucket, object string) {
+	return fmt.Sprintf("gcf-v2-sources-%d-%s", at.projectNumber(), at.Region), at.ID + "/function-source.zip"
+}
+
+// copySource makes that copy, which is all that the function will name afterwards.
+// Of the earlier copies, only the one that it names now is kept.
 func (c *call) copySource(at ref, source, named *v2.StorageSource) (archive string, copied *v2.StorageSource, err error) {
 	o, err := c.sourceObject(*source)
 	if err != nil {
 		return "", nil, err
 	}
 	meta := o.Meta
-	meta.Bucket, meta.Name, meta.Metadata = fmt.Sprintf("gcf-v2-sources-%d-%s", at.projectNumber(), at.Region), at.ID+"/function-source.zip", nil
+	meta.Bucket, meta.Name = copyOf(at)
+	meta.Metadata = nil
 	h, err := c.addGeneration(*o, nil)
-	if err == nil && len(h) > keptCopies {
-		oldest := &h[0]
-		if oldest.Meta.Generation == named.Generation {
-			oldest = &h[1]
-		}
-		err = c.saveHistory(meta.Bucket, meta.Name, h.without(oldest))
+	if err == nil {
+		err = c.saveHistory(meta.Bucket, meta.Name, slices.DeleteFunc(h, func(o object) bool {
+			return o.Meta != meta && o.Meta.Generation != named.Generation
+		}))
 	}
 	return o.Blob, &v2.StorageSource{Bucket: meta.Bucket, Object: meta.Name, Generation: meta.Generation}, err
 }

@@ -1,6 +1,7 @@
 package google
 
 import (
+	"cmp"
 	"maps"
 	"regexp"
 	"slices"
@@ -79,4 +80,37 @@ func checkSecret(key, secret, version string, env map[string]string) error {
 		return invalidArgument.errorf("Secret environment variable overlaps non secret environment variable: %s", key)
 	}
 	return require(key != "" && secret != "" && version != "", "A secret environment variable needs a key, a secret and a version")
+}
+
+var connectorName = regexp.MustCompile(`^(?:projects/[^/]+/locations/[^/]+/connectors/)?[a-z][a-z0-9-]*$`)
+
+func checkConnector(connector, egress string) error {
+	if connector == "" {
+		return require(egress == "", "An egress setting needs a VPC connector")
+	}
+	return require(connectorName.MatchString(connector), "Invalid VPC connector %q", connector)
+}
+
+// checkMachine holds a container to the pairs of CPU and memory that Cloud Run offers.
+func checkMachine(memoryText, cpuText string, concurrency int64) error {
+	memory, cpu := quantity(memoryText)/(1<<20), quantity(cpuText)
+	var least, most float64 // in MiB
+	switch {
+	case cpu >= 0.08 && cpu < 0.5:
+		least, most = 128, 512
+	case cpu >= 0.5 && cpu < 1:
+		least, most = 128, 1024
+	case cpu == 1, cpu == 2:
+		least, most = 128, cpu*4096
+	case cpu == 4:
+		least, most = 2048, cpu*4096
+	case cpu == 6, cpu == 8:
+		least, most = 4096, cpu*4096
+	}
+	return cmp.Or(
+		require(memory > 0, "Invalid memory %q: it must be in k, M, G, Mi or Gi", memoryText),
+		require(most > 0, "Invalid CPU %q: it must be from 0.08 to 1, or 2, 4, 6 or 8", cpuText),
+		require(memory >= least && memory <= most, "For %g CPU, memory must be between %gMi and %gMi inclusive", cpu, least, most),
+		require(concurrency > 0 && concurrency <= 1000, "Invalid concurrency: it must be from 1 to 1000"),
+		require(concurrency == 1 || cpu >= 1, "Total cpu < 1 is not supported with concurrency > 1"))
 }
