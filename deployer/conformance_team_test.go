@@ -70,12 +70,14 @@ func (s *subject) lateRecord() {
 }
 
 func (s *subject) versionOrigin() {
+	const commit = "0a1b2c3-dirty"
 	s.spec.By, s.spec.Settings.Description = "ann", new("Orders")
-	s.deploy("one")
-	f, seen := s.observe()
-	commit := ""
+	f, base := s.observe()
+	d := s.deployment(base, "one")
+	d.Commit = commit
+	seen, err := f.Deploy(s.Context(), d)
+	s.must(err)
 	if publisher, ok := f.(deployer.Publisher); ok {
-		commit = "0a1b2c3-dirty"
 		_, err := publisher.Publish(s.Context(), seen, s.build("one").Digest(), commit)
 		s.must(err)
 	}

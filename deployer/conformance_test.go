@@ -23,8 +23,8 @@ type backEnd struct {
 	aliases  bool
 	// weighted is an alias that can split its traffic.
 	weighted string
-	// team is whether it keeps teamPromises, and runs whether node alone can run its functions.
-	team, runs bool
+	// runs is whether node alone can run its functions.
+	runs bool
 }
 
 func backEnds() []backEnd {
@@ -35,12 +35,13 @@ func backEnds() []backEnd {
 		return gcp.New(gcp.Options{Local: &gcp.Local{Endpoint: endpoint, Secret: secret}})
 	}
 	generation := func(n int) deployer.Settings {
-		return deployer.Settings{Runtime: new("nodejs22"), Handler: new("handler"), GCP: deployer.GCPSettings{Generation: n}}
+		return deployer.Settings{Runtime: new("nodejs22"), Handler: new("handler"), GCP: deployer.GCPSettings{Generation: n, Trigger: &deployer.Trigger{}}}
 	}
 	return []backEnd{
-		{"Lambda", amazon, deployer.Settings{Runtime: new("nodejs22.x"), Handler: new("index.handler")}, true, "live", true, true},
-		{"generation 1", google, generation(1), false, "", false, false},
-		{"generation 2", google, generation(2), true, deployer.Traffic, false, false},
+		{"Lambda", amazon, deployer.Settings{Runtime: new("nodejs22.x"), Handler: new("index.handler")}, true, "live", true},
+		{"generation 1", google, generation(1), false, "", false},
+		{"generation 2", google, generation(2), true, deployer.Traffic, false},
+		{"Cloud Run", google, generation(deployer.GenerationRun), true, deployer.Traffic, false},
 	}
 }
 
@@ -62,11 +63,8 @@ func TestConformance(t *testing.T) {
 		"deleting a version keeps the others":  (*subject).deleteVersion,
 		"a function that never ran has no log": (*subject).noLogs,
 	}
+	maps.Copy(promises, teamPromises)
 	for _, b := range backEnds() {
-		promises := maps.Clone(promises)
-		if b.team {
-			maps.Copy(promises, teamPromises)
-		}
 		for name, promise := range promises {
 			t.Run(b.name+"/"+name, func(t *testing.T) {
 				t.Parallel()
@@ -192,7 +190,8 @@ func (s *subject) interrupted() {
 func (s *subject) failedDeploy() {
 	s.spec.Settings.Env = deployer.Env{"TOKEN": new("marker-value")}
 	s.deploy("one")
-	s.failure.Store(new("no room for marker-value [stored]"))
+	// It fails as it starts, since a failed build leaves no trace on Cloud Run.
+	s.failure.Store(new("Container Healthcheck failed: no room for marker-value [stored]"))
 	f, base := s.observe()
 	_, err := f.Deploy(s.Context(), s.deployment(base, "two"))
 	_, seen := s.observe()

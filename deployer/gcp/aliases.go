@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"path"
 	"regexp"
 	"slices"
 
@@ -18,7 +17,7 @@ const maxTagAndService = 46
 var tagName = regexp.MustCompile(`^[a-z][a-z0-9-]+[a-z0-9]$`)
 
 func (f *function) CheckAlias(name string) error {
-	service := path.Base(f.service())
+	service := shortName(f.service())
 	switch {
 	case f.generation() == 1:
 		return fmt.Errorf("%s is a generation 1 function, and generation 1 has no aliases; use generation 2 for them", f.target.Name)
@@ -45,7 +44,8 @@ func (f *function) SetAlias(ctx context.Context, alias deployer.Alias) (err erro
 	if err := f.checkReady(ctx, alias.Routes); err != nil {
 		return err
 	}
-	return f.editAliases(ctx, func(aliases []deployer.Alias) ([]deployer.Alias, error) {
+	_, err = f.editAliases(ctx, func(aliases []deployer.Alias) ([]deployer.Alias, error) {
+		aliases = lasting(aliases)
 		i := indexAlias(aliases, alias.Name)
 		switch {
 		case i < 0 && alias.Revision == "":
@@ -56,6 +56,7 @@ func (f *function) SetAlias(ctx context.Context, alias deployer.Alias) (err erro
 		aliases[i] = alias
 		return aliases, nil
 	})
+	return err
 }
 
 func checkWeights(alias deployer.Alias) error {
@@ -78,20 +79,20 @@ func checkWeights(alias deployer.Alias) error {
 // checkReady comes first because Cloud Run stores a route to any revision, and
 // only then fails.
 func (f *function) checkReady(ctx context.Context, routes []deployer.Route) error {
-	s, err := f.observed()
-	if err != nil {
-		return err
-	}
-	versions, err := f.revisions(ctx, s)
-	if err != nil {
-		return err
-	}
 	for _, route := range routes {
-		switch i := slices.IndexFunc(versions, func(v deployer.Version) bool { return v.ID == route.Version }); {
-		case route.Version == deployer.Latest:
-		case i < 0:
-			return fmt.Errorf("%s has no revision %q; `fnwatch status` lists them", f.target.Name, route.Version)
-		case versions[i].Failed:
+		if route.Version == deployer.Latest {
+			continue
+		}
+		missing := fmt.Errorf("%s has no revision %q; `fnwatch status` lists them", f.target.Name, route.Version)
+		if !revisionName.MatchString(route.Version) {
+			return missing
+		}
+		switch revision, err := f.getRevision(ctx, route.Version); {
+		case errors.Is(err, deployer.ErrChanged):
+			return missing
+		case err != nil:
+			return err
+		case startFailure(revision) != "":
 			return fmt.Errorf("the revision %s is not ready to serve; choose another", route.Version)
 		}
 	}
@@ -106,13 +107,15 @@ func (f *function) RemoveAlias(ctx context.Context, name string) (err error) {
 	case name == deployer.Traffic:
 		return errors.New("traffic is the function's main URL, and cannot be removed; set it to latest to undo a pin")
 	}
-	return f.editAliases(ctx, func(aliases []deployer.Alias) ([]deployer.Alias, error) {
+	_, err = f.editAliases(ctx, func(aliases []deployer.Alias) ([]deployer.Alias, error) {
+		aliases = lasting(aliases)
 		i := indexAlias(aliases, name)
 		if i < 0 {
 			return nil, f.noAlias(name)
 		}
 		return slices.Delete(aliases, i, i+1), nil
 	})
+	return err
 }
 
 func indexAlias(aliases []deployer.Alias, name string) int {

@@ -8,9 +8,13 @@ import (
 	"strings"
 
 	"cloud.google.com/go/storage"
+	"google.golang.org/api/artifactregistry/v1"
+	"google.golang.org/api/cloudbuild/v1"
 	v1 "google.golang.org/api/cloudfunctions/v1"
 	v2 "google.golang.org/api/cloudfunctions/v2"
+	"google.golang.org/api/eventarc/v1"
 	"google.golang.org/api/logging/v2"
+	"google.golang.org/api/monitoring/v3"
 	"google.golang.org/api/option"
 	"google.golang.org/api/run/v2"
 
@@ -25,6 +29,12 @@ type clients struct {
 	logging *logging.Service
 	storage *storage.Client
 	signed  signed.Client
+
+	monitoring *monitoring.ProjectsService
+	// These serve only the functions that Cloud Run manages alone.
+	builds   *cloudbuild.ProjectsLocationsBuildsService
+	registry *artifactregistry.ProjectsLocationsService
+	eventarc *eventarc.ProjectsLocationsService
 }
 
 func newClients(endpoint string, login login) (*clients, error) {
@@ -44,13 +54,18 @@ func newClients(endpoint string, login login) (*clients, error) {
 	services, err3 := run.NewService(ctx, options("run", "/")...)
 	logs, err4 := logging.NewService(ctx, options("logging", "/")...)
 	objects, err5 := storage.NewClient(ctx, append(options("storage", "/storage/v1/"), storage.WithJSONReads())...)
-	if err := errors.Join(err1, err2, err3, err4, err5); err != nil {
+	metrics, err6 := monitoring.NewService(ctx, options("monitoring", "/")...)
+	builds, err7 := cloudbuild.NewService(ctx, options("cloudbuild", "/")...)
+	registry, err8 := artifactregistry.NewService(ctx, options("artifactregistry", "/")...)
+	triggers, err9 := eventarc.NewService(ctx, options("eventarc", "/")...)
+	if err := errors.Join(err1, err2, err3, err4, err5, err6, err7, err8, err9); err != nil {
 		return nil, err
 	}
 	objects.SetRetry(storage.WithPolicy(storage.RetryNever)) // its own retries have no end
 	return &clients{
 		v1: first, v2: second, run: services.Projects.Locations, logging: logs, storage: objects,
-		signed: signed.Client{Endpoint: endpoint},
+		signed: signed.Client{Endpoint: endpoint}, monitoring: metrics.Projects,
+		builds: builds.Projects.Locations.Builds, registry: registry.Projects.Locations, eventarc: triggers.Projects.Locations,
 	}, nil
 }
 

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -13,6 +14,9 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"google.golang.org/api/cloudbuild/v1"
+	"google.golang.org/api/run/v2"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
@@ -46,11 +50,13 @@ type call struct {
 
 func newCloud(t *testing.T) *cloud { return newSlowCloud(t, 0) }
 
-func newSlowCloud(t *testing.T, latency time.Duration) *cloud {
+func newSlowCloud(t *testing.T, latency time.Duration) *cloud { return startCloud(t, latency, false) }
+
+func startCloud(t *testing.T, latency time.Duration, otherOutcomes bool) *cloud {
 	t.Helper()
 	c := &cloud{T: t, builder: builder.New(t.TempDir())}
 	e, err := emulator.Start(emulator.Options{
-		Dir: t.TempDir(), Latency: latency, Wrap: c.wrap,
+		Dir: t.TempDir(), Latency: latency, Wrap: c.wrap, OtherOutcomes: otherOutcomes,
 		Now: func() time.Time {
 			c.mu.Lock()
 			defer c.mu.Unlock()
@@ -126,7 +132,10 @@ func only(calls []call, permission string) []call {
 	return slices.DeleteFunc(slices.Clone(calls), func(c call) bool { return c.permission != permission })
 }
 
-func updates(calls []call) []call { return only(calls, "cloudfunctions.functions.update") }
+func updates(calls []call) []call {
+	return append(only(calls, "cloudfunctions.functions.update"), only(calls, "run.services.update")...)
+}
+
 func uploads(calls []call) []call { return only(calls, "storage.objects.create") }
 
 func refuse(w http.ResponseWriter, status int, message string) {
@@ -179,15 +188,60 @@ func (c *cloud) putObject(bucket, name string, content []byte) {
 func (c *cloud) deployAsGcloud(generation int, code *builder.Artifact) {
 	c.Helper()
 	c.putObject("theirs", "source.zip", c.zip(code))
-	if generation == 1 {
+	if generation == onRun {
+		c.deployToRun()
+	} else if generation == 1 {
 		c.rest(http.MethodPatch, resource(1)+"?updateMask=sourceArchiveUrl", `{"sourceArchiveUrl":"gs://theirs/source.zip"}`)
 	} else {
 		c.rest(http.MethodPatch, resource(2)+"?updateMask=build_config.source", `{"buildConfig":{"source":{"storageSource":{"bucket":"theirs","object":"source.zip"}}}}`)
 	}
 }
 
+const (
+	onRun       = deployer.GenerationRun
+	servicePath = "/v2/" + location + "/services/thumbs"
+)
+
+func decode[T any](c *cloud, text string) *T {
+	c.Helper()
+	value := new(T)
+	c.must(json.Unmarshal([]byte(text), value))
+	return value
+}
+
+func (c *cloud) service() *run.GoogleCloudRunV2Service {
+	return decode[run.GoogleCloudRunV2Service](c, c.rest(http.MethodGet, servicePath, ""))
+}
+
+// editInRun changes the service as the console does: it sends back what it read.
+func (c *cloud) editInRun(edit func(*run.GoogleCloudRunV2Service)) {
+	c.Helper()
+	service := c.service()
+	service.Template.Revision = ""
+	edit(service)
+	body, err := json.Marshal(service)
+	c.must(err)
+	c.rest(http.MethodPatch, servicePath, string(body))
+}
+
+// deployToRun builds gs://theirs/source.zip and puts it in the service, as `gcloud run deploy` does.
+func (c *cloud) deployToRun() {
+	c.Helper()
+	const image = "us-central1-docker.pkg.dev/local/theirs/thumbs"
+	submitted := decode[run.GoogleCloudRunV2SubmitBuildResponse](c, c.rest(http.MethodPost, "/v2/"+location+"/builds:submit",
+		`{"storageSource":{"bucket":"theirs","object":"source.zip"},"imageUri":"`+image+`","buildpackBuild":{"functionTarget":"handle","baseImage":"nodejs22"}}`))
+	name := decode[cloudbuild.BuildOperationMetadata](c, string(submitted.BuildOperation.Metadata)).Build.Name
+	digest := decode[cloudbuild.Build](c, c.rest(http.MethodGet, "/v1/"+name, "")).Results.Images[0].Digest
+	c.editInRun(func(s *run.GoogleCloudRunV2Service) {
+		s.Template.Containers[0].Image, s.BuildConfig.ImageUri, s.BuildConfig.SourceLocation = image+"@"+digest, image, "gs://theirs/source.zip"
+	})
+}
+
 // resource is the path of the function that [spec] describes.
 func resource(generation int) string {
+	if generation == onRun {
+		return servicePath
+	}
 	return map[int]string{1: "/v1/", 2: "/v2/"}[generation] + location + "/functions/thumbs"
 }
 
@@ -224,6 +278,9 @@ type function interface {
 	deployer.Pruner
 	deployer.ArchiveReader
 	deployer.Invoker
+	deployer.Caller
+	deployer.Monitor
+	deployer.SandboxOwner
 }
 
 func (c *cloud) observe(s deployer.Spec) (function, deployer.Observed) {
@@ -252,6 +309,23 @@ func (c *cloud) push(s deployer.Spec, code *builder.Artifact) deployer.Observed 
 	return seen
 }
 
+// pushWith is push with a deployment that adjust has changed.
+func (c *cloud) pushWith(s deployer.Spec, code *builder.Artifact, adjust func(*deployer.Deployment)) deployer.Observed {
+	c.Helper()
+	f, base := c.observe(s)
+	d := deployment(base, code)
+	adjust(&d)
+	seen, err := f.Deploy(c.Context(), d)
+	c.must(err)
+	return seen
+}
+
+func recorded(word string) func(*deployer.Deployment) {
+	return func(d *deployer.Deployment) { d.Record = deployer.Record{"word": word} }
+}
+
+func settingsOnly(d *deployer.Deployment) { d.Code = false }
+
 func (c *cloud) wantDeployed(s deployer.Spec, code *builder.Artifact) {
 	c.Helper()
 	f, seen := c.observe(s)
@@ -262,11 +336,27 @@ func (c *cloud) wantDeployed(s deployer.Spec, code *builder.Artifact) {
 	}
 }
 
+// bothGenerations runs test on those of the Functions API.
 func bothGenerations(t *testing.T, test func(c *cloud, generation int)) {
-	for generation, name := range map[int]string{1: "generation 1", 2: "generation 2"} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			test(newCloud(t), generation)
-		})
+	inClouds(t, []bool{false}, []int{1, 2}, test)
+}
+
+func everyGeneration(t *testing.T, test func(c *cloud, generation int)) {
+	inClouds(t, []bool{false}, []int{1, 2, onRun}, test)
+}
+
+// eitherOutcome runs test under both courses that Google may take where it does not say.
+func eitherOutcome(t *testing.T, generations []int, test func(c *cloud, generation int)) {
+	inClouds(t, []bool{false, true}, generations, test)
+}
+
+func inClouds(t *testing.T, outcomes []bool, generations []int, test func(c *cloud, generation int)) {
+	for _, other := range outcomes {
+		for _, generation := range generations {
+			t.Run(fmt.Sprintf("generation %d, other outcomes %t", generation, other), func(t *testing.T) {
+				t.Parallel()
+				test(startCloud(t, 0, other), generation)
+			})
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package gcp
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -41,30 +42,67 @@ func (f *function) Deploy(ctx context.Context, d deployer.Deployment) (_ deploye
 	defer f.pace.deploys.Release(1)
 
 	s, err := f.readUnchanged(ctx, d.Base.Revision)
-	if err == nil && d.Base.Unfinished != "" {
-		err = f.makePublic(ctx, s)
-	}
-	if err == nil && (d.Code || d.Settings && !f.spec.CodeOnly || !s.healthy()) {
-		s, err = f.deploy(ctx, s, d)
-	}
 	if err != nil {
 		return deployer.Observed{}, err
 	}
-	o, err := f.describe(ctx, s)
-	if err == nil && (o.Unfinished != "" || !d.Base.Exists && f.spec.Settings.GCP.Public) {
-		o.Unfinished, err = "", f.makePublic(ctx, s)
+	if d.Settings { // first, so that no record says "public" of a function that is not yet
+		if err := f.open(ctx, s, d.Force); err != nil {
+			return deployer.Observed{}, err
+		}
 	}
+	deploys := d.Code || f.setsSettings(d) || !s.healthy()
+	if deploys {
+		if s, err = f.deploy(ctx, s, d); err != nil {
+			return deployer.Observed{}, err
+		}
+	}
+	o, err := f.complete(ctx, s, !d.Base.Exists)
+	o.RecordDenied = deploys && len(d.Record) > 0 && s.recordedAt() == 0
+	return o, err
+}
+
+func (f *function) setsSettings(d deployer.Deployment) bool { return d.Settings && !f.spec.CodeOnly }
+
+// complete writes what can only follow a deploy that worked, and describes the result.
+func (f *function) complete(ctx context.Context, s *state, created bool) (deployer.Observed, error) {
+	if created && f.wantsPublic() { // without looking first, so that a missing right is an error
+		if err := f.makePublic(ctx, s); err != nil {
+			return deployer.Observed{}, err
+		}
+	}
+	o, err := f.describe(ctx, s)
+	if err == nil && o.Unfinished == owesTrigger {
+		if err = (cloudRun{f}).createTrigger(ctx, s); err == nil {
+			o, err = f.describe(ctx, s)
+		}
+	}
+	if err == nil && o.Unfinished == owesAccess {
+		err = f.makePublic(ctx, s)
+	}
+	o.Unfinished = ""
 	return o, err
 }
 
 func (f *function) checkCreatable() error {
-	switch runtime := f.spec.Settings.Runtime; {
+	switch {
 	case f.spec.CodeOnly:
 		return fmt.Errorf("%s does not exist, and code_only forbids creating it; create it first, or check its name and region", f.target.Name)
-	case runtime == nil || *runtime == "":
+	case cmp.Or(*orZero(f.spec.Settings.Runtime), orZero(f.last).settings.runtime) == "":
 		return fmt.Errorf(`runtime is needed to create %s; add "runtime:" to fnwatch.yaml, or create the function first; if it should exist, check its name, region and project`, f.target.Name)
 	}
 	return nil
+}
+
+// changeFor returns the write that d makes over s, but for its source. Until a deploy
+// has worked, it holds every declared setting.
+func (f *function) changeFor(s *state, d deployer.Deployment) change {
+	c := change{settings: s.settings}
+	if f.setsSettings(d) || (s.neverWorked() && !f.spec.CodeOnly) {
+		declared := f.compare(s)
+		c.settings, c.fields = declared.merged, declared.fields
+	}
+	c.settings.labels = f.withOurLabels(c.settings.labels, s, d)
+	return c
 }
 
 // readUnchanged stands in for the precondition that Google's writes lack.
@@ -85,15 +123,14 @@ func (f *function) deploy(ctx context.Context, base *state, d deployer.Deploymen
 	if base.busy != "" {
 		return nil, deployer.Errorf(deployer.ErrChanged, "%s is %s", f.target.Name, base.busy)
 	}
-	// Every write rebuilds. Only a working generation 2 function is sure to rebuild
-	// the right bytes unaided, from one generation of Google's own copy.
-	var src *source
-	if d.Code || !base.healthy() || base.source.generation == 0 {
-		uploaded, err := f.upload(ctx, base, d)
-		if err != nil {
+	if c := f.changeFor(base, d); base.generation != 1 && c.sets(memoryField, cpuField, concurrencyField) {
+		if err := checkMachine(c.settings, base.generation); err != nil {
 			return nil, err
 		}
-		src = &uploaded
+	}
+	src, err := f.api(base.generation).prepare(ctx, base, d)
+	if err != nil {
+		return nil, err
 	}
 	for builds := 1; ; builds++ {
 		op, err := f.start(ctx, base, src, d)
@@ -104,7 +141,7 @@ func (f *function) deploy(ctx context.Context, base *state, d deployer.Deploymen
 			return nil, err
 		}
 		if op.code == 0 {
-			return f.confirm(ctx, op, src)
+			return f.confirm(ctx, base, op, src)
 		}
 		if err := op.err(); builds == maxBuilds || !errors.Is(err, deployer.ErrTransient) || src == nil {
 			return nil, err
@@ -147,11 +184,8 @@ func (f *function) start(ctx context.Context, base *state, src *source, d deploy
 		} else if s.busy != "" {
 			return f.changed()
 		}
-		c := change{settings: s.settings, labels: labelsFor(s, d.Artifact.Digest()), source: src}
-		if !s.exists || d.Settings && !f.spec.CodeOnly {
-			declared := f.compare(s)
-			c.settings, c.fields = declared.merged, declared.fields
-		}
+		c := f.changeFor(s, d)
+		c.source = src
 		op, err = f.api(s.generation).send(ctx, s, c)
 		if s.exists && hasStatus(err, http.StatusNotFound) {
 			if _, changed := f.readUnchanged(ctx, s.revision); changed != nil {
@@ -189,7 +223,7 @@ func (f *function) await(ctx context.Context, base *state, op operation, progres
 
 // confirm reads the function after op has worked. What it returns is recorded as
 // holding our code, so it must not be a deploy that came just after ours.
-func (f *function) confirm(ctx context.Context, op operation, src *source) (s *state, err error) {
+func (f *function) confirm(ctx context.Context, base *state, op operation, src *source) (s *state, err error) {
 	err = poll.Until(ctx, f.pace.pollEvery, func() (bool, error) {
 		s, err = f.read(ctx)
 		return err == nil && s.busy == "", err
@@ -197,14 +231,46 @@ func (f *function) confirm(ctx context.Context, op operation, src *source) (s *s
 	switch {
 	case err != nil:
 		return nil, err
-	case !s.exists || op.version != "" && op.version != s.version:
+	case !s.exists, op.version != "" && op.version != s.version:
 		return nil, f.changed()
 	case s.failure != "":
 		return nil, fmt.Errorf("the deploy ended, but %s", s.failure)
 	case s.generation == 1 && f.spec.Settings.GCP.Object != "":
 		return s, f.checkNotOverwritten(ctx, *src)
+	case s.generation != 2:
+		return s, nil
+	case base.neverWorked() && s.trigger.isHTTP() && !f.newTrigger().isHTTP():
+		return nil, fmt.Errorf("no event reaches %s: %s", f.target.Name, f.startOver())
 	}
-	return s, nil
+	return s, f.restoreNotes(ctx, base, s)
+}
+
+// perform makes a write that is not a deploy, and waits for its operation, which look reads.
+func (f *function) perform(ctx context.Context, look operationReader, write func() (operation, error)) error {
+	var op operation
+	err := f.pace.write(ctx, func() (err error) {
+		op, err = write()
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	return f.finish(ctx, op, look)
+}
+
+type operationReader func(ctx context.Context, name string) (operation, error)
+
+// finish polls an operation to its end, and returns its failure.
+func (f *function) finish(ctx context.Context, op operation, look operationReader) error {
+	return poll.Until(ctx, f.pace.pollEvery, func() (_ bool, err error) {
+		if !op.done {
+			op, err = look(ctx, op.name)
+		}
+		if err == nil && op.code != 0 {
+			err = op.err()
+		}
+		return op.done, err
+	})
 }
 
 func (op operation) err() error {

@@ -17,12 +17,12 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 )
 
-func TestCheckingAFunctionTakesOneRead(t *testing.T) {
+func TestCheckingAFunctionTakesOneReadOfItAndOneOfItsService(t *testing.T) {
 	bothGenerations(t, func(c *cloud, generation int) {
 		c.push(spec(generation), c.code("one"))
 		c.restart()
-		if calls := c.during(func() { c.observe(spec(generation)) }); len(calls) != 1 {
-			c.Errorf("calls = %v, want one", calls)
+		if calls := c.during(func() { c.observe(spec(generation)) }); len(calls) != generation {
+			c.Errorf("calls = %v, want %d", calls, generation)
 		}
 	})
 }
@@ -37,14 +37,14 @@ func TestAnExistingFunctionsGenerationIsDetected(t *testing.T) {
 		if want := fmt.Sprintf("is generation %d", generation); !strings.Contains(strings.Join(seen.Warnings, ""), want) {
 			c.Errorf("warnings = %q, want %q", seen.Warnings, want)
 		}
-		if calls := c.during(func() { c.observe(spec(0)) }); len(calls) != 1 {
-			c.Errorf("calls once the generation is known = %v, want one", calls)
+		if calls := c.during(func() { c.observe(spec(0)) }); len(calls) != generation {
+			c.Errorf("calls once the generation is known = %v, want %d", calls, generation)
 		}
 	})
 }
 
 func TestCodeThatGcloudDeployedUnderOurLabelIsNotTakenForOurs(t *testing.T) {
-	bothGenerations(t, func(c *cloud, generation int) {
+	everyGeneration(t, func(c *cloud, generation int) {
 		ours, theirs := c.push(spec(generation), c.code("ours")), c.code("theirs")
 		c.deployAsGcloud(generation, theirs)
 		if !strings.Contains(c.rest(http.MethodGet, resource(generation), ""), "fnwatch-digest") {
@@ -132,7 +132,7 @@ func TestADeployRightAfterOursIsNotReportedAsOurs(t *testing.T) {
 }
 
 func TestALostReplyCausesNoSecondWrite(t *testing.T) {
-	bothGenerations(t, func(c *cloud, generation int) {
+	everyGeneration(t, func(c *cloud, generation int) {
 		c.push(spec(generation), c.code("one"))
 		for word, lose := range map[string]func(http.ResponseWriter){
 			"reset":   func(http.ResponseWriter) { panic(http.ErrAbortHandler) },
@@ -246,13 +246,13 @@ func TestGooglesStagesAreShown(t *testing.T) {
 	}
 }
 
-func TestAServiceThatOnlyCloudRunManagesIsNotCreatedAgain(t *testing.T) {
+func TestAServiceThatIsNoFunctionIsRefusedByName(t *testing.T) {
 	c := newCloud(t)
 	c.rest(http.MethodPost, "/v2/"+location+"/services?serviceId=thumbs", "{}")
 	f, err := c.provider.Open(t.Context(), spec(2))
 	c.must(err)
 	_, err = f.Observe(t.Context())
-	c.wantError(err, "managed by Cloud Run", "gcloud run deploy thumbs")
+	c.wantError(err, "thumbs is a Cloud Run service that is not a function", "gcloud run deploy thumbs")
 }
 
 func TestCreatingSaysWhatItNeeds(t *testing.T) {

@@ -30,7 +30,10 @@ func (f *function) Download(ctx context.Context, code deployer.Code, w io.Writer
 }
 
 func (f *function) download(ctx context.Context, s *state, w io.Writer) error {
-	address, err := f.api(s.generation).downloadURL(ctx)
+	if s.builtForRun || s.generation == onRun {
+		return f.downloadSource(ctx, s.source, w)
+	}
+	address, err := f.api(s.generation).(sourceKeeper).downloadURL(ctx)
 	switch {
 	case hasStatus(err, http.StatusForbidden), hasStatus(err, http.StatusNotFound), hasStatus(err, http.StatusBadRequest):
 		return deployer.Errorf(deployer.ErrNoDownload, "Google will not hand over the source: %v", err)
@@ -40,6 +43,18 @@ func (f *function) download(ctx context.Context, s *state, w io.Writer) error {
 		return deployer.Errorf(deployer.ErrNoDownload, "Google offers the source of a deploy that did not take effect")
 	}
 	return f.clients.signed.Download(ctx, address, w)
+}
+
+// downloadSource reads the source of an image from the bucket that it was built from.
+func (f *function) downloadSource(ctx context.Context, src source, w io.Writer) error {
+	if src.object == "" {
+		return deployer.Errorf(deployer.ErrNoDownload, "it runs an image whose source Cloud Run does not name")
+	}
+	object := f.clients.storage.Bucket(src.bucket).Object(src.object)
+	if src.generation != 0 {
+		object = object.Generation(src.generation)
+	}
+	return f.readObject(ctx, object, src.String(), w)
 }
 
 // offersOtherCopy reports whether address is known to lead elsewhere than to the

@@ -67,12 +67,12 @@ func hasStatus(err error, status int) bool {
 
 // mustWait reports whether Google turned a write away only for now.
 func mustWait(err error) bool {
-	return hasStatus(err, http.StatusTooManyRequests) ||
-		hasStatus(err, http.StatusConflict) && !strings.Contains(err.Error(), "already exists")
+	busy := hasStatus(err, http.StatusConflict) && !strings.Contains(err.Error(), "already exists")
+	return busy || hasStatus(err, http.StatusTooManyRequests)
 }
 
 // kinds are the errors that callers tell apart.
-var kinds = []error{deployer.ErrCredentials, deployer.ErrChanged, deployer.ErrTransient, deployer.ErrNoDownload}
+var kinds = []error{deployer.ErrCredentials, deployer.ErrChanged, deployer.ErrUnreachable, deployer.ErrTransient, deployer.ErrNoDownload, deployer.ErrInUse}
 
 // conceal makes err fit to leave the package: it keeps its kind and its text,
 // without secrets or signed URLs.

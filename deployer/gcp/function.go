@@ -3,19 +3,17 @@ package gcp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
-	"path"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/deployer/internal/redact"
 	"github.com/fnwatch/fnwatch/deployer/internal/setting"
 )
 
-// function is one Cloud Function, of either generation.
+// function is one Cloud Function, of any generation.
 type function struct {
 	provider *Provider
 	clients  *clients
@@ -32,6 +30,9 @@ var _ interface {
 	deployer.Pruner
 	deployer.ArchiveReader
 	deployer.Invoker
+	deployer.Caller
+	deployer.Monitor
+	deployer.SandboxOwner
 } = (*function)(nil)
 
 func (f *function) Target() deployer.Target { return f.target }
@@ -59,11 +60,14 @@ func (f *function) service() string {
 	if f.last != nil && f.last.service != "" {
 		return f.last.service
 	}
-	return f.location() + "/services/" + strings.ToLower(strings.ReplaceAll(f.target.Name, "_", "-"))
+	return f.location() + "/services/" + serviceID(f.target.Name)
 }
 
-// generation returns the one that the function was last seen with, or else the
-// one that it would be created with.
+// serviceID is the name that Cloud Run knows a function by.
+func serviceID(name string) string { return strings.ToLower(strings.ReplaceAll(name, "_", "-")) }
+
+// generation returns the one that the function was last seen with, or would be
+// created with.
 func (f *function) generation() int {
 	f.provider.mu.Lock()
 	defer f.provider.mu.Unlock()
@@ -71,36 +75,55 @@ func (f *function) generation() int {
 }
 
 func (f *function) api(generation int) api {
-	if generation == 1 {
+	switch generation {
+	case 1:
 		return gen1{f}
+	case onRun:
+		return cloudRun{f}
 	}
 	return gen2{f}
 }
 
-// read gets the function: in one call, unless it is missing or of another
-// generation than expected.
-func (f *function) read(ctx context.Context) (*state, error) {
-	expected := f.generation()
-	s, err := f.api(expected).get(ctx)
-	if expected == 1 && hasStatus(err, http.StatusNotFound) {
-		s, err = gen2{f}.get(ctx)
+// searchOrder lists the APIs to ask for a function that is expected to be of a
+// generation. That of generation 2 finds generation 1 as well.
+var searchOrder = map[int][]int{1: {1, 2, onRun}, 2: {2, onRun}, onRun: {onRun, 2}}
+
+// find asks each API for the function, starting with the one that should have it.
+func (f *function) find(ctx context.Context) (*state, error) {
+	var denied error
+	for i, generation := range searchOrder[f.generation()] {
+		s, err := f.api(generation).get(ctx)
+		switch {
+		case err == nil:
+			return s, nil
+		case hasStatus(err, http.StatusNotFound):
+		case errors.Is(err, errNoFunction):
+			return nil, err
+		case !hasStatus(err, http.StatusForbidden):
+			return nil, fmt.Errorf("cannot read %s: %w", f.target.Name, err)
+		case i == 0: // a project may have the other APIs switched off
+			denied = fmt.Errorf("cannot read %s: %w", f.target.Name, err)
+		}
 	}
-	switch {
-	case hasStatus(err, http.StatusNotFound):
-		s = &state{generation: cmp.Or(f.spec.Settings.GCP.Generation, 2)}
-	case err != nil:
-		return nil, fmt.Errorf("cannot read %s: %w", f.target.Name, err)
-	case s.healthy() && s.keptFailedDeploy():
+	return &state{generation: cmp.Or(f.spec.Settings.GCP.Generation, 2)}, denied
+}
+
+// read gets the function, and remembers it for the calls that follow.
+func (f *function) read(ctx context.Context) (*state, error) {
+	s, err := f.find(ctx)
+	if err == nil && f.spec.Sandbox != "" {
+		err = f.readSandbox(ctx, s)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if s.healthy() && s.keptFailedDeploy() {
 		s.failure = "the last deploy did not take effect"
 	}
 	f.last = s
 	f.provider.mu.Lock()
 	defer f.provider.mu.Unlock()
-	if s.exists {
-		f.provider.generations[f.target] = s.generation
-	} else {
-		delete(f.provider.generations, f.target)
-	}
+	f.provider.generations[f.target] = s.generation
 	return s, nil
 }
 
@@ -110,84 +133,6 @@ func (f *function) observed() (*state, error) {
 		return nil, fmt.Errorf("%s is not deployed; push it first", f.target.Name)
 	}
 	return f.last, nil
-}
-
-func (f *function) Observe(ctx context.Context) (_ deployer.Observed, err error) {
-	defer f.conceal(ctx, &err)
-	s, err := f.read(ctx)
-	if err != nil {
-		return deployer.Observed{}, err
-	}
-	if !s.exists {
-		return deployer.Observed{Warnings: f.ignored(s)}, f.checkNotCloudRun(ctx)
-	}
-	return f.describe(ctx, s)
-}
-
-// describe reports a function that exists.
-func (f *function) describe(ctx context.Context, s *state) (deployer.Observed, error) {
-	compared := f.compare(s)
-	o := deployer.Observed{
-		Exists: true, ID: f.id(), URL: s.url, Version: s.version, QualifiedID: f.qualifiedID(s), Modified: s.modified, Revision: s.revision,
-		Code: s.code(), Runtime: s.settings.runtime, Handler: s.settings.handler,
-		Differences: compared.differences.Differences,
-		Busy:        s.busy, Failure: redact.Text(s.failure, f.secrets()),
-		Warnings: f.ignored(s),
-	}
-	buildEnv := s.settings.buildEnv
-	if !f.spec.CodeOnly {
-		buildEnv = compared.merged.buildEnv
-	}
-	o.SourceFile = buildEnv["GOOGLE_FUNCTION_SOURCE"]
-	o.Vendored, _ = strconv.ParseBool(buildEnv["GOOGLE_VENDOR_NPM_DEPENDENCIES"]) // as the buildpack reads it
-	if !s.healthy() {
-		return o, nil
-	}
-	var err error
-	if o.Share, err = f.share(ctx, s); err != nil {
-		return deployer.Observed{}, err
-	}
-	o.Unfinished, err = f.unfinished(ctx, s)
-	return o, err
-}
-
-// code has no fingerprint during or after a deploy that has not worked, since
-// Google may then describe one package and serve another.
-func (s *state) code() deployer.Code {
-	if !s.healthy() {
-		return deployer.Code{}
-	}
-	return deployer.Code{Fingerprint: s.fingerprint}
-}
-
-// ignored warns of what the config declares and no deploy can bring about.
-func (f *function) ignored(s *state) (warnings []string) {
-	want := f.spec.Settings.GCP
-	if want.Generation != 0 && want.Generation != s.generation {
-		warnings = append(warnings, fmt.Sprintf("the function is generation %d, not %d; a deploy cannot change that", s.generation, want.Generation))
-	}
-	if s.generation == 1 && want.Concurrency != nil {
-		warnings = append(warnings, "concurrency is ignored: generation 1 has no such setting")
-	}
-	if s.generation == 1 && want.CPU != nil {
-		warnings = append(warnings, "cpu is ignored: generation 1 has no such setting")
-	}
-	if declared := f.declaredTrigger(); s.exists && want.Trigger != nil && declared != s.trigger.summary {
-		warnings = append(warnings, fmt.Sprintf("the trigger is %s, not %s; fnwatch sets a trigger only when it creates a function", s.trigger.summary, declared))
-	}
-	return warnings
-}
-
-// checkNotCloudRun tells a missing function from one that only Cloud Run can see.
-func (f *function) checkNotCloudRun(ctx context.Context) error {
-	_, err := f.getService(ctx)
-	switch {
-	case err == nil:
-		return fmt.Errorf("%s is managed by Cloud Run alone, so the Cloud Functions API cannot update it; deploy it with `gcloud run deploy %s`, or choose another name", f.target.Name, path.Base(f.service()))
-	case hasStatus(err, http.StatusNotFound), hasStatus(err, http.StatusForbidden): // Cloud Run may be switched off
-		return nil
-	}
-	return err
 }
 
 // secrets lists the values that no message may show.

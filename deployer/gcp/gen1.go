@@ -12,6 +12,8 @@ import (
 	"time"
 
 	v1 "google.golang.org/api/cloudfunctions/v1"
+
+	"github.com/fnwatch/fnwatch/deployer"
 )
 
 // gen1 speaks version 1 of the Cloud Functions API.
@@ -27,17 +29,17 @@ func (g gen1) get(ctx context.Context) (*state, error) {
 		return nil, err
 	}
 	s := &state{
-		exists: true, generation: 1, whole: fn,
+		exists: true, generation: 1, first: fn,
 		settings: readSettingsGen1(fn), trigger: readTriggerGen1(fn.EventTrigger),
 		labels: fn.Labels, kmsKey: fn.KmsKeyName, modified: parseTime(fn.UpdateTime),
 		version: strconv.FormatInt(fn.VersionId, 10),
 	}
-	s.build = fn.BuildName
+	s.build, s.number, s.attempts = fn.BuildName, int(fn.VersionId), int(fn.VersionId)
 	// The count of attempts starts again if the function is recreated; the build does not.
 	s.fingerprint = fmt.Sprintf("%s %s %s", s.version, fn.BuildId, fn.UpdateTime)
 	s.revision = s.fingerprint + " " + fn.Status
 	s.success = strconv.FormatInt(s.modified.UnixNano(), 10) // a failed deploy leaves the time alone
-	s.source.bucket, s.source.object, _ = strings.Cut(strings.TrimPrefix(fn.SourceArchiveUrl, "gs://"), "/")
+	s.source = parseSource(fn.SourceArchiveUrl)
 	if fn.HttpsTrigger != nil {
 		s.url = fn.HttpsTrigger.Url
 	}
@@ -50,6 +52,13 @@ func (g gen1) get(ctx context.Context) (*state, error) {
 	default:
 		s.failure = "the function is " + cmp.Or(fn.Status, "UNKNOWN")
 	}
+	// Attempts that fail are counted too, and leave the update time alone.
+	if recorded := s.recordedAt(); s.healthy() && 0 < recorded && recorded < s.attempts {
+		then, err := fetch(ctx, g.pace, g.functions().Get(g.id()).VersionId(int64(recorded)))
+		if err == nil && then.VersionId == int64(recorded) && then.UpdateTime == fn.UpdateTime {
+			s.number = recorded
+		}
+	}
 	return s, nil
 }
 
@@ -60,6 +69,7 @@ func readSettingsGen1(fn *v1.CloudFunction) settings {
 		env:    fn.EnvironmentVariables, buildEnv: fn.BuildEnvironmentVariables, secrets: map[string]secret{},
 		serviceAccount: fn.ServiceAccountEmail, ingress: fn.IngressSettings,
 		minInstances: fn.MinInstances, maxInstances: fn.MaxInstances,
+		connector: fn.VpcConnector, egress: fn.VpcConnectorEgressSettings, labels: fn.Labels,
 	}
 	s.timeout, _ = time.ParseDuration(fn.Timeout) // zero if absent
 	for _, v := range fn.SecretEnvironmentVariables {
@@ -74,24 +84,32 @@ func writeSettingsGen1(fn *v1.CloudFunction, s settings) {
 	fn.EnvironmentVariables, fn.BuildEnvironmentVariables = s.env, s.buildEnv
 	fn.ServiceAccountEmail, fn.IngressSettings = s.serviceAccount, s.ingress
 	fn.MinInstances, fn.MaxInstances = s.minInstances, s.maxInstances
-	fn.Timeout, fn.SecretEnvironmentVariables = "", nil
-	if s.timeout != 0 {
-		fn.Timeout = fmt.Sprintf("%ds", s.timeout/time.Second)
-	}
+	fn.VpcConnector, fn.VpcConnectorEgressSettings, fn.Labels = s.connector, s.egress, s.labels
+	fn.Timeout, fn.SecretEnvironmentVariables = seconds(s.timeout), nil
 	for _, key := range slices.Sorted(maps.Keys(s.secrets)) {
 		v := s.secrets[key]
 		fn.SecretEnvironmentVariables = append(fn.SecretEnvironmentVariables, &v1.SecretEnvVar{Key: key, ProjectId: v.project, Secret: v.name, Version: v.version})
 	}
 }
 
+// prepare always uploads: every write rebuilds, and Google does not say from which bytes.
+func (g gen1) prepare(ctx context.Context, base *state, d deployer.Deployment) (*source, error) {
+	src, err := g.upload(ctx, base, d)
+	return &src, err
+}
+
 func (g gen1) send(ctx context.Context, base *state, c change) (operation, error) {
-	var fn v1.CloudFunction
-	if base.exists {
-		fn = *base.whole
-	} else if fn.EventTrigger = g.eventTrigger(); fn.EventTrigger == nil {
-		fn.HttpsTrigger = &v1.HttpsTrigger{SecurityLevel: "SECURE_ALWAYS"}
+	fn := *orZero(base.first) // some organisation policies refuse a patch that does not repeat the whole function
+	if !base.exists {
+		fn = v1.CloudFunction{
+			EventTrigger: g.eventTrigger(), SecretVolumes: fn.SecretVolumes, KmsKeyName: fn.KmsKeyName,
+			DockerRepository: fn.DockerRepository, BuildServiceAccount: fn.BuildServiceAccount, BuildWorkerPool: fn.BuildWorkerPool,
+		}
+		if fn.EventTrigger == nil {
+			fn.HttpsTrigger = &v1.HttpsTrigger{SecurityLevel: "SECURE_ALWAYS"}
+		}
 	}
-	fn.Name, fn.Labels = g.id(), c.labels
+	fn.Name = g.id()
 	writeSettingsGen1(&fn, c.settings)
 
 	// The three kinds of source are alternatives.
@@ -104,10 +122,17 @@ func (g gen1) send(ctx context.Context, base *state, c change) (operation, error
 	if !base.exists {
 		return readOperationGen1(once(ctx, g.functions().Create(g.location(), &fn)))
 	}
+	if fn.DockerRegistry == "CONTAINER_REGISTRY" { // Google has shut it down
+		fn.DockerRegistry, mask = "ARTIFACT_REGISTRY", append(mask, "dockerRegistry")
+	}
 	for _, f := range c.fields {
 		mask = append(mask, f.gen1)
 	}
 	return readOperationGen1(once(ctx, g.functions().Patch(g.id(), &fn).UpdateMask(strings.Join(mask, ","))))
+}
+
+func (g gen1) delete(ctx context.Context, _ *state) (operation, error) {
+	return readOperationGen1(once(ctx, g.functions().Delete(g.id())))
 }
 
 func (g gen1) operation(ctx context.Context, name string) (operation, error) {

@@ -6,11 +6,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
+	"net/http"
 	"slices"
 	"strings"
 	"time"
 
 	v2 "google.golang.org/api/cloudfunctions/v2"
+
+	"github.com/fnwatch/fnwatch/deployer"
 )
 
 // gen2 speaks version 2 of the Cloud Functions API.
@@ -31,10 +34,10 @@ func (g gen2) get(ctx context.Context) (*state, error) {
 	build, service := orZero(fn.BuildConfig), orZero(fn.ServiceConfig)
 	sent, built := readSource(orZero(build.Source).StorageSource), readSource(orZero(build.SourceProvenance).ResolvedStorageSource)
 	s := &state{
-		exists: true, generation: 2,
+		exists: true, generation: 2, second: fn,
 		settings: readSettingsGen2(fn), trigger: readTriggerGen2(fn.EventTrigger),
 		labels: fn.Labels, url: cmp.Or(fn.Url, service.Uri), kmsKey: fn.KmsKeyName, modified: parseTime(fn.UpdateTime),
-		version: service.Revision, success: service.Revision,
+		version: service.Revision, success: service.Revision, number: numberOf(service.Revision), attempts: numberOf(service.Revision),
 		revision:    fmt.Sprintf("%s %s %s %d %s", fn.UpdateTime, service.Revision, build.Build, sent.generation, fn.State),
 		fingerprint: build.Build,
 		build:       build.Build,
@@ -48,7 +51,18 @@ func (g gen2) get(ctx context.Context) (*state, error) {
 	if s.healthy() && disagree(sent, built) {
 		s.failure = "the source that was sent last did not build"
 	}
-	return s, nil
+	s.resend = s.neverWorked()
+
+	s.run, err = fetch(ctx, g.pace, g.clients.run.Services.Get(cmp.Or(s.service, g.service())))
+	if hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusForbidden) {
+		return s, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if manager, labelled := s.run.Labels[managerLabel]; labelled && manager == "" { // it was detached
+		return cloudRun(g).read(ctx, s.run)
+	}
+	return s, g.consultRun(ctx, s)
 }
 
 func readConditionGen2(fn *v2.Function) (busy, failure string) {
@@ -94,6 +108,7 @@ func readSettingsGen2(fn *v2.Function) settings {
 		env: service.EnvironmentVariables, buildEnv: build.EnvironmentVariables, secrets: map[string]secret{},
 		serviceAccount: service.ServiceAccountEmail, ingress: service.IngressSettings,
 		minInstances: service.MinInstanceCount, maxInstances: service.MaxInstanceCount, concurrency: service.MaxInstanceRequestConcurrency,
+		connector: service.VpcConnector, egress: service.VpcConnectorEgressSettings, labels: fn.Labels,
 	}
 	for _, v := range service.SecretEnvironmentVariables {
 		s.secrets[v.Key] = secret{v.ProjectId, v.Secret, v.Version}
@@ -107,34 +122,77 @@ func writeSettingsGen2(s settings) *v2.Function {
 		AvailableMemory: s.memory, AvailableCpu: s.cpu, TimeoutSeconds: int64(s.timeout / time.Second),
 		EnvironmentVariables: s.env, ServiceAccountEmail: s.serviceAccount, IngressSettings: s.ingress,
 		MinInstanceCount: s.minInstances, MaxInstanceCount: s.maxInstances, MaxInstanceRequestConcurrency: s.concurrency,
+		VpcConnector: s.connector, VpcConnectorEgressSettings: s.egress,
 	}
 	for _, key := range slices.Sorted(maps.Keys(s.secrets)) {
 		v := s.secrets[key]
 		service.SecretEnvironmentVariables = append(service.SecretEnvironmentVariables, &v2.SecretEnvVar{Key: key, ProjectId: v.project, Secret: v.name, Version: v.version})
 	}
 	return &v2.Function{
-		Description:   s.description,
+		Description: s.description, Labels: s.labels,
 		BuildConfig:   &v2.BuildConfig{Runtime: s.runtime, EntryPoint: s.handler, EnvironmentVariables: s.buildEnv},
 		ServiceConfig: service,
 	}
 }
 
+// prepare uploads unless the function is sure to rebuild the right bytes unaided, from
+// one generation of Google's own copy. Every write rebuilds.
+func (g gen2) prepare(ctx context.Context, base *state, d deployer.Deployment) (*source, error) {
+	if !d.Code && base.healthy() && !base.builtForRun && base.source.generation != 0 {
+		return nil, nil
+	}
+	src, err := g.upload(ctx, base, d)
+	return &src, err
+}
+
 func (g gen2) send(ctx context.Context, base *state, c change) (operation, error) {
 	fn := writeSettingsGen2(c.settings)
-	fn.Name, fn.Labels = g.id(), c.labels
+	fn.Name = g.id()
 	mask := []string{"labels"}
 	if c.source != nil {
 		mask = append(mask, "buildConfig.source")
 		fn.BuildConfig.Source = &v2.Source{StorageSource: &v2.StorageSource{Bucket: c.source.bucket, Object: c.source.object, Generation: c.source.generation}}
 	}
+	if base.neverWorked() && base.trigger.isHTTP() {
+		fn.EventTrigger = g.eventTrigger(ctx, c.settings.serviceAccount)
+	}
 	if !base.exists {
-		fn.Environment, fn.EventTrigger = "GEN_2", g.eventTrigger(ctx)
+		fn.Environment = "GEN_2"
+		inherit(fn, orZero(base.second))
 		return readOperationGen2(once(ctx, g.functions().Create(g.location(), fn).FunctionId(g.target.Name)))
+	}
+	if base.resend {
+		c.fields = allFields
 	}
 	for _, f := range c.fields {
 		mask = append(mask, f.gen2)
 	}
-	return readOperationGen2(once(ctx, g.functions().Patch(g.id(), fn).UpdateMask(strings.Join(mask, ","))))
+	if fn.EventTrigger != nil {
+		mask = append(mask, "eventTrigger")
+	}
+	op, err := readOperationGen2(once(ctx, g.functions().Patch(g.id(), fn).UpdateMask(strings.Join(mask, ","))))
+	if fn.EventTrigger != nil && hasStatus(err, http.StatusBadRequest) {
+		err = fmt.Errorf("%w; %s", err, g.startOver())
+	}
+	return op, err
+}
+
+// startOver is the advice for a function that lost its trigger in a failed create.
+func (f *function) startOver() string {
+	return fmt.Sprintf("its first deploy failed and lost the trigger, so delete it with `gcloud functions delete %s --region %s`, and push again", f.target.Name, f.target.Region)
+}
+
+// inherit gives a new sandbox the settings of its owner that fnwatch has no key for.
+func inherit(fn, owner *v2.Function) {
+	build, service := orZero(owner.BuildConfig), orZero(owner.ServiceConfig)
+	fn.KmsKeyName, fn.BuildConfig.DockerRepository = owner.KmsKeyName, build.DockerRepository
+	fn.BuildConfig.ServiceAccount, fn.BuildConfig.WorkerPool = build.ServiceAccount, build.WorkerPool
+	fn.ServiceConfig.SecretVolumes, fn.ServiceConfig.BinaryAuthorizationPolicy = service.SecretVolumes, service.BinaryAuthorizationPolicy
+	fn.ServiceConfig.DirectVpcNetworkInterface, fn.ServiceConfig.DirectVpcEgress = service.DirectVpcNetworkInterface, service.DirectVpcEgress
+}
+
+func (g gen2) delete(ctx context.Context, _ *state) (operation, error) {
+	return readOperationGen2(once(ctx, g.functions().Delete(g.id())))
 }
 
 func (g gen2) operation(ctx context.Context, name string) (operation, error) {

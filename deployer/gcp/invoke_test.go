@@ -85,7 +85,7 @@ func TestOneQueryReadsTheLogsOfBothGenerations(t *testing.T) {
 	)
 	pages := map[string]string{
 		"":      `{"nextPageToken":"after"}`,
-		"after": `{"entries":[{` + first + `,"textPayload":"plain\n"},{` + second + `,"jsonPayload":{"message":"structured"}},{` + second + `,"jsonPayload":{"n":1}},{` + second + `,"httpRequest":{"requestMethod":"GET","status":200,"latency":"0.1s"}}]}`,
+		"after": `{"entries":[{` + first + `,"textPayload":"plain\n"},{` + second + `,"jsonPayload":{"message":"structured","order":7},"severity":"WARNING"},{` + second + `,"jsonPayload":{"n":1}},{` + second + `,"httpRequest":{"requestMethod":"GET","status":200,"latency":"0.1s"}}]}`,
 	}
 	c.on(http.MethodPost, "entries:list", func(w http.ResponseWriter, r *http.Request, _ http.Handler) {
 		var query struct{ PageToken, Filter string }
@@ -98,9 +98,9 @@ func TestOneQueryReadsTheLogsOfBothGenerations(t *testing.T) {
 	c.must(err)
 	var got []string
 	for _, e := range entries {
-		got = append(got, e.Target.Name+"|"+e.Version+"|"+e.Message)
+		got = append(got, e.Target.Name+"|"+e.Version+"|"+e.Message+e.Severity+e.Fields)
 	}
-	if want := []string{"oldStyle||plain", "New_Style|r1|structured", `New_Style|r1|{"n":1}`, "New_Style|r1|GET 200 0.1s"}; !slices.Equal(got, want) {
+	if want := []string{"oldStyle||plain", `New_Style|r1|structuredWARNING{"order":7}`, `New_Style|r1|{"n":1}`, "New_Style|r1|GET 200 0.1s"}; !slices.Equal(got, want) {
 		t.Errorf("entries = %q, want %q", got, want)
 	}
 }

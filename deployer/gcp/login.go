@@ -102,7 +102,8 @@ func (l *defaultLogin) token(source oauth2.TokenSource) (*oauth2.Token, error) {
 	}
 	l.forget()
 	refusal, answered := errors.AsType[*oauth2.RetrieveError](err)
-	if _, offline := errors.AsType[net.Error](err); offline || answered && refusal.Response.StatusCode >= http.StatusInternalServerError {
+	serverFault := answered && refusal.Response.StatusCode >= http.StatusInternalServerError
+	if _, offline := errors.AsType[net.Error](err); offline || serverFault {
 		return nil, deployer.Errorf(deployer.ErrTransient, "cannot renew the Google credentials: %v", err)
 	}
 	return nil, needLogin(err.Error())

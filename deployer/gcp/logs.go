@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -41,7 +40,7 @@ func (f *function) logStream() logStream {
 	if f.generation() == 1 {
 		return logStream{logKinds[1], f.target.Region, f.target.Name}
 	}
-	return logStream{logKinds[2], f.target.Region, path.Base(f.service())}
+	return logStream{logKinds[2], f.target.Region, shortName(f.service())}
 }
 
 // Logs implements [deployer.LogReader], with one query for up to 200 functions.
@@ -87,10 +86,7 @@ func (p *Provider) readLogs(ctx context.Context, project string, streams map[log
 			for _, kind := range logKinds {
 				target, ok := streams[logStream{kind, resource.Labels[kind.regionLabel], resource.Labels[kind.nameLabel]}]
 				if ok && resource.Type == kind.resourceType {
-					entries = append(entries, deployer.LogEntry{
-						Target: target, ID: e.Timestamp + " " + e.InsertId, Time: parseTime(e.Timestamp),
-						Version: resource.Labels["revision_name"], Message: logMessage(e),
-					})
+					entries = append(entries, readEntry(target, e))
 				}
 			}
 		}
@@ -116,14 +112,27 @@ func logFilter(streams []logStream, since time.Time) string {
 	return fmt.Sprintf("timestamp>=%q AND (%s)", since.UTC().Format(time.RFC3339Nano), strings.Join(clauses, " OR "))
 }
 
-func logMessage(e *logging.LogEntry) string {
-	var structured struct {
-		Message string `json:"message"`
+func readEntry(target deployer.Target, e *logging.LogEntry) deployer.LogEntry {
+	entry := deployer.LogEntry{
+		Target: target, ID: e.Timestamp + " " + e.InsertId, Time: parseTime(e.Timestamp),
+		Version: e.Resource.Labels["revision_name"], Message: cmp.Or(e.TextPayload, string(e.JsonPayload)),
 	}
-	_ = json.Unmarshal(e.JsonPayload, &structured) // any other shape is shown whole
-	text := cmp.Or(e.TextPayload, structured.Message, string(e.JsonPayload))
-	if r := e.HttpRequest; text == "" && r != nil {
-		text = fmt.Sprintf("%s %d %s", r.RequestMethod, r.Status, r.Latency)
+	if e.Severity != "DEFAULT" {
+		entry.Severity = e.Severity
 	}
-	return strings.TrimRight(text, "\r\n")
+	// A structured entry that has no message is shown whole.
+	var fields map[string]json.RawMessage
+	var message string
+	if json.Unmarshal(e.JsonPayload, &fields) == nil && json.Unmarshal(fields["message"], &message) == nil && message != "" {
+		entry.Message = message
+		if delete(fields, "message"); len(fields) > 0 {
+			rest, _ := json.Marshal(fields) // they were JSON a moment ago
+			entry.Fields = string(rest)
+		}
+	}
+	if r := e.HttpRequest; entry.Message == "" && r != nil {
+		entry.Message = fmt.Sprintf("%s %d %s", r.RequestMethod, r.Status, r.Latency)
+	}
+	entry.Message = strings.TrimRight(entry.Message, "\r\n")
+	return entry
 }

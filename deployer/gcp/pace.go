@@ -128,3 +128,12 @@ func fetchWithin[R request[R, T], T any](ctx context.Context, p *pace, limit *ra
 	})
 	return answer, err
 }
+
+// eachPage calls read with the token of each page of a list, which read returns for the next.
+func eachPage(read func(token string) (next string, err error)) error {
+	token, err := read("")
+	for err == nil && token != "" {
+		token, err = read(token)
+	}
+	return err
+}

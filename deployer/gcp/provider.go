@@ -1,4 +1,4 @@
-// Package gcp deploys to Google Cloud Functions, generations 1 and 2.
+// Package gcp deploys to Google Cloud Functions, of generations 1 and 2 and on Cloud Run.
 package gcp
 
 import (
@@ -45,6 +45,8 @@ type Provider struct {
 	project string
 	// generations saves a read: it tells which API to ask first.
 	generations map[deployer.Target]int
+	// ownBuckets has the names of the default buckets that are known to be the project's.
+	ownBuckets sync.Map
 }
 
 // New returns a provider. It reads no file and makes no call.
@@ -85,6 +87,8 @@ func (p *Provider) Open(_ context.Context, spec deployer.Spec) (deployer.Functio
 		return nil, fmt.Errorf("%q is not a Google region; write it like europe-west1", region)
 	case !functionName.MatchString(spec.Name):
 		return nil, fmt.Errorf(`%q cannot name a Google function; set "name:" to at most 63 letters, digits, - and _, from a letter to a letter or digit`, spec.Name)
+	case searchOrder[cmp.Or(spec.Settings.GCP.Generation, 2)] == nil:
+		return nil, fmt.Errorf(`there is no generation %d; set "generation:" to 1, 2 or run`, spec.Settings.GCP.Generation)
 	case spec.Settings.GCP.Object != "" && spec.Bucket == "":
 		return nil, errors.New(`object needs a bucket to be in; add "bucket:" under "gcp:" in fnwatch.yaml`)
 	}
@@ -97,10 +101,14 @@ func (p *Provider) Open(_ context.Context, spec deployer.Spec) (deployer.Functio
 		return nil, err
 	}
 	spec.Bucket = bucketName(spec.Bucket)
-	return &function{
+	f := &function{
 		provider: p, clients: clients, pace: p.pace, spec: spec,
 		target: deployer.Target{Cloud: builder.GCP, Endpoint: p.endpoint, Account: project, Region: region, Name: spec.Name},
-	}, nil
+	}
+	if f, err = f.sandbox(spec.Sandbox); err != nil {
+		return nil, err
+	}
+	return f, nil
 }
 
 // findProject keeps the first answer, so that logging in again cannot move a

@@ -72,7 +72,7 @@ func TestAnIncompleteAddressSaysWhatToAdd(t *testing.T) {
 }
 
 func TestThePolicyCoversEveryCall(t *testing.T) {
-	bothGenerations(t, func(c *cloud, generation int) {
+	everyGeneration(t, func(c *cloud, generation int) {
 		s := inBucket(generation, "")
 		s.Settings.GCP.Public, s.Settings.GCP.Trigger = true, &deployer.Trigger{Bucket: "uploads"}
 		calls := c.during(func() {
@@ -85,7 +85,7 @@ func TestThePolicyCoversEveryCall(t *testing.T) {
 			c.must(f.DeleteArchive(c.Context(), archives[1]))
 			_, err = c.provider.Logs(c.Context(), []deployer.Function{f}, time.Now())
 			c.must(err)
-			if generation == 2 {
+			if generation != 1 {
 				c.must(c.setAlias("live", all(seen.Version)))
 				c.must(f.DeleteVersion(c.Context(), old.Version))
 			}

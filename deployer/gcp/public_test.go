@@ -3,6 +3,7 @@ package gcp_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -43,7 +44,7 @@ func (c *cloud) isPublic(generation int) bool {
 }
 
 func TestAFunctionIsPublicOnlyIfCreatedSo(t *testing.T) {
-	bothGenerations(t, func(c *cloud, generation int) {
+	everyGeneration(t, func(c *cloud, generation int) {
 		c.push(spec(generation), c.code("one"))
 		if c.isPublic(generation) {
 			c.Error("the function is public, unasked")
@@ -51,16 +52,36 @@ func TestAFunctionIsPublicOnlyIfCreatedSo(t *testing.T) {
 	})
 }
 
-func TestAFunctionThatSomebodyClosedStaysClosed(t *testing.T) {
-	bothGenerations(t, func(c *cloud, generation int) {
+func TestPublicGivesTheSameResultWhateverTheHistory(t *testing.T) {
+	for deploys := range 3 {
+		everyGeneration(t, func(c *cloud, generation int) {
+			s := spec(generation)
+			for i := range deploys {
+				c.push(s, c.code(fmt.Sprint(i)))
+			}
+			s.Settings.GCP.Public = true
+			if seen := c.push(s, c.code("one")); !c.isPublic(generation) || len(seen.Differences) > 0 {
+				c.Errorf("after %d private deploys it is not public: %+v", deploys, seen)
+			}
+		})
+	}
+}
+
+func TestAFunctionThatSomebodyClosedOpensOnlyWithForce(t *testing.T) {
+	everyGeneration(t, func(c *cloud, generation int) {
 		s := spec(generation)
 		s.Settings.GCP.Public = true
-		if c.push(s, c.code("one")); !c.isPublic(generation) {
-			c.Fatal("the function is not public")
-		}
+		c.pushWith(s, c.code("one"), recorded("one"))
 		c.rest(http.MethodPost, policyPath(generation)+":setIamPolicy", `{"policy":{}}`)
-		if c.push(s, c.code("two")); c.isPublic(generation) {
+		if _, seen := c.observe(s); keys(seen.Differences) != "public" || seen.Untouched {
+			c.Errorf("once closed: %+v", seen)
+		}
+		_, err := c.tryPush(s, c.code("two"))
+		if c.wantError(err, "restricted who may call", "--force"); c.isPublic(generation) {
 			c.Error("a push opened it again")
+		}
+		if c.pushWith(s, c.code("two"), func(d *deployer.Deployment) { d.Force = true }); !c.isPublic(generation) {
+			c.Error("force did not open it")
 		}
 	})
 }

@@ -37,10 +37,11 @@ func projectOf(name string) string {
 	return project
 }
 
+func isNumber(project string) bool { return strings.Trim(project, "0123456789") == "" }
+
 // equal allows for Google answering with a project's number when given its ID. Only
 // the function's own is known by both.
 func (s secret) equal(other secret, own project) bool {
-	isNumber := func(project string) bool { return strings.Trim(project, "0123456789") == "" }
 	isOwn := func(project string) bool { return project == own.id || project == own.number }
 	mayBeSame := isNumber(s.project) != isNumber(other.project) &&
 		(own.number == "" || !isNumber(own.number) || isOwn(s.project) == isOwn(other.project))
@@ -56,10 +57,11 @@ func (c *comparison) applySecrets(want deployer.Env, own project) {
 		if text := want[key]; text != nil && *text != "" {
 			goal = parseSecret(*text, own.id)
 		}
+		c.diff.Declare(secretsField.key+"."+key, goal.String())
 		if have.equal(goal, own) {
 			continue
 		}
-		c.differences.Add(secretsField.key+"."+key, have.String(), goal.String())
+		c.diff.Add(secretsField.key+"."+key, have.String(), goal.String())
 		if merged[key] = goal; goal == (secret{}) {
 			delete(merged, key)
 		}

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"strings"
 
 	"cloud.google.com/go/storage"
 
@@ -29,10 +30,25 @@ const (
 
 // Object returns the name in the bucket that a package with that digest gets.
 func Object(spec deployer.Spec, digest string) string {
-	return cmp.Or(spec.Settings.GCP.Object, objectPrefix(spec)+digest+".zip")
+	if spec.Sandbox != "" {
+		return objectPrefix(sandboxFunction(spec.Name, spec.Sandbox)) + digest + ".zip"
+	}
+	return cmp.Or(spec.Settings.GCP.Object, objectPrefix(spec.Name)+digest+".zip")
 }
 
-func objectPrefix(spec deployer.Spec) string { return "fnwatch/" + spec.Name + "/" }
+func objectPrefix(function string) string { return "fnwatch/" + function + "/" }
+
+func (f *function) object(digest string) string { return Object(f.spec, digest) }
+
+// bucket returns where the function's sources go, or "" if Google keeps them. For a
+// Cloud Run function it keeps none, so the default there is gcloud's bucket.
+func (f *function) bucket() string {
+	if f.spec.Bucket != "" || f.generation() != onRun {
+		return f.spec.Bucket
+	}
+	project := strings.NewReplacer(":", "_", ".", "_", "google", "elgoog").Replace(f.target.Account) // as a bucket's name requires
+	return "run-sources-" + project + "-" + f.target.Region
+}
 
 // payload is a zip on its way up.
 type payload struct {
@@ -75,10 +91,10 @@ func (f *function) upload(ctx context.Context, base *state, d deployer.Deploymen
 	if base.generation == 1 && p.size > maxUploadGen1 {
 		return source{}, fmt.Errorf("the zip is %s, and generation 1 takes %s; exclude files, or use generation 2", size.Format(p.size), size.Format(maxUploadGen1))
 	}
-	if f.spec.Bucket != "" {
+	if f.bucket() != "" {
 		return f.store(ctx, p)
 	}
-	src, err := f.api(base.generation).uploadURL(ctx, base)
+	src, err := f.api(base.generation).(sourceKeeper).uploadURL(ctx, base)
 	if err == nil {
 		err = f.pace.retry(ctx, func() error { return f.put(ctx, src.uploadURL, base.generation, p) })
 	}
@@ -119,7 +135,7 @@ func (f *function) store(ctx context.Context, p payload) (source, error) {
 	if _, err := io.Copy(checksum, io.NewSectionReader(p.file, 0, p.size)); err != nil {
 		return source{}, err
 	}
-	object := f.clients.storage.Bucket(f.spec.Bucket).Object(Object(f.spec, p.digest))
+	object := f.clients.storage.Bucket(f.bucket()).Object(f.object(p.digest))
 	var stored *storage.ObjectAttrs
 	err := f.pace.retry(ctx, func() (err error) {
 		stored, err = f.storeOnce(ctx, object, p, checksum.Sum32())
@@ -130,11 +146,11 @@ func (f *function) store(ctx context.Context, p payload) (source, error) {
 	})
 	switch {
 	case hasStatus(err, http.StatusNotFound):
-		return source{}, fmt.Errorf(`the bucket %s does not exist; create it, or remove "bucket:" to upload without one`, f.spec.Bucket)
+		return source{}, fmt.Errorf(`the bucket %s does not exist; create it, or remove "bucket:" to upload without one`, f.bucket())
 	case err != nil:
-		return source{}, fmt.Errorf("cannot upload gs://%s/%s: %w", f.spec.Bucket, object.ObjectName(), err)
+		return source{}, fmt.Errorf("cannot upload gs://%s/%s: %w", f.bucket(), object.ObjectName(), err)
 	}
-	return source{bucket: f.spec.Bucket, object: object.ObjectName(), generation: stored.Generation}, nil
+	return source{bucket: f.bucket(), object: object.ObjectName(), generation: stored.Generation}, nil
 }
 
 // storeOnce writes on a condition, which makes it safe to repeat. It does not
@@ -169,7 +185,8 @@ func (f *function) storeOnce(ctx context.Context, object *storage.ObjectHandle, 
 func (f *function) checkNotOverwritten(ctx context.Context, src source) error {
 	return f.pace.retry(ctx, func() error {
 		present, err := f.clients.storage.Bucket(src.bucket).Object(src.object).Attrs(ctx)
-		if errors.Is(err, storage.ErrObjectNotExist) || err == nil && present.Generation != src.generation {
+		overwritten := err == nil && present.Generation != src.generation
+		if overwritten || errors.Is(err, storage.ErrObjectNotExist) {
 			return deployer.Errorf(deployer.ErrChanged, "something else replaced gs://%s/%s during the deploy", src.bucket, src.object)
 		}
 		return err

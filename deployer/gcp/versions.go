@@ -6,15 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
 
-	"google.golang.org/api/run/v2"
-
 	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/internal/poll"
 )
 
 func (f *function) Releases(ctx context.Context) (_ deployer.Releases, err error) {
@@ -28,11 +24,12 @@ func (f *function) Releases(ctx context.Context) (_ deployer.Releases, err error
 		r.Current = s.version
 	}
 	if s.generation == 1 {
-		number, _ := strconv.Atoi(s.version) // it was one
-		r.Versions = []deployer.Version{{
-			ID: s.version, Number: number, QualifiedID: f.qualifiedID(s), Created: s.modified,
-			Digest: labelledDigest(s.labels), Code: s.codeOf(s.version), Failed: s.failure != "",
-		}}
+		v := deployer.Version{ID: s.version, Number: s.attempts, QualifiedID: f.qualifiedID(s), Created: s.modified, Code: s.codeOf(s.version), Failed: s.failure != ""}
+		describeOrigin(&v, s.labels)
+		if s.recordedAt() != 0 && !s.untouched() { // another tool's deploy carried the labels over
+			describeOrigin(&v, nil)
+		}
+		r.Versions = []deployer.Version{v}
 		return r, nil
 	}
 	service, err := f.getService(ctx)
@@ -41,7 +38,7 @@ func (f *function) Releases(ctx context.Context) (_ deployer.Releases, err error
 	} else if err != nil {
 		return deployer.Releases{}, err
 	}
-	r.Aliases = readAliases(service)
+	r.Aliases = lasting(readAliases(service))
 	r.Versions, err = f.revisions(ctx, s)
 	return r, err
 }
@@ -56,42 +53,27 @@ func (s *state) codeOf(version string) deployer.Code {
 	return code
 }
 
-func (f *function) getService(ctx context.Context) (*run.GoogleCloudRunV2Service, error) {
-	service, err := fetch(ctx, f.pace, f.clients.run.Services.Get(f.service()))
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the Cloud Run service of %s: %w", f.target.Name, err)
-	}
-	return service, nil
-}
-
 // revisions lists the service's revisions, newest first.
 func (f *function) revisions(ctx context.Context, s *state) ([]deployer.Version, error) {
 	const pageSize = 1000 // as many as a service keeps
 	var versions []deployer.Version
 	replaced := map[string]string{}
-	for token := ""; ; {
+	err := eachPage(func(token string) (string, error) {
 		page, err := fetch(ctx, f.pace, f.clients.run.Services.Revisions.List(f.service()).PageSize(pageSize).PageToken(token))
-		if err != nil {
-			return nil, fmt.Errorf("cannot list the revisions of %s: %w", f.target.Name, err)
+		for _, r := range orZero(page).Revisions {
+			id := shortName(r.Name)
+			v := deployer.Version{ID: id, QualifiedID: r.Name, Created: parseTime(r.CreateTime), Code: s.codeOf(id), Failed: startFailure(r) != ""}
+			describeOrigin(&v, r.Labels)
+			versions, replaced[id] = append(versions, v), r.Labels[replacesLabel]
 		}
-		for _, r := range page.Revisions {
-			id := path.Base(r.Name)
-			replaced[id] = r.Labels[replacesLabel]
-			versions = append(versions, deployer.Version{
-				ID: id, QualifiedID: r.Name, Created: parseTime(r.CreateTime),
-				Digest: labelledDigest(r.Labels), Code: s.codeOf(id), Failed: slices.ContainsFunc(r.Conditions, notReady),
-			})
-		}
-		if token = page.NextPageToken; token == "" {
-			versions = numbered(versions)
-			dropInheritedDigests(versions, replaced)
-			return versions, nil
-		}
+		return orZero(page).NextPageToken, err
+	})
+	if err != nil {
+		return nil, fmt.Errorf("cannot list the revisions of %s: %w", f.target.Name, err)
 	}
-}
-
-func notReady(c *run.GoogleCloudRunV2Condition) bool {
-	return c.Type == "Ready" && c.State != "CONDITION_SUCCEEDED"
+	versions = numbered(versions)
+	dropInheritedOrigins(versions, replaced)
+	return versions, nil
 }
 
 var revisionNumber = regexp.MustCompile(`-(\d{5,})-[a-z0-9]+$`)
@@ -104,18 +86,18 @@ func numberOf(revision string) (number int) {
 	return number
 }
 
-// dropInheritedDigests forgets the digests that other tools' deploys carried over
+// dropInheritedOrigins forgets the labels that other tools' deploys carried over
 // from ours. One of ours comes straight after the revision that its label says it
 // replaced, but for any that failed in between. The versions are newest first.
-func dropInheritedDigests(versions []deployer.Version, replaced map[string]string) {
+func dropInheritedOrigins(versions []deployer.Version, replaced map[string]string) {
 	for i, v := range versions {
 		before, older := v.Number-1, versions[i+1:]
 		for len(older) > 0 && older[0].Failed && older[0].Number == before {
 			before, older = before-1, older[1:]
 		}
-		follows := len(older) > 0 && older[0].ID == replaced[v.ID] || numberOf(replaced[v.ID]) == before
-		if !follows {
-			versions[i].Digest = ""
+		followsByName := len(older) > 0 && older[0].ID == replaced[v.ID]
+		if !followsByName && numberOf(replaced[v.ID]) != before {
+			describeOrigin(&versions[i], nil)
 		}
 	}
 }
@@ -145,16 +127,17 @@ func (f *function) Pinned(ctx context.Context) (_ map[string]string, err error) 
 		return nil, err
 	}
 	pinned := map[string]string{}
-	if s.generation == 2 {
+	if s.generation != 1 {
 		service, err := f.getService(ctx)
 		if hasStatus(err, http.StatusNotFound) {
 			return pinned, nil
 		} else if err != nil {
 			return nil, err
 		}
-		pinned[path.Base(service.LatestCreatedRevision)] = "the latest revision"
-		pinned[path.Base(service.LatestReadyRevision)] = "the latest working revision"
-		delete(pinned, path.Base(""))
+		pinned[orZero(orZero(s.second).ServiceConfig).Revision] = "the revision that the Functions API names"
+		pinned[shortName(service.LatestCreatedRevision)] = "the latest revision"
+		pinned[shortName(service.LatestReadyRevision)] = "the latest working revision"
+		delete(pinned, "")
 	}
 	if s.version != "" {
 		pinned[s.version] = "the function's present version"
@@ -175,43 +158,24 @@ func (f *function) DeleteVersion(ctx context.Context, id string) (err error) {
 	case !revisionName.MatchString(id):
 		return fmt.Errorf("%q is not a revision of %s", id, f.target.Name)
 	}
-	var op *run.GoogleLongrunningOperation
-	err = f.pace.write(ctx, func() error {
+	err = f.perform(ctx, f.runOperation, func() (operation, error) {
 		service, err := f.getService(ctx)
 		if err != nil {
-			return err
+			return operation{}, err
 		}
 		// Cloud Run would delete a tagged revision, and the tag with it.
-		for _, alias := range readAliases(service) {
+		for _, alias := range lasting(readAliases(service)) {
 			if slices.ContainsFunc(alias.Routes, func(r deployer.Route) bool { return r.Version == id }) {
-				return fmt.Errorf("the alias %s leads to it", alias.Name)
+				return operation{}, deployer.Errorf(deployer.ErrInUse, "the alias %s leads to it", alias.Name)
 			}
 		}
-		op, err = once(ctx, f.clients.run.Services.Revisions.Delete(f.service()+"/revisions/"+id))
-		return err
+		return readOperationRun(once(ctx, f.clients.run.Services.Revisions.Delete(f.service()+"/revisions/"+id)))
 	})
-	if hasStatus(err, http.StatusNotFound) {
+	switch {
+	case err == nil, hasStatus(err, http.StatusNotFound):
 		return nil
-	} else if err == nil {
-		err = f.awaitRun(ctx, op)
+	case errors.Is(err, deployer.ErrInUse):
+		return err
 	}
-	if err != nil {
-		return fmt.Errorf("cannot delete %s: %w", id, err)
-	}
-	return nil
-}
-
-// awaitRun polls a Cloud Run operation to its end.
-func (f *function) awaitRun(ctx context.Context, op *run.GoogleLongrunningOperation) error {
-	return poll.Until(ctx, f.pace.pollEvery, func() (_ bool, err error) {
-		if !op.Done {
-			if op, err = fetch(ctx, f.pace, f.clients.run.Operations.Get(op.Name)); err != nil {
-				return false, err
-			}
-		}
-		if op.Error != nil {
-			return true, operation{code: op.Error.Code, message: op.Error.Message}.err()
-		}
-		return op.Done, nil
-	})
+	return fmt.Errorf("cannot delete %s: %w", id, err)
 }
