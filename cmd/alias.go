@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fnwatch/fnwatch/ui"
+	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
 func (a *app) alias() *cobra.Command {
@@ -41,15 +41,11 @@ On Google generation 2, the alias "traffic" is the main URL's split.`,
 			if inRange := percent >= 0 && percent <= 100; err != nil || !inRange {
 				return usagef("--weight %s is not a percentage; give a number from 0 to 100, such as 10", weight)
 			}
-			return a.change(ctx, args[:1], false, func(p project) ([]ui.Result, error) {
-				fn, err := p.only(args[0])
-				if err != nil {
-					return nil, err
+			return a.changeTo(ctx, args[:1], plan.SetAlias{Name: args[1], Version: args[2], Percent: percent}, false, func(p project) error {
+				if _, err := p.only(args[0]); err != nil {
+					return err
 				}
-				if err := p.checkAlias(args[1]); err != nil {
-					return nil, err
-				}
-				return p.SetAlias(ctx, fn, args[1], args[2], percent)
+				return p.checkAlias(args[1])
 			})
 		}),
 	}
@@ -65,12 +61,9 @@ func (a *app) aliasRemove() *cobra.Command {
 		Args:              exactly(2),
 		ValidArgsFunction: a.completeFunction,
 		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
-			return a.change(ctx, args[:1], false, func(p project) ([]ui.Result, error) {
-				fn, err := p.only(args[0])
-				if err != nil {
-					return nil, err
-				}
-				return p.RemoveAlias(ctx, fn, args[1])
+			return a.changeTo(ctx, args[:1], plan.RemoveAlias{Name: args[1]}, false, func(p project) error {
+				_, err := p.only(args[0])
+				return err
 			})
 		}),
 	}

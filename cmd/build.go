@@ -16,12 +16,13 @@ import (
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer/aws"
 	"github.com/fnwatch/fnwatch/deployer/gcp"
-	"github.com/fnwatch/fnwatch/internal/engine"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
+	"github.com/fnwatch/fnwatch/internal/report"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
 func (a *app) build() *cobra.Command {
-	var opts engine.BuildOptions
+	var opts reconcile.BuildOptions
 	var terraform bool
 	command := &cobra.Command{
 		Use:   "build [FN...]",
@@ -41,7 +42,7 @@ func (a *app) build() *cobra.Command {
 				if terraform {
 					return a.buildForTerraform(ctx, p, opts)
 				}
-				results := p.Build(ctx, p.fns, opts)
+				results := report.Results(p.Build(ctx, p.fns, opts))
 				a.out().Builds(results)
 				return failure(results)
 			})
@@ -56,7 +57,7 @@ func (a *app) build() *cobra.Command {
 	return command
 }
 
-func (a *app) buildForTerraform(ctx context.Context, p project, opts engine.BuildOptions) error {
+func (a *app) buildForTerraform(ctx context.Context, p project, opts reconcile.BuildOptions) error {
 	if len(p.fns) != 1 {
 		return usagef("--terraform describes one function, and %d are selected; give its key", len(p.fns))
 	}
@@ -65,8 +66,8 @@ func (a *app) buildForTerraform(ctx context.Context, p project, opts engine.Buil
 		return usagef("%s: --terraform describes one zip, and dependency_layer makes two; turn it off", fn.Key)
 	}
 	// Terraform compares the zip's path too, and its place in the cache differs between checkouts.
-	opts.Out = cmp.Or(opts.Out, filepath.Join(engine.StateDir(p.cfg.Dir), "terraform", url.PathEscape(p.cfg.Stage)))
-	result := p.Build(ctx, p.fns, opts)[0]
+	opts.Out = cmp.Or(opts.Out, filepath.Join(reconcile.StateDir(p.Config.Dir), "terraform", url.PathEscape(p.Config.Stage)))
+	result := report.Result(p.Build(ctx, p.fns, opts)[0])
 	if result.Outcome == ui.Failed {
 		return errors.New(fn.Key + ": " + result.Error)
 	}

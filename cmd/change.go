@@ -4,8 +4,26 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/fnwatch/fnwatch/internal/plan"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/ui"
 )
+
+// changeTo runs a command that takes functions to goal, once check has accepted them.
+func (a *app) changeTo(ctx context.Context, patterns []string, goal plan.Goal, dryRun bool, check func(project) error) error {
+	mode := reconcile.Apply
+	if dryRun {
+		mode = reconcile.DryRun
+	}
+	return a.change(ctx, patterns, dryRun, func(p project) ([]ui.Result, error) {
+		if check != nil {
+			if err := check(p); err != nil {
+				return nil, err
+			}
+		}
+		return p.reach(ctx, goal, mode)
+	})
+}
 
 // change runs a command that writes to the cloud, unless it is a dry run.
 func (a *app) change(ctx context.Context, patterns []string, dryRun bool, work func(project) ([]ui.Result, error)) error {
@@ -26,10 +44,10 @@ func (a *app) change(ctx context.Context, patterns []string, dryRun bool, work f
 
 // confirm asks before a write to a protected stage.
 func (a *app) confirm(ctx context.Context, p project) error {
-	if !p.cfg.Protected || a.yes {
+	if !p.Config.Protected || a.yes {
 		return nil
 	}
-	stage := p.cfg.Subject()
+	stage := p.Config.Subject()
 	if !a.interactive() {
 		return usagef("%s is protected, and there is no terminal to ask on; add --yes", stage)
 	}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"os"
 
+	"github.com/fnwatch/fnwatch/internal/cloud"
 	"github.com/fnwatch/fnwatch/internal/config"
 )
 
@@ -27,12 +28,16 @@ func (a *app) loadStage(opts config.Options) (*config.Config, error) {
 	if err != nil {
 		return nil, usage(err)
 	}
-	opts.WithoutStack = a.local || a.buildsOnly
-	return load(path, opts)
+	return a.load(path, opts)
 }
 
-func load(path string, opts config.Options) (*config.Config, error) {
+// load reads a config, and lays the command line over it.
+func (a *app) load(path string, opts config.Options) (*config.Config, error) {
+	opts.WithoutStack = a.local || a.buildsOnly
 	cfg, err := config.Load(path, opts)
+	if err == nil && a.local {
+		cloud.Localize(cfg)
+	}
 	return cfg, usage(err)
 }
 
@@ -40,7 +45,7 @@ func load(path string, opts config.Options) (*config.Config, error) {
 // does not load here, for want of a variable, cannot be told apart.
 func protectedStages(cfg *config.Config) (protected []*config.Config) {
 	for _, name := range cfg.OtherProtected {
-		if stage, err := load(cfg.Path, config.Options{Stage: name, WithoutEnv: true}); err == nil {
+		if stage, err := config.Load(cfg.Path, config.Options{Stage: name, WithoutEnv: true}); err == nil {
 			protected = append(protected, stage)
 		}
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fnwatch/fnwatch/internal/config"
-	"github.com/fnwatch/fnwatch/internal/engine"
+	"github.com/fnwatch/fnwatch/internal/dev"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
@@ -30,7 +30,7 @@ A failed build, a cloud error or a broken config does not end it.`,
   fnwatch dev --json | jq 'select(.event == "result")'`,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			return a.watch(ctx, engine.DevOptions{Patterns: args, Poll: poll}, plain)
+			return a.watch(ctx, dev.Options{Patterns: args, Poll: poll}, plain)
 		}),
 	}
 	command.Flags().BoolVar(&plain, "plain", false, "print lines instead of showing the panel")
@@ -39,7 +39,7 @@ A failed build, a cloud error or a broken config does not end it.`,
 }
 
 // watch runs dev or status --watch: in the panel if there is a terminal for it.
-func (a *app) watch(ctx context.Context, opts engine.DevOptions, plain bool) error {
+func (a *app) watch(ctx context.Context, opts dev.Options, plain bool) error {
 	ctx, stop := context.WithCancel(ctx)
 	panel := !plain && !a.json && a.interactive() && isScreen(a.stdout)
 	opts.Detail, opts.Outputs = panel, regularFiles(a.stdout, a.stderr)
@@ -61,21 +61,21 @@ func (a *app) watch(ctx context.Context, opts engine.DevOptions, plain bool) err
 	}()
 	return a.withProject(opts.Patterns, waiting.add, func(p project) error {
 		// Not a new search upward: if this file goes, that could find another project's.
-		opts.Reload = func() (*config.Config, error) { return load(p.cfg.Path, config.Options{Stage: p.cfg.Stage}) }
-		dev, err := p.Dev(ctx, opts)
+		opts.Reload = func() (*config.Config, error) { return a.load(p.Config.Path, config.Options{Stage: p.Config.Stage}) }
+		d, err := dev.New(ctx, p.Project, p.out, opts)
 		if err != nil {
 			return err
 		}
 		if !panel {
-			dev.Run(ctx)
+			d.Run(ctx)
 			return exitInterrupted
 		}
 		stopped := make(chan struct{})
 		go func() {
 			defer close(stopped)
-			dev.Run(ctx)
+			d.Run(ctx)
 		}()
-		err = ui.Panel(ctx, a.stdin, a.stdout, events, dev)
+		err = ui.Panel(ctx, a.stdin, a.stdout, events, d.Actions())
 		if ctx.Err() != nil || errors.Is(err, ui.ErrInterrupted) {
 			err = exitInterrupted
 		}

@@ -5,6 +5,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/fnwatch/fnwatch/internal/plan"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
@@ -19,7 +21,11 @@ func (a *app) diff() *cobra.Command {
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			return a.withProject(args, a.out().Progress, func(p project) error {
-				results, err := p.Diff(ctx, p.fns, patch)
+				mode := reconcile.Diff
+				if patch {
+					mode = reconcile.Patch
+				}
+				results, err := p.reach(ctx, plan.Push{}, mode)
 				if err != nil {
 					return err
 				}

@@ -10,6 +10,7 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/deployer/aws"
 	"github.com/fnwatch/fnwatch/deployer/gcp"
+	"github.com/fnwatch/fnwatch/internal/doctor"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
@@ -26,7 +27,7 @@ func (a *app) doctor() *cobra.Command {
 				return a.printPolicy(args)
 			}
 			return a.withProject(args, a.out().Progress, func(p project) error {
-				checks := p.Doctor(ctx, p.fns)
+				checks := doctor.Examine(ctx, p.Project, p.fns)
 				a.out().Checks(checks)
 				if slices.ContainsFunc(checks, func(c ui.Check) bool { return c.Level == ui.Error }) {
 					return exitFailed

@@ -7,7 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fnwatch/fnwatch/internal/engine"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
@@ -34,7 +34,7 @@ config, this folder's.`,
 			if err != nil {
 				return err
 			}
-			server, err := startLocalCloud(engine.StateDir(dir), listen)
+			server, err := startLocalCloud(reconcile.StateDir(dir), listen)
 			if err != nil {
 				return err
 			}

@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/internal/engine"
+	"github.com/fnwatch/fnwatch/internal/dev"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
@@ -68,7 +68,7 @@ func (a *app) exit(ctx context.Context, err error) int {
 	case ctx.Err() != nil:
 		code, err = exitInterrupted, errors.New("interrupted")
 	case said:
-	case isUsage || errors.Is(err, engine.ErrProtected) || errors.Is(err, deployer.ErrAccount):
+	case isUsage || errors.Is(err, dev.ErrProtected) || errors.Is(err, deployer.ErrAccount):
 		code = exitUsage
 	default:
 		code = exitFailed

@@ -7,11 +7,12 @@ import (
 	"os"
 	"path/filepath"
 
+	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/emulator"
-	"github.com/fnwatch/fnwatch/internal/engine"
 	"github.com/fnwatch/fnwatch/internal/importer"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
 )
 
 // draftFromCloud reads deployed functions and, if asked, unpacks their code in dir.
@@ -19,16 +20,19 @@ import (
 func (a *app) draftFromCloud(ctx context.Context, opts initOptions, names []string, dir string) (draft importer.Draft, written []string, err error) {
 	var local *emulator.Server
 	if a.local {
-		if local, err = startLocalCloud(engine.StateDir(dir), ""); err != nil {
+		if local, err = startLocalCloud(reconcile.StateDir(dir), ""); err != nil {
 			return draft, nil, err
 		}
 		defer local.Close()
 	}
-	clouds := providers(local)
-	provider := clouds.AWS(config.AWS{Region: opts.place.Region, Profile: opts.place.Profile})
+	from := builder.AWS
 	if opts.fromGCP {
-		provider = clouds.GCP(config.GCP{Region: opts.place.Region, Project: opts.place.Project})
+		from = builder.GCP
 	}
+	provider := clouds(local).Provider(&config.Config{
+		AWS: config.AWS{Region: opts.place.Region, Profile: opts.place.Profile},
+		GCP: config.GCP{Region: opts.place.Region, Project: opts.place.Project},
+	}, from)
 
 	// Every name is looked up before the first file is written.
 	fns, seen := make([]deployer.Function, len(names)), make([]deployer.Observed, len(names))

@@ -8,7 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fnwatch/fnwatch/internal/config"
-	"github.com/fnwatch/fnwatch/internal/engine"
+	"github.com/fnwatch/fnwatch/internal/event"
+	"github.com/fnwatch/fnwatch/internal/report"
 )
 
 func (a *app) invoke() *cobra.Command {
@@ -33,14 +34,15 @@ retried. An error that the function raises is printed, and the exit code is 1.`,
 				if err != nil {
 					return err
 				}
-				event, err := a.readEvent(data, fn)
+				payload, err := a.readEvent(data, fn)
 				if err != nil {
 					return usage(err)
 				}
-				response, err := p.Invoke(ctx, fn, alias, event)
+				reply, err := p.Invoke(ctx, fn, alias, payload)
 				if err != nil {
 					return fmt.Errorf("%s: %w", fn.Key, err)
 				}
+				response := report.Response(reply)
 				if raw {
 					a.out().RawResponse(response)
 				} else {
@@ -62,15 +64,15 @@ retried. An error that the function raises is printed, and the exit code is 1.`,
 func (a *app) readEvent(data string, fn config.Function) ([]byte, error) {
 	switch path, isFile := strings.CutPrefix(data, "@"); {
 	case data == "":
-		return engine.ReadEventFile(fn.Invoke)
+		return event.ReadFile(fn.Invoke)
 	case data == "-":
-		return engine.ReadEvent("stdin", a.stdin)
+		return event.Read("stdin", a.stdin)
 	case isFile && path != "":
-		return engine.ReadEventFile(path)
+		return event.ReadFile(path)
 	}
-	event, err := engine.ReadEvent("--data", strings.NewReader(data))
+	payload, err := event.Read("--data", strings.NewReader(data))
 	if err != nil {
 		return nil, fmt.Errorf("%w, or a file as @FILE", err)
 	}
-	return event, nil
+	return payload, nil
 }

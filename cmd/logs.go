@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+
+	"github.com/fnwatch/fnwatch/internal/logs"
 )
 
 func (a *app) logs() *cobra.Command {
@@ -24,7 +26,7 @@ func (a *app) logs() *cobra.Command {
 				return err
 			}
 			return a.withProject(args, a.out().Stream, func(p project) error {
-				err := p.Logs(ctx, p.fns, start, follow)
+				err := logs.Show(ctx, p.Project, p.out, p.fns, start, follow)
 				if ctx.Err() != nil {
 					return exitInterrupted
 				}

@@ -6,12 +6,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fnwatch/fnwatch/internal/config"
-	"github.com/fnwatch/fnwatch/internal/engine"
+	"github.com/fnwatch/fnwatch/internal/plan"
+	"github.com/fnwatch/fnwatch/internal/report"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
 func (a *app) promote() *cobra.Command {
-	var opts engine.PushOptions
+	var goal plan.Push
 	var from string
 	command := &cobra.Command{
 		Use:   "promote [FN...] --from STAGE",
@@ -29,17 +30,18 @@ another account. Settings and the release are this stage's.`,
 				return err
 			}
 			return a.change(ctx, args, false, func(p project) ([]ui.Result, error) {
-				if from == p.cfg.Stage {
+				if from == p.Config.Stage {
 					return nil, usagef("--from names the stage being pushed to; choose that one with --stage")
 				}
-				if err := p.checkAlias(opts.Tag); err != nil {
+				if err := p.checkAlias(goal.Tag); err != nil {
 					return nil, err
 				}
-				return p.Promote(ctx, p.fns, source, opts)
+				outcomes, err := p.Promote(ctx, p.fns, source, goal)
+				return report.Results(outcomes), err
 			})
 		}),
 	}
-	addPushFlags(command, &opts)
+	addPushFlags(command, &goal)
 	command.Flags().StringVar(&from, "from", "", "the `stage` to take the package from")
 	must(command.RegisterFlagCompletionFunc("from", a.completeStages))
 	return command

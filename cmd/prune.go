@@ -6,12 +6,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fnwatch/fnwatch/internal/engine"
-	"github.com/fnwatch/fnwatch/ui"
+	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
 func (a *app) prune() *cobra.Command {
-	var opts engine.PruneOptions
+	var goal plan.Prune
+	var dryRun bool
 	command := &cobra.Command{
 		Use:   "prune [FN...] --keep N",
 		Short: "Delete old versions, and fnwatch's own old archives and layers",
@@ -21,18 +21,18 @@ provisioned concurrency or an event source needs. It never deletes a function.`,
   fnwatch prune api --keep 5 --tags 'build-*'`,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
-			if opts.Keep < 0 {
-				return usagef("--keep %d is negative; give the number of versions to keep", opts.Keep)
+			if goal.Keep < 0 {
+				return usagef("--keep %d is negative; give the number of versions to keep", goal.Keep)
 			}
-			if _, err := path.Match(opts.Tags, ""); err != nil {
-				return usagef("--tags %s is not a glob; give one such as 'build-*'", opts.Tags)
+			if _, err := path.Match(goal.Tags, ""); err != nil {
+				return usagef("--tags %s is not a glob; give one such as 'build-*'", goal.Tags)
 			}
-			return a.change(ctx, args, opts.DryRun, func(p project) ([]ui.Result, error) { return p.Prune(ctx, p.fns, opts) })
+			return a.changeTo(ctx, args, goal, dryRun, nil)
 		}),
 	}
-	command.Flags().IntVar(&opts.Keep, "keep", 0, "keep the newest `N`")
-	command.Flags().StringVar(&opts.Tags, "tags", "", "also remove the tags that match this `glob`")
-	command.Flags().BoolVar(&opts.DryRun, "dry-run", false, "only say what would be deleted")
+	command.Flags().IntVar(&goal.Keep, "keep", 0, "keep the newest `N`")
+	command.Flags().StringVar(&goal.Tags, "tags", "", "also remove the tags that match this `glob`")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say what would be deleted")
 	must(command.MarkFlagRequired("keep"))
 	return command
 }

@@ -5,12 +5,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fnwatch/fnwatch/internal/engine"
-	"github.com/fnwatch/fnwatch/ui"
+	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
 func (a *app) push() *cobra.Command {
-	var opts engine.PushOptions
+	var goal plan.Push
 	command := &cobra.Command{
 		Use:   "push [FN...]",
 		Short: "Build, compare, update and release, once",
@@ -22,21 +21,16 @@ It stops with exit code 4 rather than overwrite someone else's deploy.`,
   fnwatch push api --tag build-120`,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			return a.change(ctx, args, false, func(p project) ([]ui.Result, error) {
-				if err := p.checkAlias(opts.Tag); err != nil {
-					return nil, err
-				}
-				return p.Push(ctx, p.fns, opts)
-			})
+			return a.changeTo(ctx, args, goal, false, func(p project) error { return p.checkAlias(goal.Tag) })
 		}),
 	}
-	addPushFlags(command, &opts)
+	addPushFlags(command, &goal)
 	return command
 }
 
-func addPushFlags(command *cobra.Command, opts *engine.PushOptions) {
-	addForceFlag(command, &opts.Force)
-	command.Flags().StringVar(&opts.Tag, "tag", "", "publish, and give the version an alias with this `name` that never moves")
+func addPushFlags(command *cobra.Command, goal *plan.Push) {
+	addForceFlag(command, &goal.Force)
+	command.Flags().StringVar(&goal.Tag, "tag", "", "publish, and give the version an alias with this `name` that never moves")
 }
 
 func addForceFlag(command *cobra.Command, force *bool) {

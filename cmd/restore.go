@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fnwatch/fnwatch/ui"
+	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
 func (a *app) restore() *cobra.Command {
@@ -19,7 +19,7 @@ that code in .fnwatch/. Restore deploys it again, and changes nothing else.`,
 		Args:              needsFunction,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
-			return a.change(ctx, args, false, func(p project) ([]ui.Result, error) { return p.Restore(ctx, p.fns, force) })
+			return a.changeTo(ctx, args, plan.Restore{Force: force}, false, nil)
 		}),
 	}
 	addForceFlag(command, &force)

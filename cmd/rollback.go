@@ -5,12 +5,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fnwatch/fnwatch/internal/engine"
-	"github.com/fnwatch/fnwatch/ui"
+	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
 func (a *app) rollback() *cobra.Command {
-	var opts engine.RollbackOptions
+	var goal plan.RollBack
+	var dryRun bool
 	command := &cobra.Command{
 		Use:   "rollback FN...",
 		Short: "Go back to what was served before",
@@ -23,12 +23,12 @@ A later push of the same code does not undo it.`,
 		Args:              needsFunction,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
-			return a.change(ctx, args, opts.DryRun, func(p project) ([]ui.Result, error) { return p.Rollback(ctx, p.fns, opts) })
+			return a.changeTo(ctx, args, goal, dryRun, nil)
 		}),
 	}
-	command.Flags().StringVar(&opts.Alias, "alias", "", "the alias to roll back, by `name`")
-	command.Flags().StringVar(&opts.To, "to", "", "the `version` to go to or, with no alias, the start of a digest")
-	command.Flags().BoolVar(&opts.DryRun, "dry-run", false, "only say where it would go")
-	addForceFlag(command, &opts.Force)
+	command.Flags().StringVar(&goal.Alias, "alias", "", "the alias to roll back, by `name`")
+	command.Flags().StringVar(&goal.To, "to", "", "the `version` to go to or, with no alias, the start of a digest")
+	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say where it would go")
+	addForceFlag(command, &goal.Force)
 	return command
 }

@@ -1,5 +1,5 @@
-// Package cmd is fnwatch's command line. Each command parses its arguments, calls
-// the engine, and hands the result to ui.
+// Package cmd is fnwatch's command line. Each command parses its arguments, names a
+// goal for package reconcile, and hands the report to ui.
 package cmd
 
 import (

@@ -5,7 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fnwatch/fnwatch/internal/engine"
+	"github.com/fnwatch/fnwatch/internal/dev"
+	"github.com/fnwatch/fnwatch/internal/plan"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
 )
 
 func (a *app) status() *cobra.Command {
@@ -18,10 +20,10 @@ func (a *app) status() *cobra.Command {
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if watch {
-				return a.watch(ctx, engine.DevOptions{Patterns: args, LookOnly: true}, false)
+				return a.watch(ctx, dev.Options{Patterns: args, LookOnly: true}, false)
 			}
 			return a.withProject(args, a.out().Progress, func(p project) error {
-				results, err := p.Status(ctx, p.fns)
+				results, err := p.reach(ctx, plan.Push{}, reconcile.Status)
 				if err != nil {
 					return err
 				}

@@ -7,11 +7,12 @@ import (
 	"net/http"
 	"os"
 
-	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/deployer/aws"
-	"github.com/fnwatch/fnwatch/deployer/gcp"
+	clouds "github.com/fnwatch/fnwatch/internal/cloud"
 	"github.com/fnwatch/fnwatch/internal/config"
-	"github.com/fnwatch/fnwatch/internal/engine"
+	"github.com/fnwatch/fnwatch/internal/dev"
+	"github.com/fnwatch/fnwatch/internal/plan"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
+	"github.com/fnwatch/fnwatch/internal/report"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
@@ -28,7 +29,8 @@ const (
 
 // incarnation stands for one process of fnwatch.
 type incarnation struct {
-	*engine.Engine
+	*reconcile.Project
+	out       *report.Stream
 	fns       []config.Function
 	ctx       context.Context
 	interrupt context.CancelFunc
@@ -59,20 +61,12 @@ func (m *model) begin(v verb) *incarnation {
 	endpoint, secret := "http://"+listener.Addr().String(), m.witness.secret
 	run.fns, err = cfg.Select(nil)
 	check(m.t, err)
-	run.Engine, err = engine.New(cfg, engine.Options{
-		Local: true,
-		AWS: func(config.AWS) deployer.Provider {
-			return aws.New(aws.Options{Local: &aws.Local{Endpoint: endpoint, Secret: secret}})
-		},
-		GCP: func(config.GCP) deployer.Provider {
-			return gcp.New(gcp.Options{Local: &gcp.Local{Endpoint: endpoint, Secret: secret}})
-		},
-		Emit: func(event ui.Event) {
-			if event.Result != nil && v == developing {
-				m.with(func() { m.judgeResult(*event.Result) })
-			}
-		},
+	run.out = report.NewStream(ui.Session{}, func(event ui.Event) {
+		if event.Result != nil && v == developing {
+			m.with(func() { m.judgeResult(*event.Result) })
+		}
 	})
+	run.Project, err = reconcile.New(cfg, &clouds.Table{Local: &clouds.Local{Endpoint: endpoint, Secret: secret}}, run.out)
 	check(m.t, err)
 	return run
 }
@@ -86,20 +80,19 @@ func (m *model) end(run *incarnation) {
 // command runs a one-shot command, and has its result judged.
 func (m *model) command(v verb) (result ui.Result) {
 	run := m.begin(v)
-	var results []ui.Result
-	var err error
+	goal, mode := plan.Goal(plan.Push{Force: v == forcing}), reconcile.Apply
 	switch v {
 	case rollingBack:
-		results, err = run.Rollback(run.ctx, run.fns, engine.RollbackOptions{})
+		goal = plan.RollBack{}
 	case looking:
-		results, err = run.Status(run.ctx, run.fns)
-	default:
-		results, err = run.Push(run.ctx, run.fns, engine.PushOptions{Force: v == forcing})
+		mode = reconcile.Status
 	}
+	outcomes, err := run.Reconcile(run.ctx, run.fns, goal, mode)
 	m.end(run)
 	check(m.t, err)
-	m.with(func() { m.judgeResult(results[0]) })
-	return results[0]
+	result = report.Result(outcomes[0])
+	m.with(func() { m.judgeResult(result) })
+	return result
 }
 
 func (m *model) rollBack()  { m.betweenRuns(func() { m.command(rollingBack) }) }
@@ -140,12 +133,12 @@ type devRun struct {
 
 func (m *model) startDev() {
 	run := &devRun{m.begin(developing), make(chan struct{})}
-	dev, err := run.Dev(run.ctx, engine.DevOptions{Reload: m.loadConfig})
+	d, err := dev.New(run.ctx, run.Project, run.out, dev.Options{Reload: m.loadConfig})
 	check(m.t, err)
 	m.dev = run
 	go func() {
 		defer close(run.stopped)
-		dev.Run(run.ctx)
+		d.Run(run.ctx)
 	}()
 }
 

@@ -21,7 +21,7 @@ var (
 	firstSeed = flag.Uint64("seed", 1, "the seed of TestModel's first schedule, and of TestCrash")
 )
 
-// TestModel plays seeded schedules of a person's doings against the real engine and
+// TestModel plays seeded schedules of a person's doings against the real commands and
 // providers, while the cloud misbehaves. An oracle that reads the cloud for itself
 // judges every write and every result.
 func TestModel(t *testing.T) {

@@ -29,7 +29,7 @@ plant() {
 
 plant "A failed update counts as deployed" deployer/plan.go \
 	'/s.Code = s.Code || state.Failure != ""/d'
-plant "An upload is not recorded before it begins" internal/engine/record.go \
-	'/^func (r \*record) attempting/{n;d;}'
+plant "An upload is not recorded before it begins" internal/ledger/memory.go \
+	'/^func (m \*Memory) Attempting/{n;d;}'
 plant "A code update is not guarded by revision id" deployer/aws/deploy.go \
 	's/FunctionName: &f.target.Name, RevisionId: before.RevisionId,/FunctionName: \&f.target.Name,/'

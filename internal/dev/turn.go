@@ -1,0 +1,184 @@
+package dev
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/builds"
+	"github.com/fnwatch/fnwatch/internal/plan"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
+	"github.com/fnwatch/fnwatch/internal/report"
+	"github.com/fnwatch/fnwatch/ui"
+	"github.com/fnwatch/fnwatch/watcher"
+)
+
+var (
+	errOvertaken = errors.New("a newer save overtook the build")
+	errSignedOut = errors.New("waiting for valid credentials")
+)
+
+// turn runs the effects that need the disk or the cloud. A worker has one at a time.
+type turn struct {
+	*worker
+	// handle is opened for a build, and closed by the push that follows it.
+	handle     *reconcile.Handle
+	loop       loopDetector
+	waitsOnGit bool
+}
+
+func (t *turn) build(a assignment, e build) event {
+	cfg := a.project.Config
+	if e.cause != key {
+		if t.loop.absorbs(e.work) {
+			return skipped{}
+		}
+		if why := watcher.GitBusy(cfg.Workspace); why != "" || t.waitsOnGit {
+			t.dev.problems.set(gitProblem, why)
+			if t.waitsOnGit = why != ""; t.waitsOnGit {
+				return heldUp{3 * soon}
+			}
+		}
+		if wait := t.loop.wait(); wait > 0 {
+			return heldUp{wait}
+		}
+	}
+	if !e.quiet() {
+		t.dev.out.Emit(ui.Event{Progress: &ui.Progress{Function: a.fn.Key, Stage: "build", Files: relative(cfg.Dir, saved(e.changed))}})
+	}
+	ctx, cancel := context.WithCancelCause(t.ctx)
+	defer cancel(nil)
+	// A build that is suspected of writing its own inputs would overtake itself, and
+	// what the cancelled run wrote would pass for the user's.
+	if t.loop.rounds == 0 {
+		t.allowOvertaking(cancel)
+	}
+	t.handle = a.project.Open(a.fn)
+	t.handle.Quiet = true
+	batch := a.project.Builds.Begin(ctx, cfg, e.how(), a.fn)
+	artifact, err := t.handle.Build(ctx, batch)
+	t.allowOvertaking(nil)
+	t.noteInputs()
+
+	if errors.Is(context.Cause(ctx), errOvertaken) {
+		return heldUp{soon}
+	}
+	if err == nil {
+		err = t.loop.observe(cfg.Dir, slices.Concat(batch.Rewrote, rewrittenBy(a.fn, artifact)))
+	}
+	if err != nil {
+		return buildFailed{report.Result(t.handle.Close(err))}
+	}
+	return built{
+		pkg: pkg{artifact, artifact.Digest()}, at: time.Now(),
+		unsettled: t.dev.watcher.Load().Unsettled(), gitBusy: watcher.GitBusy(cfg.Workspace) != "",
+		removesFiles: func() bool { return len(builder.Compare(e.previous.artifact.Code, artifact.Code).Removed) > 0 },
+	}
+}
+
+func (w work) how() builds.How {
+	how := builds.How{Depth: builds.ChangedOnly, Changed: w.changed, Urgent: w.lane == direct}
+	if w.cause == key {
+		how.Depth, how.Urgent = builds.Afresh, true
+	} else if w.rescan {
+		how.Depth = builds.Rescan
+	}
+	return how
+}
+
+func (t *turn) push(e push) event {
+	ctx, done := t.dev.permits.writing(t.ctx)
+	defer done()
+	t.handle.Quiet = e.quiet
+	o := t.handle.Close(t.handle.Reconcile(ctx, e.goal, reconcile.Apply, e.artifact))
+	ending := refused
+	switch {
+	case o.Err == nil:
+		ending = succeeded
+		t.dev.toldLogin.Store(false)
+	case ctx.Err() != nil:
+		ending = interrupted
+	case t.signedOutAgain(&o):
+		ending = stillSignedOut
+	case isAny(o.Err, deployer.ErrTransient, deployer.ErrChanged, deployer.ErrCredentials, deployer.ErrAccount):
+		ending = mayPass
+	}
+	return pushed{result: report.Result(o), ending: ending, wrote: o.Wrote(), invoke: callAfter(&o)}
+}
+
+// signedOutAgain shortens a failure of credentials if the user has been told how to sign in.
+func (t *turn) signedOutAgain(o *reconcile.Outcome) bool {
+	again := errors.Is(o.Err, deployer.ErrCredentials) && t.dev.toldLogin.Swap(true)
+	if again {
+		o.Err = errSignedOut
+	}
+	return again
+}
+
+// callAfter returns the call that follows a deploy, if the config asks for one. It
+// goes through the first alias if that leads to the new code alone.
+func callAfter(o *reconcile.Outcome) *invoke {
+	if o.Function.Invoke == "" || !o.Wrote() || !o.Reached() {
+		return nil
+	}
+	if aliases := o.Facts.Spec.Release.Aliases; len(aliases) > 0 {
+		if alias, _ := o.Facts.Releases.Alias(aliases[0]); len(alias.Routes) == 1 && !o.Facts.Releases.Behind(alias) {
+			return &invoke{alias.Name}
+		}
+	}
+	return &invoke{}
+}
+
+func (t *turn) look(a assignment, e look) event {
+	// What a save would not release is not pending, though its aliases show as behind.
+	var goal plan.Goal = plan.Save{}
+	if t.dev.opts.LookOnly {
+		goal = plan.Push{}
+	}
+	h := a.project.Open(a.fn)
+	h.Quiet = true
+	var err error
+	if e.held || t.dev.watcher.Load().Unsettled() {
+		// Nothing is pushed, so it does no harm if the source is half written.
+		e.artifact, err = h.Build(t.ctx, a.project.Builds.Begin(t.ctx, a.project.Config, builds.How{Depth: builds.Rescan}, a.fn))
+	}
+	if err == nil {
+		err = h.Reconcile(t.ctx, goal, reconcile.Status, e.artifact)
+	}
+	o := h.Close(err)
+	t.signedOutAgain(&o)
+	return looked{result: report.Result(o), inSync: o.Reached() && o.Facts.Holds()}
+}
+
+func isAny(err error, kinds ...error) bool {
+	return slices.ContainsFunc(kinds, func(kind error) bool { return errors.Is(err, kind) })
+}
+
+// saved leaves out the temporary file of a save by rename, which is gone again.
+func saved(changed []string) []string {
+	present := slices.DeleteFunc(slices.Clone(changed), func(path string) bool {
+		_, err := os.Lstat(path)
+		return err != nil
+	})
+	if len(present) == 0 {
+		return changed
+	}
+	return present
+}
+
+// relative returns paths as the user knows them, from the project's folder.
+func relative(dir string, paths []string) []string {
+	var short []string
+	for _, path := range paths {
+		if rel, err := filepath.Rel(dir, path); err == nil {
+			path = rel
+		}
+		short = append(short, filepath.ToSlash(path))
+	}
+	return short
+}

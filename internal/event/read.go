@@ -1,0 +1,45 @@
+package event
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// maxBytes is Google's limit on a request, and above Lambda's.
+const maxBytes = 32 << 20
+
+// Read reads a JSON event as editors and shells save it. Errors call it name.
+func Read(name string, r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxBytes+1))
+	if err != nil {
+		return nil, fmt.Errorf("cannot read %s: %w", name, err)
+	}
+	if len(data) > maxBytes {
+		return nil, fmt.Errorf("%s is over %d MiB, which neither cloud accepts; send a smaller event", name, maxBytes>>20)
+	}
+	if syntax, ok := errors.AsType[*json.SyntaxError](json.Unmarshal(data, new(json.RawMessage))); ok {
+		line := 1 + strings.Count(string(data[:max(0, syntax.Offset-1)]), "\n")
+		return nil, fmt.Errorf(`%s is not JSON: line %d: %w; give an event such as {"id": 1}`, name, line, syntax)
+	}
+	return data, nil
+}
+
+// ReadFile is [Read] on a file. With no path, the event is {}.
+func ReadFile(path string) ([]byte, error) {
+	if path == "" {
+		return []byte("{}"), nil
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the event: %w", err)
+	}
+	defer file.Close()
+	return Read(path, file)
+}

@@ -1,0 +1,168 @@
+package ledger
+
+import (
+	"slices"
+
+	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/plan"
+	"github.com/fnwatch/fnwatch/store"
+)
+
+// What bounds a memory, and with it the zips saved for a function.
+const (
+	maxAttempts  = 32
+	maxSightings = 8
+	maxPackages  = 6 // the present one, and five rollbacks
+)
+
+// Memory is what the store holds of a function, with the rules for changing it.
+type Memory struct{ store.Record }
+
+// Facts returns m as a plan reads it.
+func (m *Memory) Facts() plan.Memory {
+	aliases := map[string]deployer.History{}
+	for name, h := range m.Aliases {
+		aliases[name] = deployer.History{Recorded: true, Newest: h.Newest, Targets: h.Targets, Tag: h.Tag, Owed: h.Owed}
+	}
+	return plan.Memory{
+		Memory: deployer.Memory{Baseline: deployer.Content(m.Baseline), Attempts: contents(m.Attempts), Displaced: m.Displaced, Aliases: aliases},
+		Served: contents(m.History), Overwritten: deployer.Content(m.Overwritten), Found: m.Found, Pushed: !m.LastPush.Time.IsZero(),
+	}
+}
+
+func contents(stored []store.Content) (list []deployer.Content) {
+	for _, c := range stored {
+		list = append(list, deployer.Content(c))
+	}
+	return list
+}
+
+// Recall returns the content behind a fingerprint, if it has been seen.
+func (m *Memory) Recall(fingerprint string) deployer.Content {
+	for _, s := range slices.Backward(m.Sightings) {
+		if fingerprint != "" && s.Fingerprint == fingerprint {
+			return deployer.Content(s.Content)
+		}
+	}
+	return deployer.Content{}
+}
+
+// RecallZip returns the code digest behind a zip's hash, if it has been seen.
+func (m *Memory) RecallZip(sha256 string) string {
+	for _, s := range slices.Backward(m.Sightings) {
+		if sha256 != "" && s.ZipSHA256 == sha256 {
+			return s.Content.Code
+		}
+	}
+	return ""
+}
+
+// Sighted notes that the package which the cloud describes as code holds c.
+func (m *Memory) Sighted(code deployer.Code, c deployer.Content) {
+	if described := code.Fingerprint != "" || code.ZipSHA256 != ""; !described || !c.Known() {
+		return
+	}
+	// One with a fingerprint says all that the sighting made before the upload did.
+	m.Sightings = without(m.Sightings, store.Sighting{ZipSHA256: code.ZipSHA256, Content: store.Content(c)})
+	m.Sightings = appendLast(m.Sightings, store.Sighting{Fingerprint: code.Fingerprint, ZipSHA256: code.ZipSHA256, Content: store.Content(c)}, maxSightings)
+}
+
+// Renamed notes that the package known as was now has another digest.
+func (m *Memory) Renamed(was, now deployer.Content) {
+	if m.Baseline == store.Content(was) {
+		m.Baseline = store.Content(now)
+	}
+	for _, list := range [][]store.Content{m.Attempts, m.History} {
+		for i := range list {
+			if list[i] == store.Content(was) {
+				list[i] = store.Content(now)
+			}
+		}
+	}
+}
+
+// Replacing notes the package that an upload is about to replace. Going back takes
+// it out of service. Otherwise a rollback can return to it, if it had deployed well.
+func (m *Memory) Replacing(seen deployer.Observed, c deployer.Content, back bool) {
+	// Noting it again keeps it from ageing out behind a run of failed uploads.
+	m.Sighted(seen.Code, c)
+	if slices.Contains(m.Attempts, store.Content(c)) {
+		m.Attempts = appendLast(m.Attempts, store.Content(c), maxAttempts)
+	}
+	if back {
+		m.Displaced = appendLast(m.Displaced, c.Digest(), maxAttempts)
+	} else if seen.Failure == "" {
+		m.served(c)
+	}
+}
+
+// Attempting notes an upload before it begins.
+func (m *Memory) Attempting(c deployer.Content, zipSHA256 string) {
+	m.Attempts = appendLast(m.Attempts, store.Content(c), maxAttempts)
+	m.Sighted(deployer.Code{ZipSHA256: zipSHA256}, c)
+}
+
+// Confirmed moves the baseline to c, which the cloud holds. Going back also rewinds
+// the history to c, and drops what was displaced so that no later rollback returns to it.
+func (m *Memory) Confirmed(c deployer.Content, back bool) {
+	content := store.Content(c)
+	if back {
+		m.History = slices.DeleteFunc(m.History, func(h store.Content) bool { return slices.Contains(m.Displaced, deployer.Content(h).Digest()) })
+		for i, h := range slices.Backward(m.History) {
+			if h == content {
+				m.History = m.History[:i]
+				break
+			}
+		}
+		m.served(c)
+	}
+	if m.Baseline == content && len(m.Attempts) == 0 {
+		return
+	}
+	if m.Baseline != content {
+		m.Found = !slices.Contains(m.Attempts, content)
+	}
+	m.Baseline, m.Attempts, m.Displaced = content, nil, without(m.Displaced, c.Digest())
+	m.served(c)
+}
+
+// served adds c to the packages that a rollback can return to.
+func (m *Memory) served(c deployer.Content) {
+	if c.Known() {
+		m.History = last(slices.Compact(append(m.History, store.Content(c))), maxPackages)
+	}
+}
+
+// Owing notes that the config's aliases are to follow the wanted package, before the
+// version that holds it is made. A later push can then finish what this one, or dev,
+// leaves undone, even for an alias that carries no note or is still being created.
+func (m *Memory) Owing(f *plan.Facts) {
+	for _, name := range f.Spec.Release.Aliases {
+		_, history := f.Alias(name)
+		// Earlier debts stand, since this deploy may fail and leave their version in place.
+		if len(history.Owed) == 0 {
+			history.Newest = f.Releases.Newest()
+		}
+		history.Owed = appendLast(slices.Clone(history.Owed), f.Package.Digest(), maxAttempts)
+		m.Moved(name, history)
+	}
+}
+
+// Moved replaces an alias's history.
+func (m *Memory) Moved(name string, h deployer.History) {
+	if m.Aliases == nil {
+		m.Aliases = map[string]store.AliasHistory{}
+	}
+	m.Aliases[name] = store.AliasHistory{Newest: h.Newest, Targets: h.Targets, Tag: h.Tag, Owed: h.Owed}
+}
+
+// appendLast moves item to the end of items, of which it keeps the last n.
+func appendLast[T comparable](items []T, item T, n int) []T {
+	return last(append(without(items, item), item), n)
+}
+
+func without[T comparable](items []T, item T) []T {
+	return slices.DeleteFunc(items, func(other T) bool { return other == item })
+}
+
+func last[T any](items []T, n int) []T { return items[max(0, len(items)-n):] }
