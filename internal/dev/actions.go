@@ -7,10 +7,7 @@ import (
 	"time"
 
 	"github.com/fnwatch/fnwatch/builder"
-	"github.com/fnwatch/fnwatch/internal/builds"
-	"github.com/fnwatch/fnwatch/internal/config"
 	events "github.com/fnwatch/fnwatch/internal/event"
-	"github.com/fnwatch/fnwatch/internal/logs"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/internal/report"
@@ -68,21 +65,12 @@ func (a Actions) Diff(ctx context.Context, function string) (ui.Result, error) {
 
 // Invoke implements [ui.Actions].
 func (a Actions) Invoke(ctx context.Context, function string) error {
-	w, err := a.dev.worker(function)
-	if err != nil {
-		return err
-	}
-	return a.dev.invoke(ctx, w.assigned(), "")
+	return a.Call(ctx, ui.Call{Function: function})
 }
 
 // Logs implements [ui.Actions].
 func (a Actions) Logs(ctx context.Context, function string) error {
-	w, err := a.dev.worker(function)
-	if err != nil {
-		return err
-	}
-	now := w.assigned()
-	return logs.Show(ctx, now.project, a.dev.out, []config.Function{now.fn}, time.Now().Add(-recentLogs), true)
+	return a.FollowLogs(ctx, []string{function})
 }
 
 func (d *Dev) worker(function string) (*worker, error) {
@@ -137,7 +125,7 @@ func (d *Dev) preview(ctx context.Context, function string, goal plan.Goal, mode
 	h.Quiet = true
 	var artifact *builder.Artifact
 	if plan.ShipsBuild(goal) {
-		artifact, err = h.Build(ctx, now.project.Builds.Begin(ctx, now.project.Config, builds.How{Depth: builds.Rescan, Urgent: true}, now.fn))
+		artifact, err = h.Build(ctx, now.freshBuild(ctx))
 	}
 	if err == nil {
 		err = h.Reconcile(ctx, goal, mode, artifact)

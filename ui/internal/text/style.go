@@ -6,8 +6,9 @@ import "strings"
 // terminal's own palette, which its theme has matched to its background, so
 // nobody has to ask the terminal whether it is light or dark.
 //
-// Lip Gloss is not used because importing it probes the terminal at start-up,
-// which inside tmux means running another process before every command.
+// Lip Gloss, and so Bubbles, is not used because importing it probes the terminal
+// at start-up. Inside tmux that runs another process before every command: an empty
+// Bubble Tea program took 7 ms to run there, and 20 ms with Bubbles 2.2 imported.
 type Style string
 
 // The styles.

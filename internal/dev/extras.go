@@ -1,0 +1,156 @@
+package dev
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/builds"
+	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/editor"
+	events "github.com/fnwatch/fnwatch/internal/event"
+	"github.com/fnwatch/fnwatch/internal/logs"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
+	"github.com/fnwatch/fnwatch/internal/report"
+	"github.com/fnwatch/fnwatch/ui"
+)
+
+var _ ui.ExtraActions = Actions{}
+
+// FollowLogs implements [ui.ExtraActions].
+func (a Actions) FollowLogs(ctx context.Context, functions []string) error {
+	var project *reconcile.Project
+	var fns []config.Function
+	for _, function := range functions {
+		now, err := a.dev.assigned(function)
+		if err != nil {
+			return err
+		}
+		project, fns = now.project, append(fns, now.fn)
+	}
+	return logs.Show(ctx, project, a.dev.out, fns, time.Now().Add(-recentLogs), true)
+}
+
+// Events implements [ui.ExtraActions].
+func (a Actions) Events(function string) (files, kinds []string, err error) {
+	now, err := a.dev.assigned(function)
+	if err != nil {
+		return nil, nil, err
+	}
+	return eventFiles(now.project.Config.Dir, now.fn), nil, nil
+}
+
+// eventFiles lists a function's invoke: file and its checks' events, then the JSON
+// files in the folders where events are usually kept. Paths are relative to dir.
+func eventFiles(dir string, fn config.Function) (files []string) {
+	add := func(path string) {
+		if rel, err := filepath.Rel(dir, path); path != "" && err == nil && !slices.Contains(files, rel) {
+			files = append(files, rel)
+		}
+	}
+	add(fn.Invoke)
+	for _, check := range fn.Deploy.Release.Checks {
+		add(check.Event)
+	}
+	folders := []string{filepath.Join(fn.Build.Src, "events"), filepath.Join(dir, "events", fn.Key), filepath.Join(dir, "events")}
+	// The project's and the function's own folders hold JSON files of other kinds.
+	if beside := filepath.Dir(fn.Invoke); fn.Invoke != "" && beside != dir && beside != fn.Build.Src {
+		folders = slices.Insert(folders, 0, beside)
+	}
+	for _, folder := range folders {
+		entries, _ := os.ReadDir(folder) // most projects lack some of them
+		for _, entry := range entries {
+			if !entry.IsDir() && filepath.Ext(entry.Name()) == ".json" {
+				add(filepath.Join(folder, entry.Name()))
+			}
+		}
+	}
+	return files
+}
+
+// Call implements [ui.ExtraActions].
+func (a Actions) Call(ctx context.Context, c ui.Call) error {
+	now, err := a.dev.assigned(c.Function)
+	if err != nil {
+		return err
+	}
+	file := now.fn.Invoke
+	if c.File != "" {
+		file = filepath.Join(now.project.Config.Dir, c.File)
+	}
+	payload, err := events.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	reply, err := now.project.Call(ctx, now.fn, deployer.Call{Version: c.Version, Payload: payload})
+	if err == nil {
+		a.dev.out.Emit(ui.Event{Response: new(report.Response(reply))})
+	}
+	return err
+}
+
+// Compare implements [ui.ExtraActions].
+func (a Actions) Compare(ctx context.Context, function, version string) (ui.Result, error) {
+	now, err := a.dev.assigned(function)
+	if err != nil {
+		return ui.Result{}, err
+	}
+	h := now.project.Open(now.fn)
+	defer h.Close(nil)
+	h.Quiet = true
+	artifact, err := h.Build(ctx, now.freshBuild(ctx))
+	if err != nil {
+		return ui.Result{}, err
+	}
+	diff, err := h.CompareVersion(ctx, version, artifact)
+	if err != nil {
+		return ui.Result{}, err
+	}
+	return report.Comparison(function, diff), nil
+}
+
+// freshBuild begins a build for a key, which looks at every file and goes before those of saves.
+func (a assignment) freshBuild(ctx context.Context) *builds.Batch {
+	return a.project.Builds.Begin(ctx, a.project.Config, builds.How{Depth: builds.Rescan, Urgent: true}, a.fn)
+}
+
+// Settings implements [ui.ExtraActions].
+func (a Actions) Settings(ctx context.Context, function string) (same, different []ui.Setting, err error) {
+	now, err := a.dev.assigned(function)
+	if err != nil {
+		return nil, nil, err
+	}
+	h := now.project.Open(now.fn)
+	defer h.Close(nil)
+	if _, err := h.Reach(ctx); err != nil {
+		return nil, nil, err
+	}
+	same, different = report.Settings(h.Facts.Observed)
+	return same, different, nil
+}
+
+// Editor implements [ui.ExtraActions].
+func (a Actions) Editor(function, message string) (*exec.Cmd, error) {
+	now, err := a.dev.assigned(function)
+	if err != nil {
+		return nil, err
+	}
+	cfg := now.project.Config
+	place, err := editor.Find(message, now.fn.Build.Src, cfg.Dir, cfg.Workspace)
+	if err != nil {
+		return nil, err
+	}
+	return editor.Command(place)
+}
+
+func (d *Dev) assigned(function string) (assignment, error) {
+	w, err := d.worker(function)
+	if err != nil {
+		return assignment{}, err
+	}
+	return w.assigned(), nil
+}
