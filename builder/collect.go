@@ -196,6 +196,7 @@ func (p *pass) read(ctx context.Context, part *part, artifact *Artifact) error {
 		if content.Traits.Secret && p.holdBack(part, file, content, artifact) {
 			continue
 		}
+		p.warnIfKeptFromGit(part, file, artifact)
 		m := pack.Member{Name: file.Path, Mode: permFile, File: file, Content: content}
 		switch {
 		case file.Link != "":
@@ -235,6 +236,7 @@ func (p *pass) archive(parts []*part, last *Archive, artifact *Artifact) (*Archi
 		artifact.LeftOut = append(artifact.LeftOut, LeftOut{name, "a link to something that does not ship"})
 	}
 	warnOfPasswords(members, artifact)
+	warnOfSpellings(members, artifact)
 	source := builtContent{p.files.Pack(), members, p.shelf()}
 	archive := newBuiltArchive(source)
 	if last != nil && last.digest == archive.digest {

@@ -2,6 +2,7 @@ package builder
 
 import (
 	"cmp"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -128,4 +129,25 @@ func dependenciesIn(a *Artifact) string {
 		return "the dependency layer"
 	}
 	return ""
+}
+
+// NamedLosses is [Losses] for the files that a function's variables name: the
+// handler that a tracer calls, a wrapper script, or a module that Node preloads.
+func NamedLosses(deployed, next *Artifact, runtime string, env map[string]string) []string {
+	var losses []string
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		wrapped := handlerOf(runtime, WrappedHandler(map[string]string{name: env[name]}))
+		if file := wrapped.in(deployed); file != "" && file != bootstrap && wrapped.in(next) == "" {
+			losses = append(losses, file+", which "+name+" names")
+			continue
+		}
+		for word := range strings.FieldsFuncSeq(env[name], func(r rune) bool { return strings.ContainsRune(` =:,"'`, r) }) {
+			// A bare word could be anything, unless the variable is known to hold a path.
+			isPath := name == execWrapper || strings.Contains(word, "/") || path.Ext(word) != ""
+			if file := place(strings.TrimPrefix(word, taskRoot)); isPath && deployed.Code.has(file) && !next.Code.has(file) {
+				losses = append(losses, file+", which "+name+" names")
+			}
+		}
+	}
+	return losses
 }

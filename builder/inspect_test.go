@@ -114,7 +114,13 @@ func TestTheStaticCheckOfNode(t *testing.T) {
 		"Google's build script": {target: google, files: texts{"index.js": `require("./dist/a")`, "package.json": `{"scripts": {"gcp-build": "tsc"}}`}},
 		"a registered function": {target: google, files: texts{"index.js": `require("@google-cloud/functions-framework").http("handler", f)`, "package.json": "{}"}},
 		"another name":          {target: google, files: texts{"index.js": `require("@google-cloud/functions-framework").http("hi", f)`, "package.json": "{}"}, warns: "(it has hi)"},
-		"Google's export":       {target: google, files: texts{"index.js": "exports.hi = f", "package.json": "{}"}, fails: "does not export handler"},
+		"a local dependency":    {target: google, files: texts{"index.js": ok, "package.json": `{"dependencies": {"shared": "file:../shared"}}`}, fails: "shared is a local package"},
+		"a workspace's":         {target: google, files: texts{"index.js": ok, "package.json": `{"dependencies": {"shared": "workspace:*"}}`}, fails: "shared is a local package"},
+		"one that ships":        {target: google, files: texts{"index.js": ok, "lib/index.js": "", "package.json": `{"dependencies": {"shared": "file:lib"}}`}},
+		"a lock that is behind": {target: google, fails: "package-lock.json: left is missing", files: texts{
+			"index.js": ok, "package.json": `{"dependencies": {"a": "1", "left": "1"}}`, "package-lock.json": `{"packages": {"": {}, "node_modules/a": {}}}`,
+		}},
+		"Google's export": {target: google, files: texts{"index.js": "exports.hi = f", "package.json": "{}"}, fails: "does not export handler"},
 	} {
 		t.Run(name, func(t *testing.T) { c.run(t, nodeLambda) })
 	}

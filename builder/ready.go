@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -67,6 +68,10 @@ func (p *pass) openReady(m mount) (*Archive, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", m.from, err)
 	}
+	if i := slices.IndexFunc(archive.entries, func(e Entry) bool { return strings.Contains(e.Path, `\`) }); i >= 0 {
+		return nil, fmt.Errorf(`%s has the entry %s, and the cloud does not take a backslash for a folder; zip it with a tool that writes "/", or give the folder as "src"`,
+			m.from, archive.entries[i].Path)
+	}
 	archive.zip = item // which holds the lease
 	archive.content.(*zipContent).copyAgain = snapshot
 	if settled {
@@ -86,8 +91,8 @@ func readyArtifact(archive *Archive) *Artifact {
 // dropsAny reports whether the user's rules, or holding back, would change a
 // zip that a recipe made.
 func (p *pass) dropsAny(a *Archive) bool {
-	return len(a.secrets()) > 0 || a.hasAny(p.own.Covers) || a.hasAny(p.projectRules.Covers) ||
-		p.spec.DependencyLayer && a.hasAny(func(name string) bool { return strings.HasPrefix(name, nodeModules+"/") })
+	splits := p.spec.DependencyLayer && a.hasAny(func(name string) bool { return strings.HasPrefix(name, nodeModules+"/") })
+	return splits || len(a.secrets()) > 0 || a.hasAny(p.own.Covers) || a.hasAny(p.projectRules.Covers)
 }
 
 // unpack turns the nth mount, a zip that cannot ship as it is, into a folder.

@@ -182,7 +182,7 @@ func TestMistakesInANodeBuildSayHowToFixThem(t *testing.T) {
 		`has no index.ts or index.js; set "handler"`: {texts{"app.ts": ""}, builder.Node{}},
 		`"left-pad"; install the project's`:          {texts{"index.js": `require("left-pad")`}, builder.Node{}},
 		`set "format: esm"`:                          {texts{"index.js": `await 1`}, builder.Node{}},
-		`a native package cannot be bundled`:         {texts{"index.js": `require("./a.node")`, "a.node": ""}, builder.Node{}},
+		`a native addon cannot be bundled`:           {texts{"index.js": `require("./a.node")`, "a.node": ""}, builder.Node{}},
 		`target "node-22" is unknown`:                {texts{"index.js": ""}, builder.Node{Target: "node-22"}},
 		`package.json:2: invalid character`:          {texts{"index.js": "", "package.json": "{\n,}"}, builder.Node{}},
 		`external package sharp is not installed`: {

@@ -75,3 +75,24 @@ func TestChangingTheArchitectureRebuildsAGoFunction(t *testing.T) {
 		}
 	}
 }
+
+func TestWhatShipsBesideABundleWorksInNode(t *testing.T) {
+	t.Parallel()
+	for name, s := range shapes {
+		if s.answer != "" {
+			t.Run(name, func(t *testing.T) {
+				r, artifact := s.build(t)
+				same(t, strings.TrimSpace(r.callNode(artifact, "index.js", "")), `"`+s.answer+`"`)
+			})
+		}
+	}
+}
+
+func TestATracerCanReplaceABundledHandler(t *testing.T) {
+	t.Parallel()
+	r := newRepo(t, traced)
+	platform := builder.Platform{Handler: "node_modules/tracer/handler.handler", Wrapped: "app.handler"}
+	for _, recipe := range []builder.Node{{}, {Minify: true, Sourcemap: true}} {
+		r.holds(r.callNode(r.build(r.spec(".", recipe, platform)), "node_modules/tracer/handler.js", ""), `"traced app"`)
+	}
+}

@@ -50,6 +50,7 @@ func newRecipe(spec Spec, bundlers *node.Pool) (recipe.Recipe, error) {
 		Runtime:      spec.Platform.Runtime,
 		Handler:      spec.Platform.Handler,
 		Architecture: spec.Platform.Architecture,
+		Wrapped:      spec.Platform.Wrapped,
 		SourceFile:   spec.Platform.SourceFile,
 	}
 	switch r := spec.Recipe.(type) {

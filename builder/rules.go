@@ -163,7 +163,8 @@ func (r *rules) shipFilter(m mount, root string) *filter.Filter {
 	if disk.Within(r.project, root) {
 		f.InProject = disk.Below(r.project, root)
 	}
-	if root == r.src || disk.Within(r.src, root) && m.to == disk.Below(r.src, root) {
+	keepsItsPlace := disk.Within(r.src, root) && m.to == disk.Below(r.src, root)
+	if root == r.src || keepsItsPlace {
 		f.Gcloud = r.gcloud
 	}
 	f.NoNodeModules = r.google && !r.hasGcloudIgnore && !strings.Contains(m.to, nodeModules)

@@ -164,6 +164,11 @@ func (p *pass) collectResult(ctx context.Context, result recipe.Result, output s
 	artifact, built, err := p.collect(ctx, mounts)
 	if err == nil {
 		artifact.Warnings = slices.Concat(result.Warnings, artifact.Warnings)
+		for _, caveat := range result.Caveats {
+			if artifact.applies(caveat) && !slices.Contains(artifact.Warnings, caveat.Text) {
+				artifact.warn("%s", caveat.Text)
+			}
+		}
 		// An included file may have taken a bundle's place.
 		artifact.bundles = slices.DeleteFunc(slices.Clone(result.Bundles), func(b recipe.Bundle) bool { return slices.Contains(p.replaced, b.Path) })
 	}

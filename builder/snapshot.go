@@ -50,7 +50,8 @@ func (p *pass) snapshot(ctx context.Context, plan recipe.Plan, more recipe.Input
 	for _, t := range trees {
 		tree, purpose := p.watchInput(s.watch, t)
 		id := scopeID{root: t.Dir, purpose: purpose}
-		if walked[id] || p.isOutput(tree.Root) && tree.Root != p.src {
+		generated := p.isOutput(tree.Root) && tree.Root != p.src
+		if walked[id] || generated {
 			continue
 		}
 		walked[id] = true
@@ -116,7 +117,8 @@ func (s *snapshot) changedSince(before *snapshot, start, end time.Time) []string
 	for path, now := range s.inputs {
 		was, known := before.inputs[path]
 		created := !known && now.stamp.Changed != 0 && !now.stamp.Settled(before.taken) && before.watch.uses(path, false)
-		if known && was.sum != now.sum || created || !known && now.stamp.Between(start, end) {
+		edited, writtenMeanwhile := known && was.sum != now.sum, !known && now.stamp.Between(start, end)
+		if edited || created || writtenMeanwhile {
 			changed = append(changed, path)
 		}
 	}

@@ -49,6 +49,8 @@ type Platform struct {
 	Runtime      string
 	Handler      string
 	Architecture string // x86_64 or arm64
+	// Wrapped is what [WrappedHandler] finds in the variables. [Node] bundles it if Handler is a tracer's.
+	Wrapped string
 	// SourceFile is GOOGLE_FUNCTION_SOURCE from the build environment: the
 	// file that Google's buildpack loads in place of the usual one.
 	SourceFile string

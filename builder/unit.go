@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
+	"github.com/fnwatch/fnwatch/builder/internal/ignore"
 	"github.com/fnwatch/fnwatch/builder/internal/pack"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/node"
@@ -94,7 +95,7 @@ func (u *unit) refresh(ctx context.Context, req request, everything bool) (*Arti
 		u.files = pack.Load(u.path(""))
 	}
 	for scan := 1; ; scan++ {
-		p := &pass{unit: u, trees: map[string]*walk.Tree{}}
+		p := &pass{unit: u, trees: map[string]*walk.Tree{}, gitignores: map[string]ignore.List{}}
 		artifact, err := p.build(ctx, req, everything)
 		u.publish(p, err != nil)
 		if err == nil {
@@ -171,9 +172,10 @@ func (u *unit) close() error {
 type pass struct {
 	*unit
 	*rules
-	watch    *watchSet
-	replaced []string              // the paths at which an include took another file's place
-	trees    map[string]*walk.Tree // those of the unit's that are still in use
+	watch      *watchSet
+	gitignores map[string]ignore.List // by folder
+	replaced   []string               // the paths at which an include took another file's place
+	trees      map[string]*walk.Tree  // those of the unit's that are still in use
 }
 
 func (p *pass) build(ctx context.Context, req request, everything bool) (*Artifact, error) {

@@ -46,7 +46,7 @@ type Filter struct {
 // LeftOut returns the rule that leaves out a file or folder, or "" if it ships.
 // It assumes that the folders above it ship.
 func (f *Filter) LeftOut(name, onDisk string, isDir bool) string {
-	if f.Shallow && isDir || slices.Contains(f.Skip, onDisk) {
+	if (f.Shallow && isDir) || slices.Contains(f.Skip, onDisk) {
 		return Silent
 	}
 	rule := f.match(name, isDir)
@@ -97,7 +97,7 @@ func (f *Filter) match(name string, isDir bool) *ignore.Pattern {
 	}
 	if f.InProject != f.To {
 		rest, below := strings.CutPrefix(name, f.To)
-		if !below || rest == "" && isDir {
+		if isTop := rest == "" && isDir; !below || isTop {
 			return nil // the config names this folder, so it ships
 		}
 		name = strings.TrimPrefix(path.Join(f.InProject, rest), "/")
@@ -134,6 +134,9 @@ func (f *Filter) byDefault(name, onDisk string, isDir bool) string {
 	if pnpmState(name, base, onDisk) {
 		return "default: pnpm's record of this machine"
 	}
+	if bookkeeping(name[:len(name)-len(base)], base) {
+		return "default: an installer's record of this machine"
+	}
 	if onDisk == f.Config && onDisk != "" {
 		return own
 	}
@@ -141,6 +144,24 @@ func (f *Filter) byDefault(name, onDisk string, isDir bool) string {
 		return "default: editor or OS scratch file"
 	}
 	return ""
+}
+
+// Receipts are what Python's installers write about themselves and the source's path.
+var Receipts = []string{"INSTALLER", "REQUESTED", "direct_url.json", "uv_cache.json", "uv_build.json"}
+
+// bookkeeping recognises the files in dir that only an installer or a build tool reads back.
+func bookkeeping(dir, base string) bool {
+	switch {
+	case strings.HasSuffix(dir, ".dist-info/"):
+		return slices.Contains(Receipts, base)
+	case strings.HasSuffix(dir, "node_modules/"):
+		return slices.Contains([]string{".package-lock.json", ".yarn-integrity", ".yarn-state.yml", ".vite", ".vite-temp", ".tmp"}, base)
+	case strings.HasSuffix(dir, "node_modules/.pnpm/"):
+		return base == "lock.yaml"
+	case strings.HasSuffix(dir, ".yarn/"):
+		return base == "install-state.gz"
+	}
+	return strings.HasPrefix(base, ".bun-tag")
 }
 
 // pnpmState recognises what pnpm writes paths and times into: its state files, and
@@ -174,7 +195,8 @@ func scratch(name string, isDir bool) bool {
 		return strings.HasSuffix(name, "#")
 	case '.':
 		ext := path.Ext(name)
-		if len(ext) == len(".swp") && strings.HasPrefix(ext, ".sw") || ext == ".swpx" || ext == ".kate-swp" ||
+		vimSwap := len(ext) == len(".swp") && strings.HasPrefix(ext, ".sw")
+		if vimSwap || ext == ".swpx" || ext == ".kate-swp" ||
 			strings.HasPrefix(name, ".#") || strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".goutputstream-") {
 			return true
 		}

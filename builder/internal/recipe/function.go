@@ -21,6 +21,8 @@ type Function struct {
 	Runtime      string
 	Handler      string
 	Architecture string
+	// Wrapped is the handler that a variable names, in case Handler is a tracer's.
+	Wrapped string
 	// SourceFile is the file that Google is told to load instead of its default.
 	SourceFile string
 }

@@ -74,8 +74,19 @@ type Result struct {
 	Outputs []Output
 	// Warnings are repeated by every build until the next run.
 	Warnings []string
+	// Caveats are warnings that each build repeats only while they apply.
+	Caveats []Caveat `json:",omitempty"`
 	// Bundles describe the JavaScript that the run wrote.
 	Bundles []Bundle `json:",omitempty"`
+}
+
+// Caveat is a warning whose cause can be mended without running the recipe again.
+type Caveat struct {
+	Text string
+	// Missing is a file or folder. The caveat applies unless the package has it.
+	Missing string
+	// Otherwise it applies while the folder Source has a file newer than all in Built.
+	Source, Built string
 }
 
 // Bundle is what a bundler knows of a file that it wrote.

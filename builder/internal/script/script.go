@@ -27,8 +27,8 @@ type Module struct {
 	// Hooks is set if it changes how Node finds or reads modules.
 	Hooks bool `json:",omitempty"`
 
-	// Computes is set if it imports a name that is known only when it runs.
-	Computes bool `json:"-"`
+	// Computed are its imports of names that are known only when it runs.
+	Computed []Computed `json:"-"`
 	// Neighbours are the paths that it builds from its own place on disk.
 	Neighbours []Neighbour `json:"-"`
 }

@@ -1,8 +1,11 @@
 package script
 
 import (
+	"path"
 	"slices"
 	"strings"
+
+	"github.com/tdewolff/parse/v2/js"
 )
 
 // builtins are the modules that Node also knows without "node:".
@@ -33,3 +36,30 @@ func PackageName(specifier string) string {
 	}
 	return name
 }
+
+// Computed is an import of a name with a computed part, as in "./locale/" + name + ".js".
+type Computed struct{ Prefix, Suffix string }
+
+func computed(name js.IExpr) (c Computed) {
+	switch e := name.(type) {
+	case *js.TemplateExpr:
+		if len(e.List) > 0 {
+			c = Computed{strings.Trim(string(e.List[0].Value), "`${"), strings.Trim(string(e.Tail), "}`")}
+		}
+	case *js.BinaryExpr:
+		if e.Op != js.AddToken {
+			break
+		}
+		c.Suffix, _ = text(e.Y)
+		if c.Prefix, _ = text(e.X); c.Prefix == "" {
+			c.Prefix = computed(e.X).Prefix
+		}
+	}
+	return c
+}
+
+// Guessed reports whether it names a file nearby, and may leave Node to guess the extension.
+func (c Computed) Guessed() bool { return IsRelative(c.Prefix) && path.Ext(c.Suffix) == "" }
+
+// Folder returns the folder that the fixed part names.
+func (c Computed) Folder() string { return path.Dir(c.Prefix) }

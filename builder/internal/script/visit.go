@@ -126,7 +126,7 @@ func (v visitor) call(n *js.CallExpr) js.IVisitor {
 	switch callee := property(n.X); {
 	case global(n.X) == "require", dynamic:
 		if !fixed {
-			v.Computes = true
+			v.Computed = append(v.Computed, computed(first))
 			break
 		}
 		when := v.when

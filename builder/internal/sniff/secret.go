@@ -81,3 +81,21 @@ func Sensitive(name string, content []byte) bool {
 		awsSecret().Match(content) || awsKeyID().Match(content) ||
 		secretContent(name, content)
 }
+
+var secretSetting = lazy(`(?im)(passw(or)?d|secret|token|api[_-]?key|private[_-]?key|access[_-]?key|credential)\w*["']?[ \t]*[=:][ \t]*["']?[^\s"'$<{\[]|://[^\s/:@]+:[^\s/@$]+@`)
+
+// IsSettings reports whether a file's name marks it as a list of settings.
+func IsSettings(name string) bool {
+	switch path.Ext(name) {
+	case ".json", ".yaml", ".yml", ".toml", ".ini", ".cfg", ".conf", ".properties", ".txt":
+		return true
+	}
+	return false
+}
+
+// SetsSecret reports whether a list of settings seems to hold a password or a key.
+// It is wrong too often to act on alone.
+func SetsSecret(name string, content []byte) bool {
+	name = strings.ToLower(name)
+	return strings.Contains(name, "secret") || strings.Contains(name, "credential") || secretSetting().Match(content)
+}

@@ -15,9 +15,11 @@ import (
 type manifest struct {
 	file    *file
 	invalid bool
+	// uninstallable is why Google cannot install its dependencies, once that is known.
+	uninstallable *[]finding
 
 	Name, Main, Type                   string
-	Exports, Imports                   json.RawMessage
+	Exports, Imports, Workspaces       json.RawMessage
 	Scripts                            map[string]string
 	Dependencies, OptionalDependencies map[string]string
 }

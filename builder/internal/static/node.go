@@ -66,6 +66,9 @@ func (n *node) startOnLambda(name string, ifMissing doubt) (own bool) {
 
 func (n *node) startOnGoogle() {
 	root := cmp.Or(n.tree.manifest(path.Clean(taskRoot)), &manifest{})
+	if root.file != nil {
+		n.findings = append(n.findings, n.tree.installProblems(root)...)
+	}
 	// A script may write any file before the function starts.
 	for name := range root.Scripts {
 		n.hooked = n.hooked || slices.Contains([]string{"gcp-build", "build", "preinstall", "install", "postinstall", "prepare"}, name)

@@ -3,6 +3,7 @@ package static
 import (
 	"encoding/hex"
 	"path"
+	"slices"
 	"sort"
 	"strings"
 )
@@ -130,7 +131,7 @@ func (t *tree) update(pkg Package) bool {
 
 func steersImports(name string) bool {
 	base := path.Base(name)
-	return base == "package.json" || base == "RECORD" || path.Ext(base) == ".node"
+	return base == "package.json" || slices.Contains(npmLocks, base) || base == "RECORD" || path.Ext(base) == ".node"
 }
 
 func inPackage(name string) bool {

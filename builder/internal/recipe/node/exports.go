@@ -1,6 +1,7 @@
 package node
 
 import (
+	"bytes"
 	"hash/maphash"
 	"maps"
 	"path/filepath"
@@ -98,3 +99,16 @@ func (b *build) moduleAt(file string) script.Module {
 var seed = maphash.MakeSeed()
 
 var typedLoaders = map[string]api.Loader{".ts": api.LoaderTS, ".mts": api.LoaderTS, ".cts": api.LoaderTS, ".tsx": api.LoaderTSX, ".jsx": api.LoaderJSX}
+
+// replaceableExports ends a CommonJS bundle of an ES module. esbuild makes such
+// exports read-only, and tracers wrap a handler by replacing it.
+const replaceableExports = `module.exports = Object.defineProperty(Object.assign({}, module.exports), "__esModule", { value: true });` + "\n"
+
+// withReplaceableExports adds that line, above the source map's comment if there is one.
+func withReplaceableExports(bundle []byte) []byte {
+	end := bytes.LastIndexByte(bytes.TrimSuffix(bundle, []byte("\n")), '\n') + 1
+	if !bytes.HasPrefix(bundle[end:], []byte("//# sourceMappingURL=")) {
+		end = len(bundle)
+	}
+	return slices.Concat(bundle[:end], []byte(replaceableExports), bundle[end:])
+}

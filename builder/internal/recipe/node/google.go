@@ -26,6 +26,8 @@ func (b *build) writeManifest(externals []external, project manifest) error {
 		version := cmp.Or(b.version(e), wanted)
 		protocol, _, _ := strings.Cut(wanted, ":")
 		switch {
+		case strings.HasPrefix(e.name, "."):
+			return fmt.Errorf("%s is generated code, which Google cannot install; import the package that wraps it, list that under \"external\", and have it generate the code as it installs", e.name)
 		case e.dir != "" && !installed(e.dir), protocol == "file", protocol == "link", protocol == "workspace":
 			return fmt.Errorf("%s is a local package, which Google cannot install; take it out of \"external\" so that it is bundled", e.name)
 		case version == "":

@@ -28,6 +28,8 @@ type sighted struct {
 	files    []string
 	bytes    int // in those files
 	requests []request
+	// suspects are the files that may look for others when they run.
+	suspects []string
 }
 
 func (s *sightings) plugin() api.Plugin {
@@ -48,7 +50,11 @@ func (s *sightings) loading(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	// Left to itself, esbuild misses an edit that keeps the size and the mtime.
 	// It still parses only the files whose content is new.
 	data, err := os.ReadFile(args.Path)
+	suspect := slices.Contains(entryExtensions, filepath.Ext(args.Path)) && maySeekFiles(data)
 	s.mu.Lock()
+	if suspect {
+		s.suspects = append(s.suspects, args.Path)
+	}
 	s.files, s.bytes = append(s.files, args.Path), s.bytes+len(data)
 	s.mu.Unlock()
 	if len(args.With) > 0 {
@@ -57,12 +63,14 @@ func (s *sightings) loading(args api.OnLoadArgs) (api.OnLoadResult, error) {
 	return api.OnLoadResult{Contents: new(string(data)), Loader: api.LoaderDefault}, err
 }
 
-// take returns what was seen since it was last called.
+// take returns what was seen since it was last called, with the files sorted.
 func (s *sightings) take() sighted {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	seen := s.sighted
 	s.sighted = sighted{}
+	slices.Sort(seen.files)
+	slices.Sort(seen.suspects)
 	return seen
 }
 

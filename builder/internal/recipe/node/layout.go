@@ -21,6 +21,10 @@ type layout struct {
 	esm               bool
 	more              []api.EntryPoint // the entries besides the handler's
 	conditions        []string
+	// tracer is the package that holds the handler, and wrapped the module that a wrapper of the project's own loads.
+	tracer, wrapped string
+	// unbundled are the packages that are external though the config does not say so.
+	unbundled []string
 }
 
 // extensions tell Node a bundle's format without a package.json.
@@ -42,16 +46,11 @@ func (b *build) findLayout(project manifest) (layout, error) {
 		if project.Main != "" && filepath.Dir(project.path) == b.src {
 			modules = slices.Insert(modules, 0, stem(path.Clean(project.Main)))
 		}
-	case b.Handler != "":
-		// Lambda reads "src/app.routes.get" as the export routes.get of src/app.
-		dir, file := path.Split(b.Handler)
-		file, _, _ = strings.Cut(file, ".")
-		if l.module = path.Join(dir, file); file == "" || !filepath.IsLocal(l.module) {
-			return l, fmt.Errorf("handler %q names no file in the package; write it as file.export, and set \"entry\" if the source lies elsewhere", b.Handler)
+	default:
+		if err := b.followHandler(&l); err != nil {
+			return l, err
 		}
 		modules = []string{l.module}
-	case b.Entry != "":
-		l.module = stem(filepath.Base(b.Entry))
 	}
 
 	if err := b.placeEntries(&l, modules); err != nil {
@@ -104,6 +103,10 @@ func (b *build) placeEntries(l *layout, modules []string) error {
 	l.entry = entries[own]
 
 	taken := map[string]string{l.module: l.entry}
+	if l.wrapped != "" {
+		taken[l.wrapped] = b.findEntry([]string{l.wrapped})
+		l.more = append(l.more, api.EntryPoint{InputPath: taken[l.wrapped], OutputPath: l.wrapped})
+	}
 	for _, entry := range entries {
 		rel, _ := filepath.Rel(filepath.Dir(l.entry), entry) // both are absolute
 		module := path.Join(path.Dir(l.module), stem(filepath.ToSlash(rel)))
@@ -139,7 +142,7 @@ func (b *build) conditions(dir string) []string {
 func (b *build) findEntry(modules []string) string {
 	for _, module := range modules {
 		stems := []string{module, "src/" + module}
-		if dir, rest, _ := strings.Cut(module, "/"); rest != "" && slices.Contains([]string{"dist", "build", "out", "lib"}, dir) {
+		if dir, rest, _ := strings.Cut(module, "/"); rest != "" && slices.Contains(outputFolders, dir) {
 			stems = []string{"src/" + rest, module, rest} // the module is named for where tsc puts it
 		}
 		for _, stem := range stems {

@@ -43,7 +43,7 @@ func advice(text string) string {
 	case unresolved && script.PackageName(specifier) != "":
 		return `; install the project's dependencies, or list it under "external" if the runtime or a layer has it`
 	case strings.HasPrefix(text, `No loader is configured for ".node"`):
-		return `; a native package cannot be bundled, so list it under "external"`
+		return `; a native addon cannot be bundled, so put it in a package and list that under "external"`
 	case strings.HasPrefix(text, "No loader is configured"):
 		return `; say how to import it under "loader", as text for its content or as file for its path`
 	case strings.HasPrefix(text, `Top-level await is currently not supported with the "cjs"`):

@@ -31,8 +31,9 @@ type Recipe struct {
 	// Pool holds the recipe's bundler between runs.
 	Pool *Pool
 
-	seen   sightings
-	parsed map[string]parsed // by file
+	seen       sightings
+	parsed     map[string]parsed // by file
+	unbundling unbundling        // as the last run found it
 }
 
 // Version returns the version of esbuild that is built in.
@@ -120,7 +121,7 @@ func (b *build) run(ctx context.Context) error {
 	if b.layout, err = b.findLayout(project); err != nil {
 		return err
 	}
-	bundle, err := b.bundle(ctx)
+	bundle, seen, err := b.bundleWhatCanBe(ctx)
 	if err != nil {
 		return err
 	}
@@ -137,19 +138,11 @@ func (b *build) run(ctx context.Context) error {
 		return fmt.Errorf("reading esbuild's metafile: %w", err)
 	}
 	b.warnOfUnquotedDefines()
+	b.warnOfOwnCode(seen)
 	b.warnOfBundledKeys(meta)
 	b.warnOfShadowedSources(meta)
-	if err := os.RemoveAll(b.out); err != nil {
+	if err := b.write(bundle.OutputFiles, meta); err != nil {
 		return err
-	}
-	for _, file := range bundle.OutputFiles {
-		rel, err := filepath.Rel(b.src, file.Path)
-		if err == nil {
-			err = recipe.WriteFile(filepath.Join(b.out, rel), file.Contents)
-		}
-		if err != nil {
-			return err
-		}
 	}
 	b.result.Outputs = []recipe.Output{{From: b.out, To: "."}}
 	b.result.Bundles = []recipe.Bundle{b.describeBundle(meta)}
@@ -158,22 +151,44 @@ func (b *build) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	b.noteUnbundled(externals)
 	if b.Google {
 		return b.writeManifest(externals, project)
 	}
 	return b.shipExternals(externals, project)
 }
 
+// write replaces the last run's output with esbuild's files.
+func (b *build) write(files []api.OutputFile, meta metafile) error {
+	if err := os.RemoveAll(b.out); err != nil {
+		return err
+	}
+	for _, file := range files {
+		rel, err := filepath.Rel(b.src, file.Path)
+		if err != nil {
+			return err
+		}
+		entry := meta.Inputs[meta.Outputs[filepath.ToSlash(rel)].EntryPoint]
+		if entry.Format == "esm" && !b.layout.esm && !b.Google {
+			file.Contents = withReplaceableExports(file.Contents)
+		}
+		if err := recipe.WriteFile(filepath.Join(b.out, rel), file.Contents); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // bundle runs esbuild on the layout, and records what it looked at.
-func (b *build) bundle(ctx context.Context) (api.BuildResult, error) {
+func (b *build) bundle(ctx context.Context) (api.BuildResult, sighted, error) {
 	done, err := b.Pool.turn(ctx)
 	if err != nil {
-		return api.BuildResult{}, err
+		return api.BuildResult{}, sighted{}, err
 	}
 	defer done()
 	bundler, err := b.bundler()
 	if err != nil {
-		return api.BuildResult{}, err
+		return api.BuildResult{}, sighted{}, err
 	}
 	stop := context.AfterFunc(ctx, bundler.Cancel)
 	result := bundler.Rebuild()
@@ -182,7 +197,7 @@ func (b *build) bundle(ctx context.Context) (api.BuildResult, error) {
 	bundler.weight = max(bundler.weight, seen.bytes) // a failed run reads less, but frees nothing
 	b.Pool.keep(bundler)
 	b.track(seen.files, seen.requests)
-	return result, ctx.Err()
+	return result, seen, ctx.Err()
 }
 
 // bundler returns the last run's bundler if it was kept and still fits, else a new one.

@@ -69,6 +69,12 @@ var (
 	}
 )
 
+// leftOut returns the names and patterns of the packages that are not bundled.
+func (r *Recipe) leftOut(l layout) []string {
+	all := slices.Concat(r.External, l.unbundled, []string{l.tracer})
+	return slices.DeleteFunc(all, func(pattern string) bool { return pattern == "" || pattern[0] == '!' })
+}
+
 func (r *Recipe) options(l layout) (api.BuildOptions, error) {
 	options := api.BuildOptions{
 		EntryPointsAdvanced: append([]api.EntryPoint{{InputPath: l.entry, OutputPath: l.module}}, l.more...),
@@ -116,7 +122,7 @@ func (r *Recipe) options(l layout) (api.BuildOptions, error) {
 	} else {
 		options.External = []string{"/opt/*"} // where layers are unpacked
 	}
-	for _, pattern := range r.External {
+	for _, pattern := range r.leftOut(l) {
 		if pattern == "*" { // which to esbuild would also match the function's own files
 			options.Packages = api.PackagesExternal
 		} else {

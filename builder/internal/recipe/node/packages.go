@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -21,6 +22,22 @@ type manifest struct {
 	OS, CPU             oneOrMore
 
 	Dependencies, DevDependencies, OptionalDependencies, PeerDependencies map[string]string
+	// PeerDependenciesMeta may name optional peers that are listed nowhere else.
+	PeerDependenciesMeta map[string]struct{}
+}
+
+// peers returns the packages that it expects the project to install, sorted.
+func (m manifest) peers() []string {
+	names := slices.AppendSeq(slices.Collect(maps.Keys(m.PeerDependencies)), maps.Keys(m.PeerDependenciesMeta))
+	slices.Sort(names)
+	return slices.DeleteFunc(slices.Compact(names), func(name string) bool { return !filepath.IsLocal(name) })
+}
+
+// platformPackages returns its optional dependencies that hold its build for Lambda on a processor.
+func (m manifest) platformPackages(cpu string) []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(m.OptionalDependencies)), func(name string) bool {
+		return !strings.Contains(name, "linux") || !strings.Contains(name, cpu) || strings.Contains(name, "musl")
+	})
 }
 
 // readManifest reads the package.json at path, which is "" if there is none.
@@ -70,8 +87,8 @@ type external struct {
 // externals returns the packages that are left out of the bundle: those that it
 // imports, and those that are listed by name, which it may load by other means.
 func (b *build) externals(imports []request, project manifest) ([]external, error) {
-	for _, pattern := range b.External {
-		if !strings.Contains(pattern, "*") {
+	for _, pattern := range b.leftOut(b.layout) {
+		if !strings.Contains(pattern, "*") && !slices.Contains(b.layout.unbundled, pattern) {
 			imports = append(imports, request{b.src, pattern})
 		}
 	}
@@ -93,7 +110,7 @@ func (b *build) externals(imports []request, project manifest) ([]external, erro
 		case externals[i].dir == "":
 			externals[i] = found
 		case found.dir != "" && found.dir != externals[i].dir && b.version(found) != b.version(externals[i]):
-			return nil, fmt.Errorf("external package %s is imported in versions %s and %s, and one bundle can load only one; install a single version, or bundle it",
+			return nil, fmt.Errorf("external package %s is imported in versions %s and %s, and one bundle can load only one; install a single version, or bundle it by listing \"!%[1]s\" under \"external\"",
 				name, b.version(externals[i]), b.version(found))
 		}
 	}
@@ -104,7 +121,10 @@ func (b *build) externals(imports []request, project manifest) ([]external, erro
 
 func (b *build) isExternal(specifier string) bool {
 	name := script.PackageName(specifier)
-	return b.Google && name == framework || slices.ContainsFunc(b.External, func(pattern string) bool {
+	if b.Google && name == framework {
+		return true
+	}
+	return slices.ContainsFunc(b.leftOut(b.layout), func(pattern string) bool {
 		if prefix, suffix, wild := strings.Cut(pattern, "*"); wild {
 			return strings.HasPrefix(specifier, prefix) && strings.HasSuffix(specifier, suffix)
 		}

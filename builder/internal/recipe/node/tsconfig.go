@@ -16,11 +16,12 @@ import (
 // tsconfig is the part of a tsconfig.json that says where imports lead. esbuild
 // does the resolving, and reports mistakes; this only finds what to watch.
 type tsconfig struct {
-	dir        string
-	baseURL    string
-	paths      map[string][]string
-	pathsDir   string // of the file that set paths
-	conditions []string
+	dir               string
+	baseURL           string
+	paths             map[string][]string
+	pathsDir          string // of the file that set paths
+	conditions        []string
+	decoratorMetadata bool
 }
 
 // scope returns the tsconfig that governs dir, or nil, and records the files
@@ -69,9 +70,10 @@ func (b *build) readTSConfig(config *tsconfig, file string, extending []string) 
 	var parsed struct {
 		Extends         oneOrMore
 		CompilerOptions struct {
-			BaseURL          string
-			Paths            map[string][]string
-			CustomConditions []string
+			BaseURL               string
+			Paths                 map[string][]string
+			CustomConditions      []string
+			EmitDecoratorMetadata *bool
 		}
 	}
 	file = recipe.Real(file)
@@ -91,6 +93,9 @@ func (b *build) readTSConfig(config *tsconfig, file string, extending []string) 
 	}
 	if conditions := parsed.CompilerOptions.CustomConditions; conditions != nil {
 		config.conditions = conditions
+	}
+	if emit := parsed.CompilerOptions.EmitDecoratorMetadata; emit != nil {
+		config.decoratorMetadata = *emit
 	}
 	if paths := parsed.CompilerOptions.Paths; paths != nil {
 		config.paths, config.pathsDir = paths, dir

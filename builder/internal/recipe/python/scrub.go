@@ -12,6 +12,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/builder/internal/filter"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/sniff"
 )
@@ -34,7 +35,8 @@ type distribution struct {
 func (d distribution) runsOn(machine string) bool {
 	// The installer chose a ready wheel by its name, which the tags inside may not match.
 	return !d.built || slices.ContainsFunc(d.tags, func(tag string) bool {
-		return strings.HasSuffix(tag, "-any") || strings.Contains(tag, "manylinux") && strings.HasSuffix(tag, machine)
+		forLambda := strings.Contains(tag, "manylinux") && strings.HasSuffix(tag, machine)
+		return strings.HasSuffix(tag, "-any") || forLambda
 	})
 }
 
@@ -44,9 +46,6 @@ var (
 	// launcher matches a script that starts the Python that installed it, in
 	// the plain form or in the one for long paths.
 	launcher = regexp.MustCompile(`^#!(.*python|/bin/sh\n'''exec')`)
-
-	// receipts are what installers write about themselves and the source's path.
-	receipts = []string{"INSTALLER", "REQUESTED", "direct_url.json", "uv_cache.json", "uv_build.json"}
 )
 
 // scrub removes from site all that tells which machine, Python or installer
@@ -80,7 +79,8 @@ func scrub(site string) ([]distribution, error) {
 func inspect(name, info string) distribution {
 	origin, err := os.ReadFile(filepath.Join(info, "direct_url.json"))
 	d := distribution{name: name, info: info, direct: err == nil, own: bytes.Contains(origin, []byte(`"dir_info"`))}
-	d.built = d.direct && !bytes.Contains(origin, []byte(".whl")) || recipe.Exists(filepath.Join(info, "uv_build.json"))
+	fromSource := d.direct && !bytes.Contains(origin, []byte(".whl"))
+	d.built = fromSource || recipe.Exists(filepath.Join(info, "uv_build.json"))
 	// The installer has just read both, and refuses a wheel without them.
 	wheel, _ := os.ReadFile(filepath.Join(info, "WHEEL"))
 	metadata, _ := os.ReadFile(filepath.Join(info, "METADATA"))
@@ -101,7 +101,7 @@ func tellsOfHost(site, rel string) bool {
 	case rel == ".lock", strings.HasSuffix(dir, "__pycache__/"):
 		return true
 	case strings.HasSuffix(dir, ".dist-info/") && strings.Count(dir, "/") == 1:
-		return slices.Contains(receipts, name)
+		return slices.Contains(filter.Receipts, name)
 	case strings.HasPrefix(dir, "include/"): // C headers, in a folder named for the host's Python
 		return path.Ext(name) == ".h"
 	case dir == "bin/" || dir == "Scripts/":
