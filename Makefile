@@ -14,7 +14,7 @@ TEST_FLAGS = $(if $(filter 1,$(RACE)),-race -timeout 30m)
 INSTALL_PEERS = PEERS="$(PEERS)" scripts/peers.sh
 WITH_PEERS = PEERS="$(PEERS)" scripts/with-peers.sh
 
-.PHONY: build demo install dist test test-peers soak lint api peers bench screenshot clean help
+.PHONY: build demo install dist test test-peers test-cloud soak lint api peers bench screenshot clean help
 
 build: ## Build bin/fnwatch
 	CGO_ENABLED=0 go build $(BUILD_FLAGS) -o bin/ ./cmd/fnwatch
@@ -33,6 +33,9 @@ test: ## Run the tests (RACE=1 adds the race detector)
 
 test-peers: peers ## Run them along with those against moto, aws, gcloud, Terraform and the rest
 	$(WITH_PEERS) go test -tags peers $(TEST_FLAGS) $(PACKAGES) $(ARGS)
+
+test-cloud: ## Test against a real AWS account or Google project, after asking (ARGS=-help lists the options)
+	go run ./internal/cloudtest/run $(ARGS)
 
 soak: ## Run the model and crash tests at length
 	go test $(TEST_FLAGS) ./e2e -run 'TestModel|TestCrash' -timeout 0 -schedules 10000 -crashes 200

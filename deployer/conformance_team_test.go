@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/poll"
 )
 
 // teamPromises are what records, gates and sandboxes rely on.
@@ -107,10 +108,16 @@ func (s *subject) callsCounted() {
 	if err != nil || reply.Failure == "" || reply.Version != bad || !strings.Contains(reply.Logs, "TypeError") {
 		s.Errorf("the alias answered %+v, %v", reply, err)
 	}
-	for version, want := range map[string]int64{good: 0, bad: 1} {
+	health := func(version string) deployer.Health {
 		h, err := f.(deployer.Monitor).Health(s.Context(), deployer.HealthQuery{Alias: s.weighted, Version: version, Since: since})
-		if err != nil || h.Calls != want || h.Errors != want || h.Delay != 0 {
-			s.Errorf("the health of version %s = %+v, %v; want %d failed calls", version, h, err, want)
+		s.must(err)
+		return h
+	}
+	// The delay that the provider states must be enough. In the local cloud it is zero.
+	s.must(poll.Sleep(s.Context(), health(bad).Delay))
+	for version, want := range map[string]int64{good: 0, bad: 1} {
+		if h := health(version); h.Calls != want || h.Errors != want {
+			s.Errorf("the health of version %s = %+v; want %d failed calls", version, h, want)
 		}
 	}
 }

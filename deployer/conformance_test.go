@@ -47,6 +47,13 @@ func backEnds() []backEnd {
 
 // TestConformance holds every provider to the contract in this package's interfaces.
 func TestConformance(t *testing.T) {
+	for _, b := range backEnds() {
+		b.hold(t, func(t *testing.T) *subject { return newSubject(t, b) })
+	}
+}
+
+// hold runs each of b's cases on a subject of its own.
+func (b backEnd) hold(t *testing.T, newSubject func(*testing.T) *subject) {
 	promises := map[string]func(*subject){
 		"a missing function is no error":       (*subject).missing,
 		"an update stays in place":             (*subject).inPlace,
@@ -64,13 +71,11 @@ func TestConformance(t *testing.T) {
 		"a function that never ran has no log": (*subject).noLogs,
 	}
 	maps.Copy(promises, teamPromises)
-	for _, b := range backEnds() {
-		for name, promise := range promises {
-			t.Run(b.name+"/"+name, func(t *testing.T) {
-				t.Parallel()
-				promise(newSubject(t, b))
-			})
-		}
+	for name, promise := range promises {
+		t.Run(b.name+"/"+name, func(t *testing.T) {
+			t.Parallel()
+			promise(newSubject(t))
+		})
 	}
 }
 
@@ -163,6 +168,7 @@ func (s *subject) staleDownload() {
 }
 
 func (s *subject) interrupted() {
+	s.needsLocalCloud()
 	s.deploy("one")
 	s.held.Store(true)
 	f, base := s.observe()
@@ -188,6 +194,7 @@ func (s *subject) interrupted() {
 }
 
 func (s *subject) failedDeploy() {
+	s.needsLocalCloud()
 	s.spec.Settings.Env = deployer.Env{"TOKEN": new("marker-value")}
 	s.deploy("one")
 	// It fails as it starts, since a failed build leaves no trace on Cloud Run.
@@ -206,6 +213,7 @@ func (s *subject) failedDeploy() {
 }
 
 func (s *subject) refusedCredentials() {
+	s.needsLocalCloud()
 	f, err := s.connect(s.server.URL(), "mistyped").Open(s.Context(), s.spec)
 	if err == nil {
 		_, err = f.Observe(s.Context())
@@ -214,6 +222,7 @@ func (s *subject) refusedCredentials() {
 }
 
 func (s *subject) invokedOnce() {
+	s.needsLocalCloud()
 	s.deploy("one")
 	f, _ := s.observe()
 	s.down.Store(true)

@@ -112,3 +112,50 @@ func TestTerraformPlansAnUpdateOfFnwatchsZipOnlyAfterAnEdit(t *testing.T) {
 		"aws_lambda_function.orders will be updated in-place", "Plan: 0 to add, 1 to change, 0 to destroy.")
 	m.holdsBuild(twin, "shop-orders")
 }
+
+func TestTerraformAppliesToTheLocalCloudAndThenPlansNothing(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	t.Cleanup(func() { clear(c.called) }) // Terraform's calls are not fnwatch's
+	p := c.project(files{
+		"orders.zip":   string(zipOf(t, source("A"))),
+		"api/index.js": handler("B"), "api/package.json": "{}\n",
+		"fnwatch.yaml": adopt + "    name: orders\n    code_only: true\n    release: {aliases: [live]}\n",
+		"main.tf": blocks(readPage(t, "../docs/aws.md"), "hcl")[0] + `
+resource "aws_lambda_layer_version" "tools" {
+  layer_name          = "tools"
+  filename            = "orders.zip"
+  compatible_runtimes = ["nodejs22.x"]
+}
+
+resource "aws_lambda_function" "orders" {
+  function_name = "orders"
+  role          = "` + role + `"
+  runtime       = "nodejs22.x"
+  handler       = "index.handler"
+  filename      = "orders.zip"
+  layers        = [aws_lambda_layer_version.tools.arn]
+  publish       = true
+  tags          = { team = "shop" }
+  environment {
+    variables = { MODE = "a" }
+  }
+}
+
+resource "aws_lambda_permission" "bucket" {
+  function_name = aws_lambda_function.orders.function_name
+  action        = "lambda:InvokeFunction"
+  principal     = "s3.amazonaws.com"
+  source_arn    = "arn:aws:s3:::uploads"
+}
+`,
+	})
+	p.env["TF_DATA_DIR"], p.env["TF_CLI_ARGS"] = t.TempDir(), "-no-color"
+	p.peer("terraform", "init", "-plugin-dir", peerSetting(t, "FNWATCH_TERRAFORM_PLUGINS"))
+	p.peer("terraform", "apply", "-auto-approve")
+	contains(t, p.peer("terraform", "plan"), "No changes.")
+
+	p.expect(ui.Updated, "push")
+	equal(t, "live", c.aliases("orders")["live"], "2")
+	contains(t, p.peer("terraform", "plan"), "No changes.")
+}

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/fnwatch/fnwatch/ui"
 )
@@ -24,6 +25,8 @@ type project struct {
 	t   testing.TB
 	dir string
 	env map[string]string
+	// extraTime is how much longer than patience a command may take.
+	extraTime time.Duration
 }
 
 // goEnv lets the go recipe find its caches, though HOME is a test's own.
@@ -117,7 +120,7 @@ func (o output) String() string { return o.stdout + o.stderr }
 // try runs fnwatch, whatever its exit code.
 func (p *project) try(args ...string) output {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.t.Context(), patience)
+	ctx, cancel := context.WithTimeout(p.t.Context(), patience+p.extraTime)
 	defer cancel()
 	return capture(p.t, p.command(ctx, args...))
 }

@@ -1,0 +1,67 @@
+//go:build peers
+
+package e2e_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/aws/aws-sdk-go-v2/service/lambda"
+)
+
+// testCloud runs `make test-cloud`'s program in p's environment, and returns what it
+// printed and its report.
+func testCloud(p *project, answer string, args ...string) (output, string) {
+	delete(p.env, asFnwatch) // the tests that it starts must run as tests
+	path := p.path("report.txt")
+	command := p.tool(p.t.Context(), "go", append([]string{"run", "./internal/cloudtest/run", "-report", path}, args...)...)
+	var err error
+	command.Dir, err = filepath.Abs("..")
+	check(p.t, err)
+	command.Stdin = strings.NewReader(answer)
+	out := capture(p.t, command)
+	report, _ := os.ReadFile(path) // there is none unless the tests ran
+	return out, string(report)
+}
+
+func TestTestCloudAsksPassesAndLeavesOnlyWhatWasThere(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	t.Cleanup(func() { clear(c.called) }) // the clean-up's calls are not fnwatch's
+	c.create("fnwatch-test-of-my-own", source("A"))
+	p, onAWS := c.project(nil), []string{"-account", account, "-region", "us-east-1", "-role", role}
+
+	out, _ := testCloud(p, "\n", onAWS...)
+	contains(t, out.String(), "Go ahead?", "nothing was created")
+	equal(t, "calls before the answer", len(c.take()), 0)
+
+	for _, args := range [][]string{onAWS, {"-project", "local", "-region", "us-central1"}} {
+		out, report := testCloud(p, "y\n", args...)
+		if out.code != 0 {
+			t.Fatalf("%s\n%s", out, report)
+		}
+		contains(t, report, "a custom endpoint", "pass TestConformanceOnARealCloud/", "pass TestTheFivePromisesOnARealCloud/no_surprises")
+	}
+	left, err := c.lambda.ListFunctions(t.Context(), &lambda.ListFunctionsInput{})
+	check(t, err)
+	equal(t, "Lambda functions left", len(left.Functions), 1)
+	for _, generation := range []int{1, 2} {
+		lacks(t, string(c.fetch("GET", strings.TrimSuffix(c.googleURL(generation, ""), "/"), "")), "fnwatch-test-")
+	}
+}
+
+// beyondMoto matches the cases that need revision ids, or a function that really runs.
+const beyondMoto = "OnARealCloud/Lambda/(an_update_stays|a_stale_plan|aliases_move|calls_are)|OnARealCloud/the_new_code"
+
+func TestTestCloudPassesAsFarAsMotoGoes(t *testing.T) {
+	m := newMoto(t)
+	m.serveDownloads()
+	out, report := testCloud(m.project(nil), "y\n", "-account", m.account, "-region", "us-east-1", "-role", m.role, "-skip", beyondMoto)
+	if out.code != 0 {
+		t.Fatalf("%s\n%s", out, report)
+	}
+	contains(t, report, "pass TestTheFivePromisesOnARealCloud/no_surprises")
+	lacks(t, m.aws("lambda", "list-functions"), "fnwatch-test-")
+}

@@ -1,0 +1,120 @@
+// Run is `make test-cloud`. It runs the providers' conformance suite and the five promises
+// against a real AWS account or Google project, removes what they made, and writes a report.
+package main
+
+import (
+	"bufio"
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/fnwatch/fnwatch/internal/cloudtest"
+	"github.com/fnwatch/fnwatch/internal/proc"
+)
+
+const usage = `name one cloud, in either of these ways:
+  make test-cloud ARGS="-account 123456789012 -region eu-west-1 -role arn:aws:iam::123456789012:role/NAME"
+  make test-cloud ARGS="-project my-project -region europe-west1"`
+
+const notice = `This will create up to 80 small functions in %s, region %s,
+all named %s*. It deploys to each a few times and calls some of them, which
+the cloud may bill. Then it deletes every function with that prefix. It touches nothing else.
+`
+
+type options struct {
+	cloudtest.Target
+	yes          bool
+	skip, report string
+}
+
+func main() {
+	var o options
+	flag.StringVar(&o.Account, "account", "", "the AWS account's `id`; credentials of any other are refused")
+	flag.StringVar(&o.Role, "role", "", "the `ARN` of an execution role for the Lambda functions; it needs no rights")
+	flag.StringVar(&o.Project, "project", "", "the Google project's `id`")
+	flag.StringVar(&o.Region, "region", "", "the `region` to use")
+	flag.BoolVar(&o.yes, "yes", false, "go ahead without asking")
+	flag.StringVar(&o.skip, "skip", "", "leave out the tests that match this `pattern`, as go test does")
+	flag.StringVar(&o.report, "report", "cloud-report.txt", "the `file` to write the report to")
+	flag.StringVar(&o.Prefix, "clean", "", "only delete what a run with this `prefix` left behind when it was killed")
+	flag.Parse()
+	if err := run(o); err != nil {
+		fmt.Fprintln(os.Stderr, "test-cloud:", err)
+		os.Exit(1)
+	}
+}
+
+func run(o options) error {
+	onAWS := o.Account != "" && o.Role != "" && o.Project == ""
+	onGoogle := o.Project != "" && o.Account == ""
+	if o.Region == "" || onAWS == onGoogle || flag.NArg() > 0 {
+		return errors.New(usage)
+	}
+	if o.Prefix != "" {
+		return clean(o.Target)
+	}
+	o.Prefix = prefixStart + strings.ToLower(rand.Text()[:prefixRandom]) + "-"
+	where := "the AWS account " + o.Account
+	if onGoogle {
+		where = "the Google project " + o.Project
+	}
+	fmt.Printf(notice, where, o.Region, o.Prefix)
+	if !o.yes && !agreed() {
+		return errors.New("nothing was created")
+	}
+	// The file is made first, so that a path that cannot be written costs no run.
+	file, err := os.Create(o.report)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	// Nothing is created unless it can also be found again.
+	if err := clean(o.Target); err != nil {
+		return err
+	}
+
+	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	results, testErr := runTests(interrupted, o)
+	stop()
+	fmt.Printf("Deleting the functions. If that is cut short, run this again with -clean %s\n", o.Prefix)
+	cleanErr := clean(o.Target)
+	_, err = file.WriteString(withoutSecrets(report(o.Target, results, errors.Join(testErr, cleanErr)), o.Target))
+	fmt.Printf("The report is in %s.\n", o.report)
+	return errors.Join(testErr, cleanErr, err)
+}
+
+func agreed() bool {
+	fmt.Print("Go ahead? [y/N] ")
+	answer, _ := bufio.NewReader(os.Stdin).ReadString('\n') // no answer means no
+	answer = strings.ToLower(strings.TrimSpace(answer))
+	return answer == "y" || answer == "yes"
+}
+
+func runTests(ctx context.Context, o options) ([]result, error) {
+	target, err := json.Marshal(o.Target)
+	if err != nil {
+		return nil, err
+	}
+	// Four at a time stays inside the clouds' quotas for builds and control calls.
+	tests := exec.CommandContext(ctx, "go", "test", "-json", "-count=1", "-p=1", "-parallel=4", "-timeout=3h",
+		"-run=OnARealCloud", "-skip="+o.skip, "github.com/fnwatch/fnwatch/deployer", "github.com/fnwatch/fnwatch/e2e")
+	tests.Env, tests.Stderr = append(os.Environ(), cloudtest.Variable+"="+string(target)), os.Stderr
+	events, stdout := io.Pipe()
+	tests.Stdout = stdout
+	// The group ends the test programs too, so that none creates a function after the clean-up.
+	go func() { stdout.CloseWithError(proc.Run(tests)) }()
+	results, err := collect(events)
+	if err != nil {
+		err = fmt.Errorf("the tests did not pass: %w", err)
+	}
+	return results, err
+}
