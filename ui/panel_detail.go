@@ -63,7 +63,7 @@ func (m *model) detailNeed(width int) int {
 	case f == nil:
 		return 0
 	case m.view == overview:
-		return overviewNeed(m.sections(f, width, m.height))
+		return overviewNeed(m.sections(f, width, m.height, false))
 	case m.view == logsView, m.view == diffView: // they fill up later, and the table should not jump then
 		return math.MaxInt
 	}
@@ -114,7 +114,7 @@ func (m *model) detailPane(width, height int) []string {
 			return m.pointed(isCursor, text.Wrap(width-pointerWidth, lines[i]))
 		})
 	case overview:
-		rows = drawSections(m.sections(f, width, height), width, height)
+		rows = m.overview(f, width, height)
 	default:
 		m.detail.Set(m.detailLines(f))
 		rows = m.detail.View(width, height)
@@ -191,10 +191,15 @@ func (f *function) activityLines(entries []activityEntry, inFull bool) []string 
 		if len(w.finished) > 0 {
 			lines = append(lines, underClock+text.Faint.Paint(strings.Join(w.finished, dot)))
 		}
-		stage := text.Cyan.Paint(spinner() + " " + text.Line(w.Stage))
-		lines = append(lines, underClock+text.Join(" ", stage, text.Duration(time.Since(w.since)), w.transfer(), text.Line(w.Detail)))
+		lines = append(lines, w.line())
 	}
 	return lines
+}
+
+// line is the stage in progress.
+func (w *work) line() string {
+	stage := text.Cyan.Paint(spinner() + " " + text.Line(w.Stage))
+	return underClock + text.Join(" ", stage, text.Duration(time.Since(w.since)), w.transfer(), text.Line(w.Detail))
 }
 
 func (f *function) responseLines() []string {

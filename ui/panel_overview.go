@@ -31,13 +31,29 @@ func (m *model) overviewHasLogs() bool {
 	return m.list.selected.response != nil && m.height >= 20
 }
 
-// sections are the parts of the overview, which is all that a save led to.
-func (m *model) sections(f *function, width, height int) []*section {
+// overview is all that a save led to.
+func (m *model) overview(f *function, width, height int) []string {
+	sections := m.sections(f, width, height, true)
+	if overviewNeed(sections) > height {
+		sections = m.sections(f, width, height, false)
+	}
+	return drawSections(sections, width, height)
+}
+
+// sections are the parts of the overview. Unless it is roomy, each entry of the
+// activity and the log gets one row.
+func (m *model) sections(f *function, width, height int, roomy bool) []*section {
 	var warnings []string
 	for _, warning := range f.last.Warnings {
 		warnings = append(warnings, messageLines(strings.TrimPrefix(warning, f.key+": "))...)
 	}
-	lastEntries := func(n int) []string { return f.activityLines(f.activity[max(len(f.activity)-n, 0):], false) }
+	lastEntries := func(n int) []string {
+		entries := f.activity[max(len(f.activity)-n, 0):]
+		if roomy {
+			return f.activityLines(entries, false)
+		}
+		return f.briefActivity(entries)
+	}
 	sections := []*section{
 		f.trouble(),
 		{label: text.Yellow.Paint("Warning"), lines: warnings, weight: 1},
@@ -52,9 +68,21 @@ func (m *model) sections(f *function, width, height int) []*section {
 	sections = append(sections, &section{label: "Logs", lines: m.briefLog(f, height), weight: 1, news: 2})
 	sections = slices.DeleteFunc(sections, func(s *section) bool { return len(s.lines) == 0 })
 	for _, s := range sections {
-		s.wrap(max(width-gutter, 1), height)
+		s.wrap(max(width-gutter, 1), height, roomy)
 	}
 	return sections
+}
+
+// briefActivity is a line for each entry, and one for the work in hand.
+func (f *function) briefActivity(entries []activityEntry) []string {
+	var lines []string
+	for _, entry := range entries {
+		lines = append(lines, clock(entry.at)+" "+strings.Join(entry.lines[:min(len(entry.lines), 2)], dot))
+	}
+	if f.work != nil {
+		lines = append(lines, f.work.line())
+	}
+	return lines
 }
 
 // briefLog is the end of a function's log and its requests.
@@ -73,12 +101,16 @@ func (m *model) briefLog(f *function, height int) []string {
 }
 
 // wrap sets rows and need, wrapping no more of a long text than could be shown.
-func (s *section) wrap(width, height int) {
+func (s *section) wrap(width, height int, roomy bool) {
 	for i, line := range s.lines {
 		if s.news == 0 && len(s.rows) > height {
 			return
 		}
-		rows := text.Wrap(width, text.Clip(line, width*(height+1)))
+		limit := width * (height + 1)
+		if s.news > 0 && !roomy {
+			line, limit = strings.ReplaceAll(line, "\t", " "), width
+		}
+		rows := text.Wrap(width, text.Clip(line, limit))
 		s.rows = append(s.rows, rows...)
 		if s.news == 0 || i >= len(s.lines)-s.news {
 			s.need += len(rows)

@@ -28,7 +28,7 @@ var mention = regexp.MustCompile(`([^\n"():]+\.\w+)(?::|\\?", line )(\d+)`)
 
 // Find returns the first place in message that is in one of dirs, and not in a
 // dependency. A stack trace names a file by where the package was unpacked, so the
-// longest end of the path that exists counts.
+// longest end of the path that exists counts, unless it is fnwatch's own copy.
 func Find(message string, dirs ...string) (Place, error) {
 	for _, match := range mention.FindAllStringSubmatch(message, -1) {
 		path := strings.ReplaceAll(match[1], `\`, "/")
@@ -38,7 +38,7 @@ func Find(message string, dirs ...string) (Place, error) {
 		for path != "" {
 			for _, dir := range dirs {
 				file := filepath.Join(dir, path)
-				if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() {
+				if info, err := os.Stat(file); err == nil && info.Mode().IsRegular() && !strings.Contains(path, ".fnwatch/") {
 					return Place{file, match[2]}, nil
 				}
 			}

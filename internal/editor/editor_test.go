@@ -12,7 +12,7 @@ import (
 
 func TestFindTakesTheFirstLineOfTheProjectsOwnFiles(t *testing.T) {
 	dir := t.TempDir()
-	if err := os.CopyFS(dir, fstest.MapFS{"api/index.js": {}, "api/main.py": {}, "my lib/a b.ts": {}, "fnwatch.yaml": {}}); err != nil {
+	if err := os.CopyFS(dir, fstest.MapFS{"api/index.js": {}, "api/main.py": {}, "my lib/a b.ts": {}, "fnwatch.yaml": {}, ".fnwatch/run/index.js": {}}); err != nil {
 		t.Fatal(err)
 	}
 	for message, want := range map[string]string{
@@ -22,6 +22,7 @@ func TestFindTakesTheFirstLineOfTheProjectsOwnFiles(t *testing.T) {
 		filepath.Join(dir, "fnwatch.yaml") + ":4: oops":                                                   "fnwatch.yaml:4",
 		"TypeError\n at f (/var/task/node_modules/x/index.js:1:1)\n at g (file:///var/task/index.js:5:2)": "api/index.js:5",
 		`{"stackTrace": ["  File \"/var/task/main.py\", line 8, in handler\n"]}`:                          "api/main.py:8",
+		"at h (file://" + filepath.ToSlash(dir) + "/.fnwatch/run/index.js:6:1)":                           "api/index.js:6",
 		"cannot reach example.com:443":                                                                    "",
 	} {
 		place, err := Find(message, dir, filepath.Join(dir, "api"))

@@ -49,6 +49,7 @@ var (
 	// Node's runtime writes "TIME ID LEVEL message", and Python's "[LEVEL] TIME ID message".
 	lambdaStamp = regexp.MustCompile(`^(?:\[([A-Z]+)\]\t)?[\d-]+T[\d:.]+Z\t[\w-]+\t(?:([A-Z]+)\t)?`)
 	lambdaFrame = regexp.MustCompile(`^(START|END|REPORT) RequestId: [\w-]+\s*`)
+	billing     = regexp.MustCompile(`\t(?:Billed Duration|Memory Size): [^\t]*`)
 	// A level may lead the line, perhaps after a date and a time, or be a logfmt field.
 	namedLevel = regexp.MustCompile(`^[\d\s:/.,TZ+-]*\[?([A-Z]{4,9})\b|(?:^| )level=(\w+)`)
 	crash      = regexp.MustCompile(`^(?:Traceback \(most recent|panic: |(?:Uncaught )?[\w.]*(?:Error|Exception)(?: \[\w+\])?: )|Task timed out after|Runtime exited`)
@@ -59,7 +60,7 @@ var (
 func Parse(text, severity, fields string) Entry {
 	text = strings.TrimRight(text, " \t\r\n")
 	if frame := lambdaFrame.FindStringSubmatch(text); frame != nil {
-		rest := strings.ReplaceAll(text[len(frame[0]):], "\t", "  ")
+		rest := strings.ReplaceAll(billing.ReplaceAllString(text[len(frame[0]):], ""), "\t", "  ")
 		if strings.Contains(rest, "Status: ") {
 			return Entry{Level: Error, Message: rest}
 		}
@@ -75,9 +76,14 @@ func Parse(text, severity, fields string) Entry {
 	}
 	e, values := Entry{Message: text}, object(fields)
 	own := ""
-	if structured := object(text); len(structured) > 0 {
+	// Words may come before the JSON, as in Node's "Invoke Error {…}".
+	start := max(strings.Index(text, `{"`), 0)
+	if structured := object(text[start:]); len(structured) > 0 {
 		maps.Copy(values, structured)
-		e.Message = take(values, "message", "msg", "errorMessage")
+		e.Message = strings.TrimSpace(strings.TrimSpace(text[:start]) + " " + take(values, "message", "msg", "errorMessage"))
+		if trace := take(values, "stack", "stackTrace", "trace"); trace != "" {
+			e.Message += "\n" + traceLines(trace)
+		}
 		own = take(values, "level", "severity", "levelname")
 		take(values, "time", "timestamp")
 		take(values, "requestId", "AWSRequestId")
@@ -91,6 +97,18 @@ func Parse(text, severity, fields string) Entry {
 	// The entry's own level comes first, as console.log stamps INFO on a JSON error too.
 	e.Level = firstLevel(own, stamped, severity, guessLevel(e.Message))
 	return e
+}
+
+// traceLines lays out a stack trace, which may be a JSON list of lines.
+func traceLines(trace string) string {
+	var lines []string
+	if json.Unmarshal([]byte(trace), &lines) != nil {
+		return trace
+	}
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, "\n")
+	}
+	return strings.Join(lines, "\n")
 }
 
 func firstLevel(names ...string) Level {

@@ -25,11 +25,15 @@ func TestParse(t *testing.T) {
 			want: Entry{Level: Error, Message: "declined", Fields: []Field{{"card", "visa"}, {"note", "null"}, {"order", `{"id":12345678901234567890}`}}},
 		},
 		{text: `{"errorType":"Oops","errorMessage":"no"}`, want: Entry{Level: Error, Message: "no", Fields: []Field{{"errorType", "Oops"}}}},
+		{
+			text: stamp + "ERROR\tInvoke Error \t" + `{"errorMessage":"no","stack":["Oops: no","  at f"]}`,
+			want: Entry{Level: Error, Message: "Invoke Error no\nOops: no\n  at f"},
+		},
 		{text: `{"cut short`, want: Entry{Level: Info, Message: `{"cut short`}},
 		{text: "{}", want: Entry{Level: Info, Message: "{}"}},
 		{text: "declined", severity: "CRITICAL", fields: `{"id":7}`, want: Entry{Level: Error, Message: "declined", Fields: []Field{{"id", "7"}}}},
 		{text: "START RequestId: 6f1c Version: 8\n", want: Entry{Routine: true}},
-		{text: "REPORT RequestId: 6f1c\tDuration: 2 ms\t\n", want: Entry{Message: "Duration: 2 ms", Routine: true}},
+		{text: "REPORT RequestId: 6f1c\tDuration: 2 ms\tBilled Duration: 2 ms\tMemory Size: 128 MB\t\n", want: Entry{Message: "Duration: 2 ms", Routine: true}},
 		{text: "REPORT RequestId: 6f1c\tDuration: 3 ms\tStatus: timeout", want: Entry{Level: Error, Message: "Duration: 3 ms  Status: timeout"}},
 	} {
 		if diff := cmp.Diff(test.want, Parse(test.text, test.severity, test.fields)); diff != "" {
