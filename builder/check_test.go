@@ -88,15 +88,12 @@ func TestSourceThatGooglesBuildWouldRejectIsRefused(t *testing.T) {
 	}{
 		{"python312", tree{"fn/main.py": "x", "fn/requirements.txt": ""}, ""},
 		{"python312", tree{"fn/app.py": "x"}, "no main.py"},
-		{"nodejs22", tree{"fn/package.json": "\ufeff{}", "fn/function.js": "x"}, ""},
 		{"nodejs22", tree{"fn/package.json": `{"main": "dist/i.js", "scripts": {"build": "tsc"}}`}, ""},
 		{"nodejs22", tree{"fn/package.json": `{"main": "./dist/i.js"}`, "fn/dist/i.js": "x", "fn/.gcloudignore": "dist"}, "left out by .gcloudignore:1: dist"},
 		{"nodejs22", tree{"fn/package.json": `{,}`}, "package.json is not valid"},
 		{"go123", tree{"fn/go.mod": "module example.com/f", "fn/f.go": "package f"}, ""},
-		{"go123", tree{"fn/f.go": "package f"}, "no go.mod"},
-		{"go123", tree{"fn/go.mod": "module f", "fn/f.go": "package f"}, "needs a dot"},
+		{"go123", tree{"fn/go.mod": "module example.com/f", "fn/f.go": "package f", "fn/vendor/modules.txt": ""}, "funcframework"},
 		{"go123", tree{"fn/go.mod": "module example.com/f", "fn/f.go": "package main"}, "package main"},
-		{"ruby33", tree{"fn/app.rb": "x"}, "no Gemfile"},
 	} {
 		s := newSite(t, c.files)
 		s.spec.Platform = builder.Platform{Cloud: builder.GCP, Runtime: c.runtime}
@@ -109,6 +106,10 @@ func TestSourceThatGooglesBuildWouldRejectIsRefused(t *testing.T) {
 	s := newSite(t, tree{"fn/app.py": "x"})
 	s.spec.Platform = builder.Platform{Cloud: builder.GCP, Runtime: "python312", SourceFile: "app.py"}
 	s.warns(s.built(), "no requirements.txt")
+
+	s = newSite(t, tree{"fn/package.json": `{"main": "dist/i.js", "scripts": {"compile": "tsc"}}`})
+	s.spec.Platform = builder.Platform{Cloud: builder.GCP, Runtime: "nodejs22", RunScripts: "compile", Native: true}
+	s.warns(s.built(), "the local cloud does not run the script")
 }
 
 func TestFirstPushSaysWhatItWouldDrop(t *testing.T) {

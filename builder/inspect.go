@@ -80,7 +80,7 @@ func (t Target) static() static.Target {
 		searchPath, options = t.Env["PYTHONPATH"], ""
 	}
 	return static.Target{
-		Google: p.Cloud == GCP, Runtime: p.Runtime, Handler: p.Handler, Architecture: p.Architecture, SourceFile: p.SourceFile,
+		Google: p.Cloud == GCP, Runtime: p.Runtime, Handler: p.Handler, Architecture: p.Architecture, SourceFile: p.SourceFile, RunScripts: p.RunScripts,
 		Wrapped: WrappedHandler(t.Env), Layers: t.Layers, Offline: t.Offline && p.Cloud != GCP, SearchPath: searchPath,
 		Steered: t.Env[execWrapper] != "" || (options != "" && loaderOption().MatchString(options)),
 	}

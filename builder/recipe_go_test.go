@@ -229,8 +229,12 @@ func TestGoogleGetsVendoredGoAsItIs(t *testing.T) {
 		"lib/lib.go": "package lib\n\nconst Word = \"vendored\"\n",
 	})
 	r.output(r.path("fn"), "go", "mod", "vendor")
+	r.fails(r.spec("fn", builder.Go{}, goGoogle), "vendor folder without the Functions Framework")
+
+	const framework = "vendor/github.com/GoogleCloudPlatform/functions-framework-go/funcframework/framework.go"
+	r.saveAll(texts{"fn/" + framework: "package funcframework\n"})
 	artifact := r.build(r.spec("fn", builder.Go{}, goGoogle))
-	r.ships(artifact.Code, "go.mod", "fn.go", "vendor/modules.txt", "vendor/example.com/lib/lib.go")
+	r.ships(artifact.Code, "go.mod", "fn.go", "vendor/modules.txt", "vendor/example.com/lib/lib.go", framework)
 	r.holds(r.buildAsGoogle(artifact, false), "vendored")
 }
 

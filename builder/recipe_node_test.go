@@ -293,10 +293,7 @@ import a from "a"; import b from "b/sub"; http("handler", () => a + b);`,
 	r.lacks(r.text(artifact, "package.json"), "scripts", `"b"`)
 	r.warns(artifact)
 
-	named := nodeGoogle
-	named.SourceFile = "app.js"
-	artifact = r.build(r.spec(".", builder.Node{Format: "esm"}, named))
-	r.ships(artifact.Code, "app.js", "package.json")
+	artifact = r.build(r.spec(".", builder.Node{Format: "esm"}, nodeGoogle))
 	r.holds(r.text(artifact, "package.json"), `"type": "module"`)
 }
 

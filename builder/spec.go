@@ -52,11 +52,15 @@ type Platform struct {
 	// Wrapped is what [WrappedHandler] finds in the variables. [Node] bundles it if Handler is a tracer's.
 	Wrapped string
 	// SourceFile is GOOGLE_FUNCTION_SOURCE from the build environment: the
-	// file that Google's buildpack loads in place of the usual one.
+	// file that Google's buildpack loads in place of the usual one, for Python, Ruby and PHP.
 	SourceFile string
 	// Vendored is GOOGLE_VENDOR_NPM_DEPENDENCIES: the buildpack installs nothing.
 	Vendored bool
+	// RunScripts is GOOGLE_NODE_RUN_SCRIPTS: the scripts that the buildpack runs, with
+	// commas between them. A lone comma stands for none, and "" for the usual ones.
+	RunScripts string
 	// Native compiles Go for this machine instead, so that the local cloud can run it.
+	// On Google it warns of what only the real cloud's build would make.
 	Native bool
 }
 

@@ -72,9 +72,10 @@ type Observed struct {
 	Runtime, Handler string
 	// Architecture is empty where the cloud offers no choice.
 	Architecture string
-	// SourceFile and Vendored are as in [builder.Platform], for the next build.
+	// SourceFile, Vendored and RunScripts are as in [builder.Platform], for the next build.
 	SourceFile string
 	Vendored   bool
+	RunScripts string
 	// Env holds the deployed variables, on Lambda. Its values must never be shown.
 	Env map[string]string
 	// Layers are those attached, other than the dependency layer.

@@ -53,7 +53,7 @@ func TestNewSourceShipsInPlaceHoweverItIsUploaded(t *testing.T) {
 				c.take()
 
 				p.expect(ui.Unchanged, "push")
-				equal(t, "calls of a no-op", len(c.take()), 1)
+				equal(t, "calls of a no-op", len(c.take()), generation) // generation 2 has a service to read too
 				twin := p.clone()
 				check(t, os.Chmod(twin.path("api/index.js"), 0o600))
 				twin.expect(ui.Unchanged, "push")

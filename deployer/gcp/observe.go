@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"strconv"
 
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/deployer/internal/redact"
+	"github.com/fnwatch/fnwatch/internal/buildpack"
 )
 
 // What an interrupted deploy may leave to do.
@@ -31,11 +31,11 @@ func (f *function) describe(ctx context.Context, s *state) (o deployer.Observed,
 	if !f.spec.CodeOnly {
 		buildEnv = compared.merged.buildEnv
 	}
+	build := buildpack.EnvOf(buildEnv)
 	o = deployer.Observed{
-		Runtime: s.settings.runtime, Handler: s.settings.handler, SourceFile: buildEnv["GOOGLE_FUNCTION_SOURCE"],
+		Runtime: s.settings.runtime, Handler: s.settings.handler, SourceFile: build.SourceFile, Vendored: build.Vendored, RunScripts: build.RunScripts,
 		Declared: compared.diff.Declared, Warnings: f.warnings(s),
 	}
-	o.Vendored, _ = strconv.ParseBool(buildEnv["GOOGLE_VENDOR_NPM_DEPENDENCIES"]) // as the buildpack reads it
 	if !s.exists {
 		return o, nil
 	}

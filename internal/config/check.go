@@ -125,15 +125,3 @@ func (e *entry) checkLambda() {
 		e.fail("file_system needs both arn and mount, or {} to unmount it", "file_system")
 	}
 }
-
-func (e *entry) checkGoogle() {
-	switch t := valueOf(e.Trigger); {
-	case t.Topic != "" && t.Bucket != "":
-		e.fail("trigger takes a topic or a bucket, not both", "trigger")
-	case t.Topic == "" && t.Bucket == "" && (t.Retry || e.node.Get("trigger", "topic") != nil || e.node.Get("trigger", "bucket") != nil):
-		e.fail(`trigger names no topic or bucket; name one, or write "trigger: http"`, "trigger")
-	}
-	if most := valueOf(e.MaxInstances); most > 0 && valueOf(e.MinInstances) > most {
-		e.fail("min_instances is more than max_instances", "min_instances")
-	}
-}

@@ -88,8 +88,8 @@ type awsKeys struct {
 
 type gcpKeys struct {
 	Generation     generation        `key:"generation" jsonschema_description:"Google: the generation to create. An existing function's is detected."`
-	Trigger        *trigger          `key:"trigger" jsonschema_description:"Google: what calls a new function: http, a topic or a bucket."`
-	Public         bool              `key:"public" jsonschema_description:"Google: let anyone call a new function."`
+	Trigger        *trigger          `key:"trigger" jsonschema_description:"Google: what calls a new function: http, a topic, a bucket, Firestore or another event."`
+	Public         bool              `key:"public" jsonschema_description:"Google: let anyone call the function."`
 	Object         string            `key:"object" jsonschema_description:"Google: a fixed name for the source archive, for a versioned bucket."`
 	ServiceAccount *string           `key:"service_account" jsonschema_description:"Google: the account that the function runs as."`
 	MinInstances   *int64            `key:"min_instances" jsonschema_description:"Google: instances kept warm."`
@@ -99,6 +99,9 @@ type gcpKeys struct {
 	Ingress        *deployer.Ingress `key:"ingress" jsonschema_description:"Google: which traffic may reach the function."`
 	BuildEnv       deployer.Env      `key:"build_env" jsonschema_description:"Google: variables for the cloud's build, owned like env."`
 	Secrets        deployer.Env      `key:"secrets" jsonschema_description:"Google: variables from Secret Manager, as NAME: secret:version."`
+	Labels         deployer.Env      `key:"labels" jsonschema_description:"Google: labels, owned like env."`
+	VPCConnector   *string           `key:"vpc_connector" jsonschema_description:"Google: a Serverless VPC Access connector's name."`
+	VPCEgress      *deployer.Egress  `key:"vpc_egress" jsonschema_description:"Google: which outgoing traffic uses the connector."`
 }
 
 type recipe struct {
@@ -144,7 +147,11 @@ type fileSystem struct {
 }
 
 type trigger struct {
-	Topic  string `key:"topic" jsonschema_description:"A Pub/Sub topic."`
-	Bucket string `key:"bucket" jsonschema_description:"A bucket whose new objects call the function."`
-	Retry  bool   `key:"retry" jsonschema_description:"Retry an event that fails."`
+	Topic     string       `key:"topic" jsonschema_description:"A Pub/Sub topic."`
+	Bucket    string       `key:"bucket" jsonschema_description:"A bucket whose new objects call the function."`
+	Firestore string       `key:"firestore" jsonschema_description:"Firestore documents whose changes call the function, such as users/{id}."`
+	Event     string       `key:"event" jsonschema_description:"An Eventarc event type. Beside firestore: written, created, updated or deleted."`
+	Filters   deployer.Env `key:"filters" jsonschema_description:"The event's attributes to match. A value with * or {name} is a path pattern."`
+	Region    string       `key:"region" jsonschema_description:"Where the events arise, such as nam5. By default, the function's region."`
+	Retry     bool         `key:"retry" jsonschema_description:"Retry an event that fails."`
 }

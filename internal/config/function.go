@@ -8,13 +8,13 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/buildpack"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
 )
 
@@ -127,7 +127,7 @@ func (e *entry) name() string {
 }
 
 func (e *entry) buildSpec(c *Config) builder.Spec {
-	vendored, _ := strconv.ParseBool(valueOf(e.BuildEnv["GOOGLE_VENDOR_NPM_DEPENDENCIES"])) // unset is false
+	google := buildpack.EnvOf(valuesOf(e.BuildEnv))
 	spec := builder.Spec{
 		Src:        e.Src.from(c.Dir),
 		Project:    c.Dir,
@@ -140,8 +140,9 @@ func (e *entry) buildSpec(c *Config) builder.Spec {
 			Runtime:      string(valueOf(e.Runtime)),
 			Handler:      string(valueOf(e.Handler)),
 			Architecture: string(valueOf(e.Architecture)),
-			SourceFile:   valueOf(e.BuildEnv["GOOGLE_FUNCTION_SOURCE"]),
-			Vendored:     vendored,
+			SourceFile:   google.SourceFile,
+			Vendored:     google.Vendored,
+			RunScripts:   google.RunScripts,
 		},
 		Recipe:          e.Build.resolve(e.Src.from(c.Dir)),
 		DependencyLayer: e.DependencyLayer,
@@ -215,7 +216,6 @@ func stated[K, V ~string](entries map[K]V) map[string]string {
 }
 
 func (e *entry) settings() deployer.Settings {
-	generation, _ := strconv.Atoi(string(e.Generation)) // zero if omitted
 	return deployer.Settings{
 		Runtime:     (*string)(e.Runtime),
 		Handler:     (*string)(e.Handler),
@@ -234,7 +234,7 @@ func (e *entry) settings() deployer.Settings {
 			FileSystem:       (*deployer.FileSystem)(e.FileSystem),
 		},
 		GCP: deployer.GCPSettings{
-			Generation:     generation,
+			Generation:     e.Generation.resolve(),
 			Trigger:        e.Trigger.resolve(),
 			Public:         e.Public,
 			Object:         e.Object,
@@ -246,15 +246,11 @@ func (e *entry) settings() deployer.Settings {
 			Ingress:        e.Ingress,
 			BuildEnv:       e.BuildEnv,
 			Secrets:        e.Secrets,
+			Labels:         e.Labels,
+			VPCConnector:   e.VPCConnector,
+			VPCEgress:      e.VPCEgress,
 		},
 	}
-}
-
-func (t *trigger) resolve() *deployer.Trigger {
-	if t == nil {
-		return nil
-	}
-	return &deployer.Trigger{Topic: t.Topic, Bucket: t.Bucket, Retry: t.Retry}
 }
 
 func (e *entry) release() deployer.Release {

@@ -46,7 +46,7 @@ func overlayFunction(base, over *yamlfile.Node) *yamlfile.Node {
 				return over
 			}
 		case "trigger":
-			if over.Get("topic") != nil || over.Get("bucket") != nil {
+			if namesTrigger(over) {
 				base = base.Without(func(key string) bool { return key != "retry" })
 			}
 		case "build":

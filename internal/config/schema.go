@@ -39,7 +39,7 @@ func valueSchema(t reflect.Type) *jsonschema.Schema {
 	if choices, ok := enums[t]; ok {
 		enum := &jsonschema.Schema{}
 		for _, choice := range choices {
-			if t == reflect.TypeFor[generation]() {
+			if t == reflect.TypeFor[generation]() && generation(choice) != runGeneration {
 				enum.Enum = append(enum.Enum, json.Number(choice))
 			}
 			enum.Enum = append(enum.Enum, choice)

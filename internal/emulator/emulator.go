@@ -2,7 +2,7 @@
 // loopback to the same SDKs that talk to the real ones.
 //
 // There is no daemon. Each process starts a server of its own, and those that share a folder are
-// one cloud. The package imports nothing else from the project, so that it can disagree with it.
+// one cloud. The package imports nothing from the providers, so that it can disagree with them.
 package emulator
 
 import (

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
 )
@@ -48,6 +49,8 @@ func fromTerraform(name string, file *terraformFile, bases []string) (Draft, err
 			t.lambda(r)
 		case "google_cloudfunctions_function", "google_cloudfunctions2_function":
 			t.google(r)
+		case "google_cloud_run_v2_service":
+			t.cloudRun(r)
 		}
 	}
 	return t.Draft, nil
@@ -116,6 +119,28 @@ func (t *terraform) google(r resource) {
 			}
 		}
 	}
+	t.addGoogle(r, a, source)
+}
+
+// cloudRun adds a service that is a function. Terraform builds nothing for one.
+func (t *terraform) cloudRun(r resource) {
+	a := r.attributes()
+	for _, build := range a.BuildConfig {
+		if build.FunctionTarget == "" {
+			continue
+		}
+		a.EntryPoint = build.FunctionTarget
+		if build.BaseImage != "" {
+			a.Runtime, _, _ = strings.Cut(path.Base(build.BaseImage), ":")
+		}
+		location, _, _ := strings.Cut(strings.TrimPrefix(build.SourceLocation, "gs://"), "#")
+		bucket, name, _ := strings.Cut(location, "/")
+		t.addGoogle(r, a, object{bucket, name})
+		t.notef("%s: so that Terraform does not undo a push, add build_config, client, client_version, and the template's image, revision, labels and annotations to its ignore_changes", cmp.Or(a.Name, r.address))
+	}
+}
+
+func (t *terraform) addGoogle(r resource, a attributes, source object) {
 	f := Function{
 		Key: cmp.Or(a.Name, r.address), Cloud: builder.GCP, Name: literal(a.Name),
 		Region: literal(cmp.Or(a.Location, a.Region)), Runtime: a.Runtime, Handler: a.EntryPoint,

@@ -101,6 +101,11 @@ type attributes struct {
 		Source     []struct {
 			Storage []struct{ Bucket, Object string } `json:"storage_source"`
 		}
+
+		// A Cloud Run service.
+		FunctionTarget string `json:"function_target"`
+		BaseImage      string `json:"base_image"`
+		SourceLocation string `json:"source_location"`
 	} `json:"build_config"`
 
 	// Objects in buckets.

@@ -23,7 +23,7 @@ func platform(fn config.Function, seen deployer.Observed) builder.Platform {
 		}
 		p.Runtime, p.Handler = actual(settings.Runtime, seen.Runtime), actual(settings.Handler, seen.Handler)
 		p.Architecture = actual(settings.AWS.Architecture, seen.Architecture)
-		p.SourceFile, p.Vendored = seen.SourceFile, seen.Vendored
+		p.SourceFile, p.Vendored, p.RunScripts = seen.SourceFile, seen.Vendored, seen.RunScripts
 	}
 	p.Architecture = cmp.Or(p.Architecture, "x86_64")
 	return p

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/script"
+	"github.com/fnwatch/fnwatch/internal/buildpack"
 )
 
 // node is a walk through JavaScript.
@@ -71,14 +72,14 @@ func (n *node) startOnGoogle() {
 	}
 	// A script may write any file before the function starts.
 	for name := range root.Scripts {
-		n.hooked = n.hooked || slices.Contains([]string{"gcp-build", "build", "preinstall", "install", "postinstall", "prepare"}, name)
+		n.hooked = n.hooked || slices.Contains(buildpack.Env{RunScripts: n.target.RunScripts}.Scripts(), name)
 	}
 	if n.hooked {
 		return
 	}
 	f := n.withEnding(taskRoot, "index.js", "function.js")
-	if main := cmp.Or(n.target.SourceFile, root.Main); main != "" {
-		f = n.fileAt(taskRoot+main, false)
+	if root.Main != "" {
+		f = n.fileAt(taskRoot+root.Main, false)
 	}
 	if f != nil { // the check of the buildpack's rules reports a missing entry
 		name, _, _ := strings.Cut(n.target.Handler, ".")

@@ -39,6 +39,8 @@ type Target struct {
 	Wrapped string
 	// SourceFile is the file that Google is told to load.
 	SourceFile string
+	// RunScripts says which scripts Google's build runs, as in buildpack.Env.
+	RunScripts string
 	// Layers is set if the function has layers besides the package's own.
 	Layers bool
 	// Offline is set if the cloud was not asked, so it may add layers and variables.

@@ -38,9 +38,6 @@ func (b *build) findLayout(project manifest) (layout, error) {
 	l := layout{src: b.src, module: "index"}
 	modules := []string{"index"}
 	switch {
-	case b.Google && filepath.IsLocal(b.SourceFile):
-		l.module, l.extension = stem(path.Clean(b.SourceFile)), path.Ext(b.SourceFile)
-		modules = []string{l.module}
 	case b.Google:
 		modules = append(modules, "function")
 		if project.Main != "" && filepath.Dir(project.path) == b.src {

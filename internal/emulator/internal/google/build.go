@@ -2,13 +2,15 @@ package google
 
 import (
 	"crypto/rand"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"strings"
 
 	v2 "google.golang.org/api/cloudfunctions/v2"
 
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/google/buildpack"
+	"github.com/fnwatch/fnwatch/internal/buildpack"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/runner"
 )
 
@@ -76,7 +78,11 @@ func checkSource(archive *os.File, by api, runtime string, buildEnv map[string]s
 	if by == functionsV1 && (info.Size() > maxZipped || runner.UnpackedSize(source) > maxUnpacked) {
 		return fmt.Errorf("the source is over the limit of %d MB zipped or %d MB unpacked", maxZipped>>20, maxUnpacked>>20)
 	}
-	return buildpack.Check(source, runtime, buildEnv)
+	if info, err := fs.Stat(source, "go.mod"); err == nil && info.Mode()&0o200 == 0 && buildpack.Language(runtime) == "go" {
+		return errors.New("go.mod exists but is not writable")
+	}
+	_, err = buildpack.Check(buildpack.FS(source), runtime, buildpack.EnvOf(buildEnv))
+	return err
 }
 
 func (op *operation) buildName() string {

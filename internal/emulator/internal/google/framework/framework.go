@@ -12,7 +12,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/google/buildpack"
+	"github.com/fnwatch/fnwatch/internal/buildpack"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/runner"
 )
 
