@@ -11,18 +11,23 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"path/filepath"
 	"sync"
 	"time"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/google"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
 // Options sets up a [Server]. Only Dir is required.
 type Options struct {
 	// Dir holds the cloud's state and its secret. It is created, private to the user, if need be.
 	Dir string
+
+	// Runner runs the functions, and is closed with the server. By default their code is unpacked in Dir.
+	Runner *runner.Runner
 
 	// Addr is the loopback address to listen on. The default is a free port of 127.0.0.1.
 	Addr string
@@ -82,13 +87,16 @@ func Start(opts Options) (*Server, error) {
 	if opts.Now == nil {
 		opts.Now = time.Now
 	}
+	if opts.Runner == nil {
+		opts.Runner = runner.New(runner.Options{Dir: filepath.Join(store.Dir(), "trees")})
+	}
 	s := &Server{
 		addr: listener.Addr().String(), now: opts.Now, state: store,
 		amazon: amazon.New(amazon.Config{
-			State: store, Latency: opts.Latency, Now: opts.Now, FailDeploy: opts.FailDeploy,
+			State: store, Runner: opts.Runner, Latency: opts.Latency, Now: opts.Now, FailDeploy: opts.FailDeploy,
 			Account: cmp.Or(opts.Account, "000000000000"),
 		}),
-		google: google.New(google.Config{State: store, Latency: opts.Latency, Now: opts.Now, FailDeploy: opts.FailDeploy, OtherOutcomes: opts.OtherOutcomes}),
+		google: google.New(google.Config{State: store, Runner: opts.Runner, Latency: opts.Latency, Now: opts.Now, FailDeploy: opts.FailDeploy, OtherOutcomes: opts.OtherOutcomes}),
 	}
 	s.http = &http.Server{Handler: http.HandlerFunc(s.serve), ReadHeaderTimeout: time.Minute}
 	if opts.Wrap != nil {
@@ -125,7 +133,7 @@ func (s *Server) Close() error {
 	s.serving.Lock()
 	defer s.serving.Unlock()
 	s.closed = true
-	return err
+	return errors.Join(err, s.state.FlushLogs())
 }
 
 func (s *Server) serve(w http.ResponseWriter, r *http.Request) {

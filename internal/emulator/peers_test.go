@@ -12,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/fnwatch/fnwatch/internal/emulator"
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
 // run runs a real CLI with nothing but the environment that the server gives out.
@@ -97,6 +98,7 @@ func inProject(t *testing.T) *cloud {
 	for name, content := range (files{
 		"package.json":                         `{"type": "module"}`,
 		"node_modules/dep/index.js":            `exports.from = "project";`,
+		"node_modules/aws-sdk/index.js":        "",
 		"node_modules/forgotten/index.js":      `exports.from = "project";`,
 		"node_modules/@aws-sdk/thing/index.js": `exports.from = require("forgotten").from;`,
 	}) {
@@ -104,7 +106,9 @@ func inProject(t *testing.T) *cloud {
 		must(0, os.MkdirAll(filepath.Dir(path), 0o700))
 		must(0, os.WriteFile(path, []byte(content), 0o600))
 	}
-	return start(t, emulator.Options{Dir: filepath.Join(project, ".fnwatch", "local")})
+	return start(t, emulator.Options{Dir: filepath.Join(project, ".fnwatch", "local"), Runner: runner.New(runner.Options{
+		Dir: t.TempDir(), Local: func(runner.ID) (runner.Local, error) { return runner.Local{Source: filepath.Join(project, "fn")}, nil },
+	})})
 }
 
 func TestHandlersRunAsOnLambda(t *testing.T) {
@@ -122,6 +126,14 @@ func TestHandlersRunAsOnLambda(t *testing.T) {
 			`"early"`, "late"},
 		"a callback with an error": {node, "index.handler", files{"index.js": `exports.handler = (e, c, done) => done(new RangeError("no"));`},
 			`Unhandled: {"errorType":"RangeError"`, "Invoke Error"},
+		"a callback before the promise": {node, "index.handler", files{"index.js": `exports.handler = async (e, c, done) => { done(null, "callback"); return "promise"; };`}, `"callback"`, ""},
+		"a module that does not say so": {node, "index.handler", files{"index.js": `export const handler = async () => 1;`}, "Runtime.UserCodeSyntaxError", ""},
+		"the old AWS SDK":               {node, "index.handler", files{"index.js": `require("aws-sdk");`}, "Runtime.ImportModuleError", "aws-sdk"},
+		"a worker thread": {node, "index.handler", files{"w.js": `require("dep"); require("@aws-sdk/thing"); require("forgotten");`, "index.js": `
+const { Worker } = require("worker_threads");
+exports.handler = () => new Promise((_, fail) => new Worker(__dirname + "/w.js").on("error", fail));`}, "Cannot find module 'forgotten'", ""},
+		"a stream":             {node, "index.handler", files{"index.js": `exports.handler = awslambda.streamifyResponse(async (e, out) => { out.write("a"); out.end("b"); });`}, "ab", ""},
+		"a stream that fails":  {node, "index.handler", files{"index.js": `exports.handler = awslambda.streamifyResponse(async (e, out) => { out.write("a"); throw new Error("midway"); });`}, `Unhandled: {"errorType":"Error","errorMessage":"midway"`, ""},
 		"no answer":            {node, "index.handler", files{"index.js": `exports.handler = () => {};`}, "null", ""},
 		"a nested export":      {node, "src/app.routes.get", files{"src/app.cjs": `exports.routes = { get: async () => "got" };`}, `"got"`, ""},
 		"top-level await":      {node, "index.handler", files{"index.mjs": `const n = await 2; export const handler = async () => [n, typeof require];`}, `[2,"undefined"]`, ""},
@@ -138,10 +150,12 @@ func TestHandlersRunAsOnLambda(t *testing.T) {
 
 		"Python": {python, "pkg/app.main", files{"http.py": "", "pkg/app.py": "import dep, logging, decimal\ndef main(e, c):\n logging.warning('é')\n return [e['n'], c.function_name, dep.source, decimal.Decimal('1.5')]"},
 			`[1, "api", "layer", 1.5]`, "[WARNING]"},
-		"Python raising":                {python, "app.main", files{"app.py": "def main(e, c): return e['x']"}, `"errorType": "KeyError"`, "app.py"},
-		"Python missing a module":       {python, "app.main", files{"app.py": "import forgotten"}, "Runtime.ImportModuleError", "forgotten"},
-		"Python missing its handler":    {python, "app.main", files{"app.py": "pass"}, "Runtime.HandlerNotFound", ""},
-		"Python answering with no JSON": {python, "app.main", files{"app.py": "def main(e, c): return {1}"}, "Runtime.MarshalError", ""},
+		"Python returning bytes":            {python, "app.main", files{"app.py": "def main(e, c): return b'raw'"}, "raw", ""},
+		"Python importing from the machine": {python, "app.main", files{"app.py": "import pip"}, "Runtime.ImportModuleError", "pip"},
+		"Python raising":                    {python, "app.main", files{"app.py": "def main(e, c): return e['x']"}, `"errorType": "KeyError"`, "app.py"},
+		"Python missing a module":           {python, "app.main", files{"app.py": "import forgotten"}, "Runtime.ImportModuleError", "forgotten"},
+		"Python missing its handler":        {python, "app.main", files{"app.py": "pass"}, "Runtime.HandlerNotFound", ""},
+		"Python answering with no JSON":     {python, "app.main", files{"app.py": "def main(e, c): return {1}"}, "Runtime.MarshalError", ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

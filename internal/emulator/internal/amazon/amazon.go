@@ -30,6 +30,9 @@ func New(cfg Config) *Handler {
 	return &Handler{cloud: &cfg, lambda: lambda.New(&cfg)}
 }
 
+// Lambda returns the service that runs functions.
+func (h *Handler) Lambda() *lambda.Service { return h.lambda }
+
 // Close ends the functions that are running.
 func (h *Handler) Close() { h.lambda.Close() }
 

@@ -11,7 +11,7 @@ import (
 	v2 "google.golang.org/api/cloudfunctions/v2"
 
 	"github.com/fnwatch/fnwatch/internal/buildpack"
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/runner"
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
 // What a reason from [Config.FailDeploy] can ask for.

@@ -25,6 +25,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/google"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
 const (
@@ -59,7 +60,8 @@ func newCloud(t *testing.T) *cloud {
 // start serves the cloud's folder on a new port, as each command does.
 func (c *cloud) start(latency time.Duration) {
 	c.server = google.New(google.Config{
-		State: must(state.Open(c.dir)), Latency: latency, Now: c.now,
+		Runner: runner.New(runner.Options{Dir: c.t.TempDir()}),
+		State:  must(state.Open(c.dir)), Latency: latency, Now: c.now,
 		FailDeploy: func(string) string { return *cmp.Or(c.failure.Swap(nil), new("")) },
 	})
 	listener := httptest.NewServer(c.server)

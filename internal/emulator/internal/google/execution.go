@@ -1,146 +1,120 @@
 package google
 
 import (
-	"context"
 	"crypto/rand"
 	"errors"
-	"fmt"
-	"io"
-	"maps"
 	"net/http"
 	"strings"
 	"time"
 
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/google/framework"
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
-const (
-	executionHeader = "Function-Execution-Id"
+const executionHeader = "Function-Execution-Id"
 
-	// startupLimit is Cloud Run's. It is not part of a function's timeout.
-	startupLimit = 4 * time.Minute
-)
-
-var errTimeout = errors.New("the function ran out of time")
-
-// execution is one invocation. Each gets a process of its own, so that none
-// outlives its request.
+// execution is one invocation.
 type execution struct {
 	id       string
 	at       ref
 	revision string // Empty for generation 1.
+	newest   bool
 	*workload
 }
 
-func newExecution(at ref, revision string, w *workload) *execution {
-	return &execution{strings.ToLower(rand.Text()[:12]), at, revision, w}
+func newExecution(at ref, revision string, newest bool, w *workload) *execution {
+	return &execution{id: strings.ToLower(rand.Text()[:12]), at: at, revision: revision, newest: newest, workload: w}
 }
 
 func (e *execution) gen1() bool { return e.revision == "" }
 
-type response struct {
-	status int
-	header http.Header
-	body   []byte
+// Outcome is how a request ended.
+type Outcome struct {
+	Revision string
+	Status   int
+	// Problem is why the function gave no response, or no whole one.
+	Problem error
+	// CutShort means that the response had begun, so its connection must be broken off.
+	CutShort bool
 }
 
-// execute runs the function and logs it. Like Google's front end, it turns any
-// failure into a response.
-func (s *Server) execute(e *execution, request *http.Request) *response {
+// execute runs the function that pick chooses, and logs it. Like Google's front end, it turns any
+// failure of the function into a response. An error is pick's, and means that nothing was written.
+func (s *Server) execute(pick func() (*execution, error), w http.ResponseWriter, request runner.Request) (Outcome, error) {
 	s.running.RLock()
 	defer s.running.RUnlock()
-	ctx, cancel := context.WithCancel(request.Context())
-	defer cancel()
-	defer context.AfterFunc(s.closing, cancel)()
-
-	log := s.startLog(e)
-	out, err := s.run(e, request.WithContext(ctx), log)
+	chosen := time.Now()
+	e, err := pick()
 	if err != nil {
-		out = &response{status: http.StatusInternalServerError, header: http.Header{"Content-Type": {"text/plain; charset=utf-8"}}}
-		switch {
-		case errors.Is(err, framework.ErrUnavailable):
-			out.status = http.StatusNotImplemented
-		case errors.Is(err, errTimeout) && e.gen1():
-			out.status = http.StatusRequestTimeout
-		case errors.Is(err, errTimeout):
-			out.status = http.StatusGatewayTimeout
+		return Outcome{}, err
+	}
+	log, also := s.startLog(e), request.Log
+	request.Log = func(line runner.Line) {
+		if log.add(line); also != nil {
+			also(line)
 		}
-		out.body = []byte(strings.TrimSpace(err.Error()+"\n"+log.lastErrors()) + "\n")
+	}
+	request.Header.Set(executionHeader, e.id)
+	w.Header().Set(executionHeader, e.id)
+	status, err := s.config.Runner.Serve(s.spec(e, chosen), w, request)
+	if errors.Is(err, runner.ErrReplaced) {
+		if next, pickErr := pick(); pickErr == nil {
+			status, err = s.config.Runner.Serve(s.spec(next, chosen), w, request)
+		}
+	}
+	outcome := Outcome{Revision: e.revision, Status: status, Problem: err, CutShort: err != nil && status != 0}
+	switch {
+	case err == nil:
+	case request.Context().Err() != nil:
+		outcome.Status = statusClientClosed
+	case status == 0:
+		outcome.Status = e.statusOf(err)
+		http.Error(w, strings.TrimSpace(err.Error()+"\n"+log.lastErrors()), outcome.Status)
+		fallthrough
+	default:
 		log.text("stderr", "ERROR", err.Error())
 	}
-	log.finish(request, out.status)
-	return out
+	log.finish(request.Request, outcome.Status)
+	return outcome, nil
 }
 
-// direct never uses a proxy, and leaves a response as the function wrote it.
-var direct = &http.Transport{DisableKeepAlives: true, DisableCompression: true}
+// statusClientClosed is what Cloud Run logs when a caller leaves.
+const statusClientClosed = 499
 
-func (s *Server) run(e *execution, request *http.Request, log *executionLog) (*response, error) {
-	if err := s.closing.Err(); err != nil {
-		return nil, fmt.Errorf("the emulator is stopping: %w", err)
+func (e *execution) statusOf(err error) int {
+	switch {
+	case errors.Is(err, runner.ErrUnavailable):
+		return http.StatusNotImplemented
+	case errors.Is(err, runner.ErrTimeout) && e.gen1():
+		return http.StatusRequestTimeout
+	case errors.Is(err, runner.ErrTimeout):
+		return http.StatusGatewayTimeout
 	}
-	archive, err := s.openBlob(e.Archive)
-	if err != nil {
-		return nil, err
-	}
-	defer archive.Close()
-	tree, err := s.trees.Unpack(e.Archive, archive)
-	if err != nil {
-		return nil, err
-	}
-	defer tree.Release()
-
-	starting, cancel := context.WithTimeout(request.Context(), startupLimit)
-	defer cancel()
-	instance, err := framework.Start(starting, framework.Function{
-		Tree: tree, Runtime: e.Runtime, EntryPoint: e.EntryPoint, Signature: e.signature(), Env: e.environment(),
-		Stdout: log.stdout, Stderr: log.stderr,
-	})
-	if err != nil {
-		return nil, err
-	}
-	defer instance.Stop()
-
-	ctx, cancel := context.WithTimeout(request.Context(), e.Timeout)
-	defer cancel()
-	request.URL.Scheme, request.URL.Host = "http", instance.Addr
-	request.Header.Set(executionHeader, e.id)
-	out, err := roundTrip(request.WithContext(ctx))
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return nil, fmt.Errorf("%w: its timeout is %s", errTimeout, e.Timeout)
-	}
-	return out, err
+	return http.StatusInternalServerError
 }
 
-func roundTrip(request *http.Request) (*response, error) {
-	reply, err := direct.RoundTrip(request)
-	if err != nil {
-		return nil, fmt.Errorf("the function ended without answering: %w", err)
+// spec describes e, which was read after the moment chosen. It leaves out the function's secrets,
+// as there is no Secret Manager here.
+func (s *Server) spec(e *execution, chosen time.Time) runner.Spec {
+	spec := runner.Spec{
+		ID: runner.ID{Cloud: runner.Google, Region: e.at.Region, Name: e.at.ID}, AsOf: chosen, Code: s.config.State.Code(e.Archive),
+		Runtime: e.Runtime, Handler: e.EntryPoint, Signature: e.signature(), Timeout: e.Timeout, Env: e.Env,
+		Labels: map[string]string{"K_SERVICE": e.at.ID},
 	}
-	defer reply.Body.Close()
-	body, err := io.ReadAll(http.MaxBytesReader(nil, reply.Body, maxPayload))
-	if err != nil {
-		return nil, fmt.Errorf("the function's response is cut short or over %d MB: %w", maxPayload>>20, err)
+	if !e.gen1() {
+		spec.Labels = map[string]string{"K_SERVICE": e.at.serviceID(), "K_CONFIGURATION": e.at.serviceID(), "K_REVISION": e.revision}
 	}
-	return &response{reply.StatusCode, reply.Header, body}, nil
+	if !e.newest {
+		spec.Version = e.revision
+	}
+	return spec
 }
 
-func (e *execution) signature() framework.Signature {
+func (e *execution) signature() runner.Signature {
 	switch {
 	case !e.Event:
-		return framework.HTTP
+		return runner.HTTP
 	case e.gen1():
-		return framework.Event
+		return runner.Event
 	}
-	return framework.CloudEvent
-}
-
-// environment leaves out the function's secrets, as there is no Secret Manager here.
-func (e *execution) environment() map[string]string {
-	env := map[string]string{"K_SERVICE": e.at.ID}
-	if !e.gen1() {
-		env = map[string]string{"K_SERVICE": e.at.serviceID(), "K_CONFIGURATION": e.at.serviceID(), "K_REVISION": e.revision}
-	}
-	maps.Copy(env, e.Env)
-	return env
+	return runner.CloudEvent
 }

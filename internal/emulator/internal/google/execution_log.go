@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/google/filter"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
 // executionLog writes what Cloud Logging would hold about one execution.
@@ -19,7 +21,9 @@ type executionLog struct {
 	*execution
 	config  *Config
 	started time.Time
-	errors  []string // The last lines of standard error.
+
+	mu     sync.Mutex
+	errors []string // The last lines of standard error.
 }
 
 func (s *Server) startLog(e *execution) *executionLog {
@@ -49,24 +53,27 @@ func (l *executionLog) finish(request *http.Request, status int) {
 	}})
 }
 
-func (l *executionLog) stdout(line string) {
-	if line != "" {
-		l.write("stdout", parseLine(line))
-	}
-}
-
-func (l *executionLog) stderr(line string) {
+func (l *executionLog) add(line runner.Line) {
 	const keptLines = 30
-	if line == "" {
+	if line.Text == "" {
 		return
 	}
-	entry := parseLine(line)
-	l.errors = append(l.errors[max(0, len(l.errors)-keptLines+1):], entry.TextPayload)
+	entry := parseLine(line.Text)
+	if !line.Stderr {
+		l.write("stdout", entry)
+		return
+	}
 	l.write("stderr", entry)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.errors = append(l.errors[max(0, len(l.errors)-keptLines+1):], entry.TextPayload)
 }
 
-// lastErrors may be called only once the process has stopped.
-func (l *executionLog) lastErrors() string { return strings.Join(l.errors, "\n") }
+func (l *executionLog) lastErrors() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return strings.Join(l.errors, "\n")
+}
 
 func (l *executionLog) text(stream, severity, text string) {
 	l.write(stream, &logging.LogEntry{Severity: severity, TextPayload: text})

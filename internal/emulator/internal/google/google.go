@@ -7,20 +7,20 @@ package google
 
 import (
 	"bytes"
-	"context"
 	"io"
 	"net/http"
-	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/runner"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
-// Config sets up a [Server]. Only State is required.
+// Config sets up a [Server]. State and Runner are required.
 type Config struct {
 	State *state.Store
+	// Runner runs the functions. Closing the server closes it.
+	Runner *runner.Runner
 
 	// Latency is how long an operation takes to pass through its stages. With
 	// zero, the reply to a write is not done and the first poll is.
@@ -55,11 +55,9 @@ type Config struct {
 
 // Server is the [http.Handler] for every request that [Matches].
 type Server struct {
-	config Config
-	trees  *runner.Cache
+	config  Config
+	records state.Memo[ref, *record]
 
-	closing context.Context
-	close   context.CancelFunc
 	running sync.RWMutex // Each invocation holds it for reading.
 }
 
@@ -68,15 +66,13 @@ func New(config Config) *Server {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	s := &Server{config: config, trees: runner.NewCache(filepath.Join(config.State.Dir(), "google-run"))}
-	s.closing, s.close = context.WithCancel(context.Background())
-	return s
+	return &Server{config: config}
 }
 
 // Close kills the functions that are running and waits until they are gone.
 // Operations under way still finish, as they need no process.
 func (s *Server) Close() {
-	s.close()
+	s.config.Runner.Close()
 	s.running.Lock()
 	defer s.running.Unlock()
 }

@@ -1,21 +1,22 @@
 package google
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
 	"io"
-	"maps"
 	"math/rand/v2"
 	"net/http"
+	"net/http/httptest"
 	"strings"
 
 	v1 "google.golang.org/api/cloudfunctions/v1"
+
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
 // maxPayload is generation 2's limit on a request or a response.
-const maxPayload = 32 << 20
+const maxPayload = runner.MaxPayload
 
 // invokeFunction serves a function's own address.
 func (s *Server) invokeFunction(w http.ResponseWriter, r *http.Request) error {
@@ -48,22 +49,28 @@ func pickGen1(rec *record) (*execution, error) {
 	if rec.Now.Live == nil {
 		return nil, failedPrecondition.errorf("Function %s has never deployed successfully", rec.Ref.ID)
 	}
-	return newExecution(rec.Ref, "", rec.Now.Live), nil
+	return newExecution(rec.Ref, "", true, rec.Now.Live), nil
 }
 
 // pickRevision follows a tag, or else draws by the traffic's weights.
 func pickRevision(rec *record, tag string) (*execution, error) {
 	svc, draw := rec.Now.Service, rand.Int64N(100)
 	for _, t := range svc.Resource.Traffic {
-		if draw -= t.Percent; tag == "" && draw < 0 || tag != "" && tag == t.Tag {
-			rev := svc.find(svc.resolve(t))
-			if rev == nil || rev.Workload == nil {
-				return nil, failedPrecondition.errorf("Service %s has no ready revision that was built from a function's source", rec.Ref.serviceID())
-			}
-			return newExecution(rec.Ref, rev.id(), rev.Workload), nil
+		draw -= t.Percent
+		drawn, tagged := tag == "" && draw < 0, tag != "" && tag == t.Tag
+		if drawn || tagged {
+			return runRevision(rec, svc.resolve(t))
 		}
 	}
 	return nil, notFound.errorf("Service %s has no tag %q", rec.Ref.serviceID(), tag)
+}
+
+func runRevision(rec *record, id string) (*execution, error) {
+	rev := rec.Now.Service.find(id)
+	if rev == nil || rev.Workload == nil {
+		return nil, failedPrecondition.errorf("Service %s has no ready revision that was built from a function's source", rec.Ref.serviceID())
+	}
+	return newExecution(rec.Ref, id, id == rec.Now.Service.latestReady(), rev.Workload), nil
 }
 
 // forward passes a request to the function that pick chooses, and its response back.
@@ -72,30 +79,18 @@ func (s *Server) forward(w http.ResponseWriter, r *http.Request, pick func(*call
 	if err != nil {
 		return invalidArgument.errorf("Reading the request: %v", err)
 	}
-	e, err := transact(s, pick)
-	if err != nil {
-		return err
-	}
 	request := r.Clone(r.Context())
-	request.RequestURI, request.Body, request.ContentLength, request.TransferEncoding = "", payload(body), int64(len(body)), nil
 	request.URL.Path, request.URL.RawPath = cmp.Or(r.PathValue("path"), "/"), ""
 	// These hold the emulator's secret.
 	request.Header.Del("Authorization")
 	request.Header.Del("X-Serverless-Authorization")
 
-	response := s.execute(e, request)
-	maps.Copy(w.Header(), response.header)
-	w.Header().Set(executionHeader, e.id)
-	w.WriteHeader(response.status)
-	_, _ = w.Write(response.body) // Only a caller that has gone can make this fail.
-	return nil
-}
-
-func payload(body []byte) io.ReadCloser {
-	if len(body) == 0 {
-		return http.NoBody
+	outcome, err := s.execute(func() (*execution, error) { return transact(s, pick) }, w, runner.Request{Request: request, Payload: body})
+	_ = s.config.State.FlushLogs() // The response has been written.
+	if outcome.CutShort {
+		panic(http.ErrAbortHandler)
 	}
-	return io.NopCloser(bytes.NewReader(body))
+	return err
 }
 
 // callGen1 reports a function's failure in the reply, not by its status.
@@ -122,16 +117,20 @@ func (s *Server) callGen1(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	request, err := http.NewRequestWithContext(r.Context(), http.MethodPost, "/", bytes.NewReader(body))
+	request, err := http.NewRequestWithContext(r.Context(), http.MethodPost, "/", nil)
 	if err != nil {
 		return err
 	}
 	request.Header.Set("Content-Type", "application/json")
 
-	response := s.execute(e, request)
-	reply := &v1.CallFunctionResponse{ExecutionId: e.id, Result: string(response.body)}
-	if response.status >= http.StatusBadRequest {
-		reply.Result, reply.Error = "", cmp.Or(strings.TrimSpace(reply.Result), http.StatusText(response.status))
+	response := httptest.NewRecorder()
+	outcome, err := s.execute(func() (*execution, error) { return e, nil }, response, runner.Request{Request: request, Payload: body})
+	if err := cmp.Or(err, s.config.State.FlushLogs()); err != nil {
+		return err
+	}
+	reply := &v1.CallFunctionResponse{ExecutionId: e.id, Result: response.Body.String()}
+	if outcome.Status >= http.StatusBadRequest {
+		reply.Result, reply.Error = "", cmp.Or(strings.TrimSpace(reply.Result), http.StatusText(outcome.Status))
 	}
 	writeJSON(w, http.StatusOK, reply)
 	return nil

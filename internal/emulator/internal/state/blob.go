@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
 // A blob is a folder named by its hash. It holds the content, and an empty file for each document
@@ -60,6 +62,11 @@ func (tx *Tx) OpenBlob(hash string) (*os.File, error) {
 		return nil, fs.ErrNotExist
 	}
 	return os.Open(tx.store.path("blobs", hash, contentFile))
+}
+
+// Code returns a stored zip, as code to run.
+func (s *Store) Code(hash string) runner.Code {
+	return runner.Zip(hash, func() (*os.File, error) { return (&Tx{store: s}).OpenBlob(hash) })
 }
 
 func (s *Store) admit(up *Upload) error {

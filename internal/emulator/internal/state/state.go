@@ -42,6 +42,8 @@ type Store struct {
 
 	mu   sync.Mutex // the file lock does not exclude this process's own goroutines
 	lock *flock.Flock
+
+	unwritten unwritten
 }
 
 // Open returns the state kept in dir, which it creates if need be.

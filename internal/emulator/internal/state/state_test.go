@@ -176,6 +176,7 @@ func TestNothingIsOpenToOtherUsers(t *testing.T) {
 	s := must(Open(t.TempDir() + "/local"))
 	save(s, 1)
 	must(0, s.AppendLog("api", LogEntry{}))
+	must(0, s.FlushLogs())
 	must(0, fs.WalkDir(os.DirFS(s.Dir()), ".", func(path string, entry fs.DirEntry, err error) error {
 		if mode := must(entry.Info()).Mode(); mode&0o077 != 0 {
 			t.Errorf("%s has mode %v", path, mode)

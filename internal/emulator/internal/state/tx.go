@@ -104,6 +104,9 @@ func (s *Store) finishInterrupted() error {
 // apply carries out a journal, and is safe to repeat. All references are added before any is
 // dropped, since a blob may pass from one document to another.
 func (s *Store) apply(changes []change) error {
+	if err := s.newRevision(); err != nil {
+		return err
+	}
 	for _, c := range changes {
 		if err := s.writeDocument(c.File, c.Doc); err != nil {
 			return err

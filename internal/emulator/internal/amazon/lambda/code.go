@@ -15,8 +15,8 @@ import (
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/s3"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/runner"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
 // Sizes must stay under these, in bytes.

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"time"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
 )
@@ -25,27 +26,25 @@ func (c *call) invoke() error {
 	if err := checkEnum("invocationType", kind, "RequestResponse", "Event", "DryRun"); err != nil {
 		return err
 	}
-	e := &execution{Service: c.Service, region: c.region, id: c.w.Header().Get("X-Amzn-RequestId")}
+	e := &execution{Service: c.Service, region: c.region}
+	e.ID = c.w.Header().Get("X-Amzn-RequestId")
 	if err := c.readEvent(e, kind); err != nil {
 		return err
 	}
-	if err := c.transact(func() error { return c.choose(e) }); err != nil {
-		e.closeZips()
+	if err := c.chooser(e)(); err != nil {
 		return err
 	}
 	if kind == "DryRun" {
-		e.closeZips()
 		c.w.WriteHeader(http.StatusNoContent)
 		return nil
 	}
 	if err := c.admit(); err != nil {
-		e.closeZips()
 		return err
 	}
 	if kind == "Event" {
 		go func() {
 			defer e.leave()
-			_, _, _ = e.run(e.open) // nobody waits for the answer, and failures are in the log
+			_, _, _ = e.run(e.open, c.chooser(e)) // nobody waits for the answer, and failures are in the log
 		}()
 		c.w.WriteHeader(http.StatusAccepted)
 		return nil
@@ -59,8 +58,8 @@ func (c *call) answer(e *execution) error {
 	ctx, cancel := context.WithCancel(c.open)
 	defer cancel()
 	defer context.AfterFunc(c.r.Context(), cancel)()
-	result, tail, err := e.run(ctx)
-	if err != nil {
+	result, tail, err := e.run(ctx, c.chooser(e))
+	if err := cmp.Or(err, c.State.FlushLogs()); err != nil {
 		return err
 	}
 	header := c.w.Header()
@@ -94,23 +93,24 @@ func (c *call) readEvent(e *execution, kind string) error {
 	if err := cmp.Or(err, json.Unmarshal(payload, new(json.RawMessage))); err != nil {
 		return unparsable(err)
 	}
-	e.event, e.clientContext = payload, string(clientContext)
+	e.Event, e.ClientContext = payload, string(clientContext)
 	return nil
 }
 
-// choose finds the version to run, and opens its zips while they are sure to exist.
+func (c *call) chooser(e *execution) func() error {
+	return func() error {
+		e.chosen = time.Now()
+		return c.transact(func() error { return c.choose(e) })
+	}
+}
+
+// choose finds the version to run.
 func (c *call) choose(e *execution) error {
 	f, qualifier, err := c.target()
 	if err != nil {
 		return err
 	}
-	name := qualifier
-	if a := f.Aliases[qualifier]; a != nil {
-		name = a.pick()
-	} else if qualifier == "" && f.Latest.Settings.CapacityProviderConfig != nil {
-		name = latestPublished
-	}
-	v, err := f.resolve(name)
+	v, err := f.draw(qualifier)
 	if err != nil {
 		return err
 	}
@@ -120,6 +120,22 @@ func (c *call) choose(e *execution) error {
 	if err := c.wake(f, v); err != nil {
 		return err
 	}
+	return e.settleOn(f, qualifier, v)
+}
+
+// draw returns the version that takes one call of a qualifier, by its weights if it is an alias.
+func (f *function) draw(qualifier string) (*version, error) {
+	if a := f.Aliases[qualifier]; a != nil {
+		return f.resolve(a.pick())
+	}
+	if qualifier == "" && f.Latest.Settings.CapacityProviderConfig != nil {
+		return f.resolve(latestPublished)
+	}
+	return f.resolve(qualifier)
+}
+
+// settleOn makes v the version to run, if it can be.
+func (e *execution) settleOn(f *function, qualifier string, v *version) error {
 	if v.Status.State != "Active" {
 		return notInService(v)
 	}
@@ -130,7 +146,7 @@ func (c *call) choose(e *execution) error {
 		return invalid("The local cloud cannot run container images.")
 	}
 	e.name, e.invokedARN, e.version = f.Name, f.qualified(qualifier), v
-	return e.openZips(c.tx)
+	return nil
 }
 
 // admit counts an invocation in, until leave.

@@ -7,17 +7,18 @@ package lambda
 import (
 	"context"
 	"net/http"
-	"path/filepath"
 	"sync"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/runner"
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
 // Service serves Lambda's API in every region.
 type Service struct {
 	*wire.Cloud
-	trees *runner.Cache
+	functions state.Memo[runner.ID, *function]
+	streamID  string // of the log streams that this process writes
 
 	mu          sync.Mutex // orders the start of an invocation against Close
 	running     int
@@ -28,7 +29,7 @@ type Service struct {
 
 // New returns a service, which must be closed.
 func New(cloud *wire.Cloud) *Service {
-	s := &Service{Cloud: cloud, trees: runner.NewCache(filepath.Join(cloud.State.Dir(), "run", "lambda"))}
+	s := &Service{Cloud: cloud, streamID: wire.NewID()}
 	s.open, s.close = context.WithCancel(context.Background())
 	return s
 }

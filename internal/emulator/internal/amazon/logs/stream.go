@@ -1,9 +1,7 @@
 package logs
 
 import (
-	"cmp"
 	"sync"
-	"time"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
@@ -12,10 +10,6 @@ import (
 const (
 	streamLabel = "stream"
 	tailSize    = 4096 // what Invoke returns for LogType Tail
-
-	// Lines are written in batches, so that a noisy function does not hog the state's lock.
-	batchDelay = 100 * time.Millisecond
-	batchBytes = 64 << 10
 )
 
 func logName(region, group string) string { return "aws " + region + " " + group }
@@ -26,15 +20,11 @@ type Stream struct {
 	log    string
 	labels map[string]string
 
-	mu        sync.Mutex
-	batch     []state.LogEntry
-	batchSize int
-	timer     *time.Timer
-	tail      []byte
-	err       error
+	mu   sync.Mutex
+	tail []byte
 }
 
-// NewStream returns a stream, which must be closed. Its group comes to exist with the first line.
+// NewStream returns a stream. Its group comes to exist with the first line.
 func NewStream(cloud *wire.Cloud, region, group, name string) *Stream {
 	return &Stream{cloud: cloud, log: logName(region, group), labels: map[string]string{streamLabel: name}}
 }
@@ -45,33 +35,13 @@ func (s *Stream) Add(line string) {
 	defer s.mu.Unlock()
 	s.tail = append(append(s.tail, line...), '\n')
 	s.tail = s.tail[max(0, len(s.tail)-tailSize):]
-
-	if len(s.batch) == 0 {
-		s.timer = time.AfterFunc(batchDelay, func() {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			s.flush()
-		})
-	}
-	s.batch = append(s.batch, state.LogEntry{Time: s.cloud.Now(), Text: line, Labels: s.labels})
-	if s.batchSize += len(line) + 1; s.batchSize >= batchBytes {
-		s.flush()
-	}
+	// As on Lambda, a log that cannot be written does not fail the function.
+	_ = s.cloud.State.AppendLog(s.log, state.LogEntry{Time: s.cloud.Now(), Text: line, Labels: s.labels})
 }
 
-// Close writes what is left, and returns the last 4 KB of the stream.
-func (s *Stream) Close() (tail []byte, err error) {
+// Tail returns the last 4 KB of the stream.
+func (s *Stream) Tail() []byte {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.flush()
-	return s.tail, s.err
-}
-
-func (s *Stream) flush() {
-	if len(s.batch) == 0 {
-		return
-	}
-	s.timer.Stop()
-	s.err = cmp.Or(s.err, s.cloud.State.AppendLog(s.log, s.batch...))
-	s.batch, s.batchSize = nil, 0
+	return s.tail
 }

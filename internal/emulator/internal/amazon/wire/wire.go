@@ -4,18 +4,19 @@ package wire
 
 import (
 	"cmp"
-	"crypto/rand"
-	"fmt"
 	"net/http"
 	"strings"
 	"time"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/event"
+	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
 // Cloud is what the services run on.
 type Cloud struct {
 	State   *state.Store
+	Runner  *runner.Runner
 	Account string
 	Latency time.Duration // how long asynchronous work takes
 	Now     func() time.Time
@@ -38,11 +39,7 @@ func ScopeOf(r *http.Request) Scope {
 }
 
 // NewID returns a random id in the form of a UUID.
-func NewID() string {
-	var b [16]byte
-	rand.Read(b[:])
-	return fmt.Sprintf("%x-%x-%x-%x-%x", b[:4], b[4:6], b[6:8], b[8:10], b[10:])
-}
+func NewID() string { return event.NewID() }
 
 // Unsupported is the error for a call that the emulator does not serve.
 func Unsupported(r *http.Request, operation string) *Error {

@@ -1,16 +1,11 @@
-"""A Python runtime for one invocation. It is run with -c, and given the folders to import from."""
-
-import sys
-
-# -c puts the function's folder first, where its files could shadow the modules imported here.
-sys.path[:] = [folder for folder in sys.path if folder]
+# Lambda's Python runtime. It follows shim.py, and is given two lists of folders: those to import
+# from, and those where this machine has packages installed.
 
 import decimal
 import http.client
-import importlib
-import json
+import importlib.machinery
 import logging
-import os
+import site
 import time
 import traceback
 import types
@@ -20,10 +15,20 @@ class Failure(Exception):
     """A fault that Lambda has its own name for. Its arguments are that name and a message."""
 
 
+class Provided:
+    """Finds what Lambda provides among the installed packages, and hides the rest of them."""
+
+    names = {"boto3", "botocore", "s3transfer", "jmespath", "dateutil", "urllib3", "six"}
+
+    @classmethod
+    def find_spec(cls, name, path=None, target=None):
+        return importlib.machinery.PathFinder.find_spec(name, installed) if name in cls.names else None
+
+
 def call_api(route, body=None):
-    connection = http.client.HTTPConnection(os.environ["AWS_LAMBDA_RUNTIME_API"])
     connection.request("GET" if body is None else "POST", "/2018-06-01/runtime/" + route, body)
-    return connection.getresponse()
+    reply = connection.getresponse()
+    return reply.headers, reply.read()
 
 
 def load_handler(spec):
@@ -64,13 +69,16 @@ def log_as(request_id):
 
 
 def encode(result):
+    if isinstance(result, bytes):
+        return result
+
     def encode_decimal(value):
         if isinstance(value, decimal.Decimal):
             return int(value) if value == value.to_integral_value() else float(value)
         raise TypeError(f"Object of type {type(value).__name__} is not JSON serializable")
 
     try:
-        return json.dumps(result, default=encode_decimal)
+        return json.dumps(result, default=encode_decimal).encode()
     except (TypeError, ValueError) as error:
         raise Failure("MarshalError", f"Unable to marshal response: {error}")
 
@@ -82,27 +90,34 @@ def report(error):
         frames = [f for f in traceback.extract_tb(error.__traceback__) if not f.filename.startswith("<")]
         kind, message, stack = type(error).__name__, str(error), traceback.format_list(frames)
     print(f"[ERROR] {kind}: {message}\n" + "".join(stack), end="")
-    return json.dumps({"errorType": kind, "errorMessage": message, "stackTrace": stack})
+    return json.dumps({"errorType": kind, "errorMessage": message, "stackTrace": stack}).encode()
 
 
 def main():
-    route = "init/"
     try:
         handler = load_handler(os.environ["_HANDLER"])
-        event = call_api("invocation/next")
-        context = make_context(event.headers)
-        route = f"invocation/{context.aws_request_id}/"
-        log_as(context.aws_request_id)
-        result = encode(handler(json.load(event), context))
     except Exception as error:
-        call_api(route + "error", report(error))
-    else:
-        call_api(route + "response", result)
+        call_api("init/error", report(error))
+        return
+    while True:
+        headers, event = call_api("invocation/next")
+        context = make_context(headers)
+        log_as(context.aws_request_id)
+        try:
+            outcome, body = "response", encode(handler(json.loads(event), context))
+        except Exception as error:
+            outcome, body = "error", report(error)
+        call_api(f"invocation/{context.aws_request_id}/{outcome}", body)
 
 
 log_handler = logging.StreamHandler(sys.stdout)
 logging.getLogger().addHandler(log_handler)
 log_as("")
-sys.path[:0] = sys.argv[1:]
+site.setquit()
+searched, installed = (folders.split(os.pathsep) for folders in sys.argv[1:])
 del sys.argv[1:]
+await_briefing(installed)
+sys.path[:0] = searched
+sys.meta_path.append(Provided)
+connection = http.client.HTTPConnection(os.environ["AWS_LAMBDA_RUNTIME_API"])
 main()
