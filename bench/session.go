@@ -34,7 +34,6 @@ type event struct {
 	Stage  string
 	Result ui.Outcome
 	Error  string
-	Body   string
 }
 
 // dev starts a session, and returns once it is ready.

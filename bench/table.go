@@ -75,6 +75,9 @@ func (s samples) String() string {
 	if d >= time.Second {
 		return fmt.Sprintf("%.2f s", d.Seconds())
 	}
+	if d < 10*time.Millisecond {
+		return fmt.Sprintf("%.1f ms", d.Seconds()*1000)
+	}
 	return fmt.Sprintf("%.0f ms", d.Seconds()*1000)
 }
 

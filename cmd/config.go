@@ -37,6 +37,7 @@ func (a *app) load(path string, opts config.Options) (*config.Config, error) {
 	cfg, err := config.Load(path, opts)
 	if err == nil && a.local {
 		cloud.Localize(cfg)
+		a.mapInspected(cfg)
 	}
 	return cfg, usage(err)
 }

@@ -10,26 +10,27 @@ import (
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config"
-	"github.com/fnwatch/fnwatch/internal/emulator"
 	"github.com/fnwatch/fnwatch/internal/importer"
-	"github.com/fnwatch/fnwatch/internal/reconcile"
+	"github.com/fnwatch/fnwatch/internal/local"
+	"github.com/fnwatch/fnwatch/internal/report"
+	"github.com/fnwatch/fnwatch/ui"
 )
 
 // draftFromCloud reads deployed functions and, if asked, unpacks their code in dir.
 // It returns the folders that it wrote.
 func (a *app) draftFromCloud(ctx context.Context, opts initOptions, names []string, dir string) (draft importer.Draft, written []string, err error) {
-	var local *emulator.Server
+	var here *local.Cloud
 	if a.local {
-		if local, err = startLocalCloud(reconcile.StateDir(dir), ""); err != nil {
+		if here, err = a.startLocalCloud(dir, "", report.NewStream(ui.Session{Local: true}, a.out().Progress)); err != nil {
 			return draft, nil, err
 		}
-		defer local.Close()
+		defer here.Close()
 	}
 	from := builder.AWS
 	if opts.fromGCP {
 		from = builder.GCP
 	}
-	provider := clouds(local).Provider(&config.Config{
+	provider := clouds(here).Provider(&config.Config{
 		AWS: config.AWS{Region: opts.place.Region, Profile: opts.place.Profile},
 		GCP: config.GCP{Region: opts.place.Region, Project: opts.place.Project},
 	}, from)

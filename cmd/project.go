@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/fnwatch/fnwatch/internal/config"
-	"github.com/fnwatch/fnwatch/internal/emulator"
+	"github.com/fnwatch/fnwatch/internal/local"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/internal/report"
@@ -15,6 +15,8 @@ import (
 type project struct {
 	*reconcile.Project
 	out *report.Stream
+	// local is nil without --local.
+	local *local.Cloud
 	// fns are the functions that the arguments select.
 	fns []config.Function
 }
@@ -30,14 +32,14 @@ func (a *app) withProject(patterns []string, emit func(ui.Event), work func(proj
 	if p.fns, err = cfg.Select(patterns); err != nil {
 		return usage(err)
 	}
-	var local *emulator.Server
 	if a.local {
-		if local, err = startLocalCloud(reconcile.StateDir(cfg.Dir), ""); err != nil {
+		if p.local, err = a.startLocalCloud(cfg.Dir, "", p.out); err != nil {
 			return err
 		}
-		defer local.Close()
+		defer p.local.Close()
+		p.local.Configure(cfg)
 	}
-	if p.Project, err = reconcile.New(cfg, clouds(local), p.out); err != nil {
+	if p.Project, err = reconcile.New(cfg, clouds(p.local), p.out); err != nil {
 		return err
 	}
 	p.Protected = protectedStages(cfg)

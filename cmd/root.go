@@ -33,7 +33,10 @@ type app struct {
 	withoutEnv bool
 	// buildsOnly is set for the one command that loads the config and reaches no cloud.
 	buildsOnly bool
-	printer    *ui.Printer
+	// serves is set by a command that serves the local address, and inspected has its debuggers' ports.
+	serves    bool
+	inspected map[string]int
+	printer   *ui.Printer
 }
 
 // Main runs the process's command line, and returns its exit code.

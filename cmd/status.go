@@ -20,7 +20,7 @@ func (a *app) status() *cobra.Command {
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.action(func(ctx context.Context, args []string) error {
 			if watch {
-				return a.watch(ctx, dev.Options{Patterns: args, LookOnly: true}, false)
+				return a.watch(ctx, watchOptions{Options: dev.Options{Patterns: args, LookOnly: true}})
 			}
 			return a.withProject(args, a.out().Progress, func(p project) error {
 				results, err := p.reach(ctx, plan.Push{}, reconcile.Status)

@@ -3,8 +3,10 @@ package e2e_test
 import (
 	"bufio"
 	"encoding/json"
+	"io/fs"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -21,6 +23,10 @@ type event struct {
 	Problem string `json:"problem"`
 	Watch   string `json:"watch"`
 	Body    string `json:"body"`
+	// These are a request's.
+	ID   string   `json:"id"`
+	Path string   `json:"path"`
+	Logs []string `json:"logs"`
 }
 
 // session is a command that keeps running, such as dev.
@@ -61,6 +67,7 @@ func (p *project) start(args ...string) *session {
 	}()
 	p.t.Cleanup(func() {
 		<-s.ended
+		unlock(p.env["HOME"])
 		if strings.Contains(s.output(), "DATA RACE") {
 			p.t.Error("fnwatch has a data race")
 		}
@@ -69,6 +76,16 @@ func (p *project) start(args ...string) *session {
 		}
 	})
 	return s
+}
+
+// unlock makes the folders below dir removable. A command that is killed leaves its functions' read-only.
+func unlock(dir string) {
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700) // The removal reports a failure.
+		}
+		return nil
+	})
 }
 
 // dev starts fnwatch dev, and waits until it is ready.

@@ -59,12 +59,21 @@ conda() {
 
 functions_framework() {
   local program=node/node_modules/.bin/functions-framework
-  if [[ ! -x $PEERS/$program ]]; then
-    say "installing the Functions Framework"
+  if [[ ! -x $PEERS/$program || ! -d $PEERS/node/node_modules/serverless-http ]]; then
+    say "installing the Functions Framework and serverless-http"
     mkdir -p "$PEERS/node"
-    npm install --prefix "$PEERS/node" --no-audit --no-fund --ignore-scripts @google-cloud/functions-framework@5
+    npm install --prefix "$PEERS/node" --no-audit --no-fund --ignore-scripts @google-cloud/functions-framework@5 serverless-http@4
   fi
   expose "$program"
+}
+
+# The development servers that the benchmark compares dev --local with. No test needs them.
+dev_servers() {
+  [[ -x $PEERS/dev-servers/node_modules/.bin/nodemon ]] && return
+  say "installing serverless-offline and nodemon"
+  mkdir -p "$PEERS/dev-servers"
+  npm install --prefix "$PEERS/dev-servers" --no-audit --no-fund --ignore-scripts \
+    serverless@3 serverless-offline@13 serverless-esbuild@1 esbuild@0.28 nodemon@3
 }
 
 npm_tree() {
@@ -108,6 +117,7 @@ for peer; do
   terraform) conda terraform terraform terraform-provider-{aws,archive,external} ;;
   uv) conda uv uv ;;
   functions-framework) functions_framework ;;
+  dev-servers) dev_servers ;;
   npm-tree) npm_tree ;;
   golangci-lint) linter ;;
   apidiff) apidiff ;;

@@ -49,6 +49,8 @@ func (p *Printer) Progress(e Event) {
 		p.endStage(e.Refresh.Function)
 	case e.Notice != nil:
 		p.print(p.stderr, e.Notice.lines()...)
+	case e.Request != nil:
+		p.print(p.stderr, append([]string{e.Request.line()}, text.Indent("  ", e.Request.details())...)...)
 	}
 }
 

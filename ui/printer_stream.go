@@ -31,7 +31,7 @@ func (p *Printer) Stream(e Event) {
 			p.print(p.stderr, e.Session.mode())
 		}
 	case e.Ready:
-		p.print(p.stderr, text.Join(dot, "ready", p.session.mode()))
+		p.print(p.stderr, text.Join(dot, "ready", p.session.mode(), labelled("serving", text.Line(p.session.URL))))
 	case e.Progress != nil:
 		if len(e.Progress.Files) > 0 {
 			p.toldOf(e.Progress.Function).saved = e.Progress.Files
@@ -45,6 +45,8 @@ func (p *Printer) Stream(e Event) {
 		p.print(p.stderr, e.Notice.lines()...)
 	case e.Response != nil:
 		p.printAt(e.Time, about(e.Response.Function, e.Response.headline()), blockLines(e.Response.Body))
+	case e.Request != nil:
+		p.printAt(e.Time, e.Request.line(), e.Request.details())
 	case e.Log != nil:
 		first, rest := "", blockLines(e.Log.Message)
 		if len(rest) > 0 {
@@ -133,12 +135,21 @@ func (p *Printer) streamJSON(e Event) {
 	}
 	switch {
 	case e.Session != nil:
+		p.session = *e.Session
 		p.printJSON(struct {
 			stamp
 			*Session
 		}{stamp{e.Time, "session"}, e.Session}, oneLine)
 	case e.Ready:
-		p.printJSON(stamp{e.Time, "ready"}, oneLine)
+		p.printJSON(struct {
+			stamp
+			URL string `json:"url,omitempty"`
+		}{stamp{e.Time, "ready"}, p.session.URL}, oneLine)
+	case e.Request != nil:
+		p.printJSON(struct {
+			stamp
+			*Request
+		}{stamp{e.Time, "request"}, e.Request}, oneLine)
 	case e.Progress != nil:
 		p.printJSON(struct {
 			stamp

@@ -137,7 +137,8 @@ type Response struct {
 	Function     string `json:"function"`
 	Version      string `json:"version,omitempty"`
 	Body         string `json:"body"`
-	Error        string `json:"error,omitempty"` // the kind of error that it raised
+	Error        string `json:"error,omitempty"`  // the kind of error that it raised
+	Status       int    `json:"status,omitempty"` // of an HTTP request
 	Milliseconds int64  `json:"milliseconds"`
 }
 

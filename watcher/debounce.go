@@ -29,6 +29,8 @@ type debouncer struct {
 	batch Batch
 	due   bool
 	timer *time.Timer
+	// stirred gets a token at each change.
+	stirred chan struct{}
 
 	quiet   time.Duration
 	first   time.Time // when the present wait began; zero if there is none
@@ -37,7 +39,7 @@ type debouncer struct {
 }
 
 func newDebouncer(quiet time.Duration) *debouncer {
-	d := &debouncer{quiet: quiet, timer: time.NewTimer(maxDelay)}
+	d := &debouncer{quiet: quiet, timer: time.NewTimer(maxDelay), stirred: make(chan struct{}, 1)}
 	d.timer.Stop()
 	return d
 }
@@ -65,6 +67,7 @@ func (d *debouncer) rescan() {
 
 // wait starts the quiet period again.
 func (d *debouncer) wait() {
+	signal(d.stirred)
 	d.last = time.Now()
 	if d.first.IsZero() {
 		d.first = d.last
@@ -102,5 +105,5 @@ func (d *debouncer) restart() {
 // delivered starts an empty batch.
 func (d *debouncer) delivered() {
 	d.timer.Stop()
-	*d = debouncer{quiet: d.quiet, timer: d.timer}
+	*d = debouncer{quiet: d.quiet, timer: d.timer, stirred: d.stirred}
 }

@@ -90,16 +90,23 @@ func signal(wake chan<- struct{}) {
 type osNotifier struct {
 	*fsnotify.Watcher
 	forwarding sync.WaitGroup
+	barrier    barrier
 }
+
+// catchUp returns once the events for all earlier changes are in the queue.
+func (n *osNotifier) catchUp() { n.barrier.wait(n.Add) }
 
 func listen(q *queue) (notifier, error) {
 	w, err := fsnotify.NewWatcher()
 	if err != nil {
 		return nil, fmt.Errorf("cannot listen for file events: %w", err)
 	}
-	n := &osNotifier{Watcher: w}
+	n := &osNotifier{Watcher: w, barrier: barrier{passed: make(chan struct{}, 1)}}
 	n.forwarding.Go(func() {
 		for event := range w.Events {
+			if n.barrier.takes(event.Name, event.Has(fsnotify.Write)) {
+				continue
+			}
 			kind := modified
 			if event.Has(fsnotify.Create | fsnotify.Remove | fsnotify.Rename) {
 				kind = replaced
@@ -123,5 +130,6 @@ func (n *osNotifier) Close() error {
 	if err == nil {
 		n.forwarding.Wait()
 	}
+	n.barrier.close()
 	return err
 }

@@ -6,6 +6,7 @@
 package watcher
 
 import (
+	"slices"
 	"sync"
 	"time"
 )
@@ -48,6 +49,7 @@ type source interface {
 type Watcher struct {
 	batches chan Batch
 	updates chan Status
+	stirred <-chan struct{}
 	calls   chan func()
 	stop    func()
 	stopped chan struct{}
@@ -77,6 +79,7 @@ func start(opts Options, sys system) *Watcher {
 		repository: opts.Repository,
 		pending:    newDebouncer(opts.Debounce),
 	}
+	w.stirred = w.pending.stirred
 	if opts.Poll {
 		w.poll("polling was asked for")
 	} else if events, err := newEventSource(sys, opts.Repository, w.pending); err != nil {
@@ -122,15 +125,27 @@ func (w *Watcher) Status() <-chan Status { return w.updates }
 // Unsettled reports whether changes have been seen that no delivered batch
 // holds yet. If so, another batch will follow.
 func (w *Watcher) Unsettled() bool {
-	var unsettled bool
+	pending := w.Pending()
+	return pending.Rescan || len(pending.Paths) > 0
+}
+
+// Pending returns the changes that have been seen and that no delivered batch
+// holds yet. With events on Linux, those are all that were made before the call.
+func (w *Watcher) Pending() (pending Batch) {
 	w.do(func() {
-		if !w.status.Polling { // Queued events are cheap to look at; a poll is not.
+		if events, ok := w.source.(*eventSource); ok { // Queued events are cheap to look at; a poll is not.
+			if n, ok := events.watches.notifier.(*osNotifier); ok {
+				n.catchUp()
+			}
 			w.collect()
 		}
-		unsettled = !w.pending.empty()
+		pending = Batch{Paths: slices.Clone(w.pending.batch.Paths), Rescan: w.pending.batch.Rescan}
 	})
-	return unsettled
+	return pending
 }
+
+// Stirred signals each time that changes are seen, before they have settled.
+func (w *Watcher) Stirred() <-chan struct{} { return w.stirred }
 
 // Missed tells the watcher that a file changed with no event to announce it.
 // The watcher polls from then on.

@@ -10,10 +10,13 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/local"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/internal/report"
+	"github.com/fnwatch/fnwatch/internal/serve"
 	"github.com/fnwatch/fnwatch/ui"
 	"github.com/fnwatch/fnwatch/watcher"
 )
@@ -35,6 +38,13 @@ type Options struct {
 	Detail bool
 	// Outputs are the files that this process prints to, if any.
 	Outputs []fs.FileInfo
+
+	// Local is the local cloud, if that is where saves go, and Address serves its functions.
+	// They are set together.
+	Local   *local.Cloud
+	Address *serve.Server
+	// Replay sends a function's last request again after each of its saves.
+	Replay bool
 }
 
 // Dev is one run of dev.
@@ -48,6 +58,9 @@ type Dev struct {
 	toldLogin atomic.Bool
 	// inputsMoved asks for the watches to follow the workers' inputs.
 	inputsMoved chan struct{}
+	questions   chan question
+	// replayed is the request that the panel has chosen to replay after each save.
+	replayed atomic.Pointer[serve.Kept]
 	// lanes hold a token for each turn that is under way.
 	lanes [direct + 1]chan struct{}
 	group sync.WaitGroup
@@ -61,8 +74,8 @@ type Dev struct {
 func New(ctx context.Context, project *reconcile.Project, out *report.Stream, opts Options) (*Dev, error) {
 	d := &Dev{
 		opts: opts, out: out, project: project, permits: permits{lookOnly: opts.LookOnly}, problems: problems{out: out},
-		inputsMoved: make(chan struct{}, 1),
-		lanes:       [...]chan struct{}{shared: make(chan struct{}, reconcile.MaxAtOnce), direct: make(chan struct{}, directPlaces)},
+		inputsMoved: make(chan struct{}, 1), questions: make(chan question),
+		lanes: [...]chan struct{}{shared: make(chan struct{}, reconcile.MaxAtOnce), direct: make(chan struct{}, directPlaces)},
 	}
 	d.permits.protect(project.Config.Protected)
 	fns, err := d.selectFrom(project.Config)
@@ -81,7 +94,7 @@ func (d *Dev) Run(ctx context.Context) {
 		d.group.Wait()
 		_ = d.watcher.Load().Close() // nothing is left to do about a failure
 	}()
-	s := &supervisor{Dev: d}
+	s := &supervisor{Dev: d, delivered: make(chan struct{})}
 	firstPass := s.adopt(ctx, d.project.Config)
 	s.reload(ctx) // it may have been saved since it was read, while nothing watched it
 	passed := make(chan struct{}, 1)
@@ -91,6 +104,7 @@ func (d *Dev) Run(ctx context.Context) {
 		}
 	})
 
+	var lulled <-chan time.Time
 	for {
 		w := d.watcher.Load()
 		select {
@@ -107,6 +121,14 @@ func (d *Dev) Run(ctx context.Context) {
 			s.showWatcher(status)
 		case batch := <-w.Batches():
 			s.dispatch(ctx, batch)
+		case q := <-d.questions:
+			s.reply(q)
+		case <-w.Stirred():
+			if d.opts.Address != nil {
+				lulled = time.After(lull)
+			}
+		case <-lulled:
+			s.buildAhead()
 		}
 	}
 }

@@ -33,3 +33,9 @@ func (p *problems) set(kind problem, text string) {
 	standing := slices.DeleteFunc(slices.Clone(p.texts[:]), func(text string) bool { return text == "" })
 	p.out.Announce(func(s *ui.Session) { s.Problem = strings.Join(standing, "\n") })
 }
+
+func (p *problems) get(kind problem) string {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.texts[kind]
+}

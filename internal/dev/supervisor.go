@@ -23,6 +23,8 @@ type supervisor struct {
 	watchedAs watcher.Options
 	// omitted are the paths at which Outputs have turned up.
 	omitted []string
+	// delivered is closed, and replaced, once the workers have a batch.
+	delivered chan struct{}
 }
 
 // adopt starts, changes and stops workers to match cfg, whose selection is known to
@@ -30,6 +32,10 @@ type supervisor struct {
 func (s *supervisor) adopt(ctx context.Context, cfg *config.Config) (pushes []waiter) {
 	s.loaded, cfg = cfg, omitting(*cfg, s.omitted)
 	fns, _ := s.selectFrom(cfg)
+	if s.opts.Local != nil {
+		s.opts.Local.Configure(cfg)
+		defer s.route(ctx)
+	}
 
 	s.mu.Lock()
 	before, old := s.project.Config, s.workers
@@ -128,6 +134,8 @@ func (s *supervisor) dispatch(ctx context.Context, batch watcher.Batch) {
 	for w, todo := range saves(s.index.route(batch.Paths)) {
 		w.ask(todo)
 	}
+	close(s.delivered)
+	s.delivered = make(chan struct{})
 }
 
 // saves turns each worker's changed paths into work. A function was edited

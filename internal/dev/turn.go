@@ -27,7 +27,9 @@ var (
 type turn struct {
 	*worker
 	// handle is opened for a build, and closed by the push that follows it.
-	handle     *reconcile.Handle
+	handle *reconcile.Handle
+	// work names what the last build was for.
+	work       []waiter
 	loop       loopDetector
 	waitsOnGit bool
 }
@@ -59,7 +61,10 @@ func (t *turn) build(a assignment, e build) event {
 		t.allowOvertaking(cancel)
 	}
 	t.handle = a.project.Open(a.fn)
-	t.handle.Quiet = true
+	t.handle.Quiet, t.work = true, e.waiters
+	if t.dev.opts.Local != nil {
+		t.handle.Deploying = t.deploying
+	}
 	batch := a.project.Builds.Begin(ctx, cfg, e.how(), a.fn)
 	artifact, err := t.handle.Build(ctx, batch)
 	t.allowOvertaking(nil)
@@ -71,7 +76,7 @@ func (t *turn) build(a assignment, e build) event {
 	if err == nil {
 		err = t.loop.observe(cfg.Dir, slices.Concat(batch.Rewrote, rewrittenBy(a.fn, artifact)))
 	}
-	if err != nil {
+	if t.front.note(&t.front.buildErr, err); err != nil {
 		return buildFailed{report.Result(t.handle.Close(err))}
 	}
 	return built{
@@ -96,6 +101,9 @@ func (t *turn) push(e push) event {
 	defer done()
 	t.handle.Quiet = e.quiet
 	o := t.handle.Close(t.handle.Reconcile(ctx, e.goal, reconcile.Apply, e.artifact))
+	if t.dev.opts.Local != nil {
+		t.served(&o)
+	}
 	ending := refused
 	switch {
 	case o.Err == nil:

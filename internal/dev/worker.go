@@ -19,6 +19,7 @@ type worker struct {
 	ctx    context.Context
 	cancel context.CancelFunc
 	turn   turn
+	front  front
 	alarm  *time.Timer
 
 	mu    sync.Mutex
@@ -84,6 +85,9 @@ func (w *worker) assigned() assignment {
 func (w *worker) ask(todo work) waiter {
 	done := make(waiter)
 	todo.waiters = waiters(done)
+	if todo.cause == save || todo.cause == reconfig {
+		w.front.hold(done)
+	}
 	w.send(asked{todo})
 	return done
 }

@@ -1,5 +1,5 @@
 // Package event writes the events that the clouds send to functions, and reads a Lambda function's
-// reply as API Gateway does. It does no I/O.
+// reply as API Gateway does.
 //
 // Events are written from types of its own, as those of aws-lambda-go cannot tell a missing field
 // from an empty one. The tests read every event back into those types.

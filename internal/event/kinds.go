@@ -49,14 +49,22 @@ var googleKinds = map[string]struct {
 
 // Kinds lists the kinds of event, for both clouds.
 func Kinds() []string {
-	return slices.Concat([]string{HTTP}, slices.Sorted(maps.Keys(lambdaKinds)), slices.Sorted(maps.Keys(googleKinds)))
+	return append(KindsFor(false), KindsFor(true)[1:]...)
+}
+
+// KindsFor lists the kinds of event that a Google function, or else a Lambda function, can get.
+func KindsFor(google bool) []string {
+	if google {
+		return append([]string{HTTP}, slices.Sorted(maps.Keys(googleKinds))...)
+	}
+	return append([]string{HTTP}, slices.Sorted(maps.Keys(lambdaKinds))...)
 }
 
 // ForLambda wraps data in an event of the named AWS service.
 func ForLambda(kind string, from Source, data []byte) (Event, error) {
 	wrap, ok := lambdaKinds[kind]
 	if !ok {
-		return Event{}, unknownKind(kind, "Lambda", slices.Sorted(maps.Keys(lambdaKinds)))
+		return Event{}, unknownKind(kind, "Lambda", KindsFor(false))
 	}
 	event, err := wrap(from, data)
 	return Event{Payload: encode(event)}, err
@@ -66,7 +74,7 @@ func ForLambda(kind string, from Source, data []byte) (Event, error) {
 func ForGoogle(kind string, from Source, data []byte) (Event, error) {
 	k, ok := googleKinds[kind]
 	if !ok {
-		return Event{}, unknownKind(kind, "Google", slices.Sorted(maps.Keys(googleKinds)))
+		return Event{}, unknownKind(kind, "Google", KindsFor(true))
 	}
 	event, err := k.wrap(from, data)
 	if from.Background {
@@ -79,7 +87,7 @@ func ForGoogle(kind string, from Source, data []byte) (Event, error) {
 }
 
 func unknownKind(kind, cloud string, kinds []string) error {
-	return fmt.Errorf("a %s function has no %q event; use %s or %s", cloud, kind, strings.Join(kinds, ", "), HTTP)
+	return fmt.Errorf("a %s function has no %q event; use one of %s", cloud, kind, strings.Join(kinds, ", "))
 }
 
 func now() string { return time.Now().UTC().Format("2006-01-02T15:04:05.000Z") }

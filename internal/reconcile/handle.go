@@ -35,6 +35,8 @@ type Handle struct {
 	Outcome
 	// Quiet holds progress back until there is something to write.
 	Quiet bool
+	// Deploying, if set, is told as each deploy begins. What it returns is told how that ended.
+	Deploying func(plan.Deploy, *builder.Artifact) (ended func(error))
 
 	project *Project
 	began   time.Time

@@ -6,7 +6,9 @@ import (
 	"time"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/builds"
 	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
 // Reply is a function's answer to one call.
@@ -16,17 +18,36 @@ type Reply struct {
 	Took time.Duration
 }
 
-// Invoke calls a function once, through alias unless that is empty.
-func (p *Project) Invoke(ctx context.Context, fn config.Function, alias string, event []byte) (Reply, error) {
+// Call calls a function once.
+func (p *Project) Call(ctx context.Context, fn config.Function, call deployer.Call) (Reply, error) {
 	cloud, err := p.Open(fn).Reach(ctx)
 	if err != nil {
 		return Reply{}, err
 	}
-	invoker, ok := cloud.(deployer.Invoker)
+	caller, ok := cloud.(deployer.Caller)
 	if !ok {
 		return Reply{}, errors.New("this kind of function cannot be invoked")
 	}
 	start := time.Now()
-	response, err := invoker.Invoke(ctx, alias, event)
+	response, err := caller.Call(ctx, call)
 	return Reply{Function: fn.Key, Response: response, Took: time.Since(start)}, err
+}
+
+// Outdated reports whether fn's source no longer builds to the code that is deployed.
+func (p *Project) Outdated(ctx context.Context, fn config.Function) bool {
+	fn.Check = config.CheckNone
+	h := p.Open(fn)
+	h.Quiet = true
+	artifact, err := h.Build(ctx, p.Builds.Begin(ctx, p.Config, builds.How{Depth: builds.Rescan}, fn))
+	if err != nil {
+		h.Close(err)
+		return ctx.Err() == nil
+	}
+	o := h.Close(h.Reconcile(ctx, plan.Save{}, DryRun, artifact))
+	return o.Err == nil && o.Facts.Deployed != o.Facts.Package
+}
+
+// Invoke calls a function with an event, through alias unless that is empty.
+func (p *Project) Invoke(ctx context.Context, fn config.Function, alias string, event []byte) (Reply, error) {
+	return p.Call(ctx, fn, deployer.Call{Alias: alias, Payload: event})
 }

@@ -37,7 +37,11 @@ func (r *run) write(ctx context.Context, step plan.Step) (err error) {
 }
 
 // deploy saves the attempt before it makes it, and success only afterwards.
-func (r *run) deploy(ctx context.Context, step plan.Deploy) error {
+func (r *run) deploy(ctx context.Context, step plan.Deploy) (err error) {
+	if r.Deploying != nil {
+		ended := r.Deploying(step, r.artifact)
+		defer func() { ended(err) }()
+	}
 	f, memory := &r.Facts, &r.ledger.Memory
 	if step.Create {
 		// A function of this name may have been deleted; its history does not apply to the new one.

@@ -52,7 +52,7 @@ func Result(o reconcile.Outcome) ui.Result {
 
 // Response is a function's answer, as it is shown.
 func Response(r reconcile.Reply) ui.Response {
-	return ui.Response{Function: r.Function, Version: r.Version, Body: string(r.Body), Error: r.Failure, Milliseconds: r.Took.Milliseconds()}
+	return ui.Response{Function: r.Function, Version: r.Version, Body: string(r.Body), Error: r.Failure, Status: r.Status, Milliseconds: r.Took.Milliseconds()}
 }
 
 func addExport(r *ui.Result, e *reconcile.Export) {

@@ -52,6 +52,9 @@ func (p *pool) load(ctx context.Context) (*instance, error) {
 	if err := p.unpack(); err != nil {
 		return nil, err
 	}
+	for _, warning := range p.local.Warnings {
+		p.runner.warn(p.spec.ID, "%s", warning)
+	}
 	in, start := &instance{pool: p}, (*instance).startLambda
 	if p.spec.Cloud == Google {
 		start = (*instance).startGoogle
@@ -99,7 +102,7 @@ func (p *pool) unpack() (err error) {
 			return err
 		}
 	}
-	p.task, err = r.trees.acquire(r.closing, owner, p.spec.Code, readOnly)
+	p.task, err = r.trees.acquire(r.closing, owner, mappedTo(p.local.Source, p.spec.Code), readOnly)
 	return err
 }
 

@@ -33,11 +33,9 @@ func nodeScript(shim string) string { return "{" + nodePrelude + shim + "}" }
 type briefing struct {
 	Env map[string]string `json:"env"`
 	// Packages maps the names of the npm packages that the cloud provides to their folders.
-	Packages map[string]string `json:"packages,omitempty"`
-	// Source is the function's folder, which the paths in its source maps start from.
-	Source      string `json:"source,omitempty"`
-	SourceMaps  bool   `json:"sourceMaps"`
-	InspectPort int    `json:"inspectPort,omitempty"`
+	Packages    map[string]string `json:"packages,omitempty"`
+	SourceMaps  bool              `json:"sourceMaps"`
+	InspectPort int               `json:"inspectPort,omitempty"`
 }
 
 // command returns what the commands of all runtimes share. Of this process's environment it has
@@ -92,7 +90,7 @@ func (in *instance) launch(cmd command, env, packages map[string]string) (err er
 		}
 	}
 	// A shim that has ended cannot read this, and is noticed by its exit.
-	_ = json.NewEncoder(in.input).Encode(briefing{late, packages, p.local.Source, p.task.hasSourceMaps, p.local.InspectPort})
+	_ = json.NewEncoder(in.input).Encode(briefing{late, packages, p.task.hasSourceMaps, p.local.InspectPort})
 	_ = in.input.Close()
 	return nil
 }

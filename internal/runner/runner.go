@@ -5,6 +5,7 @@
 package runner
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -66,6 +67,8 @@ type Local struct {
 	Credentials bool
 	// InspectPort, unless it is zero, is where a debugger may attach to the newest version.
 	InspectPort int
+	// Warnings are passed to [Options.Warn] when the function starts.
+	Warnings []string
 }
 
 // Line is a line of a function's output, without its ending.
@@ -162,7 +165,10 @@ func (r *Runner) Stage(id ID, code Code) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	f := r.function(id)
-	f.staged, f.unstaged, f.storedAs = &code, time.Time{}, ""
+	if f.staged == nil || f.staged.ID != code.ID {
+		f.storedAs = ""
+	}
+	f.staged, f.unstaged = &code, time.Time{}
 }
 
 // Unstage goes back to running what the cloud holds. If that is the staged code, storedAs is the
@@ -170,9 +176,8 @@ func (r *Runner) Stage(id ID, code Code) {
 func (r *Runner) Unstage(id ID, storedAs string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if f := r.function(id); f.unstaged.IsZero() {
-		f.unstaged, f.storedAs = time.Now(), storedAs
-	}
+	f := r.function(id)
+	f.unstaged, f.storedAs = time.Now(), cmp.Or(storedAs, f.storedAs)
 }
 
 // codeOf returns the code to run for spec. A spec that was read before the staged code arrived

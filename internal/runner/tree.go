@@ -110,7 +110,7 @@ func (t *tree) update(ctx context.Context, code Code) error {
 	}
 	t.ID, t.hasSourceMaps = code.ID, false
 	for name := range t.Files {
-		t.hasSourceMaps = t.hasSourceMaps || (strings.HasSuffix(name, "js.map") && !strings.Contains(name, "node_modules/"))
+		t.hasSourceMaps = t.hasSourceMaps || isSourceMap(name)
 	}
 	return nil
 }
