@@ -7,6 +7,7 @@ cd "$(dirname "$0")/.."
 [ -d demo ] || cp -R examples/demo demo
 
 echo "Edit and save $PWD/demo/hello/main.go, and watch it deploy." >&2
-[ ! -t 1 ] || sleep 2 # The panel is about to cover that line.
+echo "Call it with: curl http://127.0.0.1:3000/hello/ (dev shows the port, if that one is taken)" >&2
+[ ! -t 1 ] || sleep 2 # The panel is about to cover those lines.
 cd demo
 exec ../bin/fnwatch dev --local "$@"

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/builds"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/editor"
 	events "github.com/fnwatch/fnwatch/internal/event"
+	"github.com/fnwatch/fnwatch/internal/local"
 	"github.com/fnwatch/fnwatch/internal/logs"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/internal/report"
@@ -41,7 +43,7 @@ func (a Actions) Events(function string) (files, kinds []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	return eventFiles(now.project.Config.Dir, now.fn), nil, nil
+	return eventFiles(now.project.Config.Dir, now.fn), events.KindsFor(now.fn.Cloud == builder.GCP), nil
 }
 
 // eventFiles lists a function's invoke: file and its checks' events, then the JSON
@@ -78,19 +80,35 @@ func (a Actions) Call(ctx context.Context, c ui.Call) error {
 	if err != nil {
 		return err
 	}
-	file := now.fn.Invoke
-	if c.File != "" {
-		file = filepath.Join(now.project.Config.Dir, c.File)
-	}
-	payload, err := events.ReadFile(file)
+	call, err := callOf(now, c)
 	if err != nil {
 		return err
 	}
-	reply, err := now.project.Call(ctx, now.fn, deployer.Call{Version: c.Version, Payload: payload})
-	if err == nil {
-		a.dev.out.Emit(ui.Event{Response: new(report.Response(reply))})
+	call.Version = c.Version
+	reply, err := now.project.Call(ctx, now.fn, call)
+	if err != nil {
+		return err
 	}
-	return err
+	if c.Kind == events.HTTP {
+		reply.Response = local.HTTPResponse(now.fn, reply.Response)
+	}
+	a.dev.out.Emit(ui.Event{Response: new(report.Response(reply))})
+	return nil
+}
+
+// callOf makes the event that the panel has chosen.
+func callOf(a assignment, c ui.Call) (deployer.Call, error) {
+	file := a.fn.Invoke
+	switch {
+	case c.Kind == events.HTTP:
+		return local.HTTPCall(a.fn, "GET /", nil)
+	case c.Kind != "":
+		return local.EventCall(a.fn, c.Kind, []byte("{}"))
+	case c.File != "":
+		file = filepath.Join(a.project.Config.Dir, c.File)
+	}
+	payload, err := events.ReadFile(file)
+	return deployer.Call{Payload: payload}, err
 }
 
 // Compare implements [ui.ExtraActions].

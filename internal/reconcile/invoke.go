@@ -2,7 +2,6 @@ package reconcile
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/fnwatch/fnwatch/deployer"
@@ -16,21 +15,6 @@ type Reply struct {
 	Function string
 	deployer.Response
 	Took time.Duration
-}
-
-// Call calls a function once.
-func (p *Project) Call(ctx context.Context, fn config.Function, call deployer.Call) (Reply, error) {
-	cloud, err := p.Open(fn).Reach(ctx)
-	if err != nil {
-		return Reply{}, err
-	}
-	caller, ok := cloud.(deployer.Caller)
-	if !ok {
-		return Reply{}, errors.New("this kind of function cannot be invoked")
-	}
-	start := time.Now()
-	response, err := caller.Call(ctx, call)
-	return Reply{Function: fn.Key, Response: response, Took: time.Since(start)}, err
 }
 
 // Outdated reports whether fn's source no longer builds to the code that is deployed.

@@ -11,9 +11,10 @@ import (
 	"net/http"
 	"net/http/httputil"
 	"strconv"
-	"strings"
 	"sync"
 	"time"
+
+	"github.com/fnwatch/fnwatch/internal/buildpack"
 )
 
 const (
@@ -122,7 +123,7 @@ func (in *instance) startGoogle(ctx context.Context) (err error) {
 	p := in.pool
 	var cmd command
 	var packages map[string]string
-	switch language := strings.TrimRight(p.spec.Runtime, "0123456789"); language {
+	switch buildpack.Language(p.spec.Runtime) {
 	case "nodejs":
 		cmd, packages, err = p.nodeFramework(ctx)
 	case "python":
