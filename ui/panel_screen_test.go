@@ -30,7 +30,7 @@ func (u *user) openShop() {
 }
 
 func (u *user) finishSave() {
-	u.send(Event{Result: released("api")}, Event{Response: &Response{"api", "8", `{"statusCode":200,"body":"hello"}`, "", 12}})
+	u.send(Event{Result: released("api")}, Event{Response: &Response{Function: "api", Version: "8", Body: `{"statusCode":200,"body":"hello"}`, Milliseconds: 12}})
 	u.wait(feedDelay)
 	u.send(Event{Log: &Log{Function: "api", Version: "8", Message: "START RequestId: 6f1c\n"}}, Event{Log: &Log{Function: "api", Version: "8", Message: "2000-01-01T00:01:00.000Z\t6f1c\tINFO\tgreeting a customer\n"}})
 	u.send(
