@@ -41,7 +41,7 @@ func (m mount) blame(err error) error {
 // fingerprint of the files among them that a recipe built.
 func (p *pass) collect(ctx context.Context, mounts []mount) (artifact *Artifact, built string, err error) {
 	mounts = slices.Concat(mounts, includeMounts(p.spec))
-	if m := mounts[0]; len(mounts) == 1 && m.zip && m.to == "" && shipsZip(p.spec) {
+	if m := mounts[0]; len(mounts) == 1 && m.zip && m.to == "" && shipsZip(p.spec) && place(p.spec.Prefix) == "" {
 		archive, err := p.openReady(m)
 		if err != nil {
 			return nil, "", m.blame(err)
@@ -189,7 +189,7 @@ func (p *pass) read(ctx context.Context, part *part, artifact *Artifact) error {
 	if err != nil {
 		return err
 	}
-	inLayer := p.inLayer(part.mount)
+	inLayer, prefix := p.inLayer(part.mount), place(p.spec.Prefix)
 	part.members = make([]pack.Member, 0, len(contents))
 	for i, file := range part.files {
 		content := contents[i]
@@ -207,6 +207,8 @@ func (p *pass) read(ctx context.Context, part *part, artifact *Artifact) error {
 		if inLayer {
 			m.Name = part.layer + "/" + strings.TrimPrefix(file.Path[len(part.to):], "/")
 			m.Name = strings.TrimSuffix(m.Name, "/")
+		} else if prefix != "" {
+			m.Name = prefix + "/" + m.Name
 		}
 		part.members = append(part.members, m)
 	}

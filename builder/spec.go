@@ -26,6 +26,9 @@ type Spec struct {
 	Recipe Recipe
 	// DependencyLayer splits installed dependencies off into [Artifact.Layer].
 	DependencyLayer bool
+	// Prefix is the folder of the zip that all the files go in, as a layer needs.
+	// Patterns and the places of Include start inside it.
+	Prefix string
 }
 
 // Include ships a file or folder from outside Src.

@@ -10,12 +10,14 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer/aws"
 	"github.com/fnwatch/fnwatch/deployer/gcp"
+	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/internal/report"
 	"github.com/fnwatch/fnwatch/ui"
@@ -42,7 +44,8 @@ func (a *app) build() *cobra.Command {
 				if terraform {
 					return a.buildForTerraform(ctx, p, opts)
 				}
-				results := report.Results(p.Build(ctx, p.fns, opts))
+				layers := slices.CompactFunc(config.LayersOf(p.fns), func(a, b config.Function) bool { return a.Key == b.Key })
+				results := report.Results(p.Build(ctx, append(layers, p.fns...), opts))
 				a.out().Builds(results)
 				return failure(results)
 			})

@@ -11,18 +11,21 @@ import (
 
 // changeTo runs a command that takes functions to goal, once check has accepted them.
 func (a *app) changeTo(ctx context.Context, patterns []string, goal plan.Goal, dryRun bool, check func(project) error) error {
-	mode := reconcile.Apply
-	if dryRun {
-		mode = reconcile.DryRun
-	}
 	return a.change(ctx, patterns, dryRun, func(p project) ([]ui.Result, error) {
 		if check != nil {
 			if err := check(p); err != nil {
 				return nil, err
 			}
 		}
-		return p.reach(ctx, goal, mode)
+		return p.reach(ctx, goal, modeOf(dryRun))
 	})
+}
+
+func modeOf(dryRun bool) reconcile.Mode {
+	if dryRun {
+		return reconcile.DryRun
+	}
+	return reconcile.Apply
 }
 
 // change runs a command that writes to the cloud, unless it is a dry run.

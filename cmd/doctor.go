@@ -10,6 +10,7 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/deployer/aws"
 	"github.com/fnwatch/fnwatch/deployer/gcp"
+	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/doctor"
 	"github.com/fnwatch/fnwatch/ui"
 )
@@ -55,7 +56,7 @@ func (a *app) printPolicy(patterns []string) error {
 		if fn.Cloud == builder.GCP {
 			googles = append(googles, fn.Deploy)
 		} else {
-			lambdas = append(lambdas, aws.Need{Spec: fn.Deploy, DependencyLayer: fn.Build.DependencyLayer})
+			lambdas = append(lambdas, lambdaNeeds(fn)...)
 		}
 	}
 	var statements []ui.PolicyStatement
@@ -70,4 +71,21 @@ func (a *app) printPolicy(patterns []string) error {
 	}
 	a.out().Policy(statements, permissions)
 	return nil
+}
+
+// lambdaNeeds describes a function and its shared layers, as far as rights depend on them.
+func lambdaNeeds(fn config.Function) (needs []aws.Need) {
+	for _, layer := range fn.SharedLayers() {
+		needs = append(needs, aws.Need{Spec: layer.Deploy})
+	}
+	if len(needs) > 0 {
+		var published []string
+		for _, use := range fn.Layers {
+			if use.Shared == nil {
+				published = append(published, use.ARN)
+			}
+		}
+		fn.Deploy.Settings.AWS.Layers = &published
+	}
+	return append(needs, aws.Need{Spec: fn.Deploy, DependencyLayer: fn.Build.DependencyLayer})
 }

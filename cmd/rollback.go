@@ -2,10 +2,14 @@ package cmd
 
 import (
 	"context"
+	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/plan"
+	"github.com/fnwatch/fnwatch/internal/report"
+	"github.com/fnwatch/fnwatch/ui"
 )
 
 func (a *app) rollback() *cobra.Command {
@@ -16,14 +20,28 @@ func (a *app) rollback() *cobra.Command {
 		Short: "Go back to what was served before",
 		Long: `Rollback moves an alias back along its own history: the one named, or else those in
 release.aliases. With no alias at all, it redeploys the previous package.
-A later push of the same code does not undo it.`,
+A later push of the same code does not undo it.
+
+Given a layer's key, it returns every function that uses the layer to its previous content.`,
 		Example: `  fnwatch rollback api
   fnwatch rollback api --alias live --to 3
   fnwatch rollback 'orders-*' --dry-run`,
 		Args:              needsFunction,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
-			return a.changeTo(ctx, args, goal, dryRun, nil)
+			return a.change(ctx, args, dryRun, func(p project) ([]ui.Result, error) {
+				layer := slices.IndexFunc(args, func(key string) bool {
+					return slices.ContainsFunc(p.fns, func(fn config.Function) bool { return fn.Lists(key) })
+				})
+				switch {
+				case layer < 0:
+					return p.reach(ctx, goal, modeOf(dryRun))
+				case len(args) > 1:
+					return nil, usagef("%s is a layer, which is rolled back by itself; name nothing else", args[layer])
+				}
+				outcomes, err := p.RollBackLayer(ctx, args[0], p.fns, goal, modeOf(dryRun))
+				return report.Results(outcomes), err
+			})
 		}),
 	}
 	command.Flags().StringVar(&goal.Alias, "alias", "", "the alias to roll back, by `name`")

@@ -20,11 +20,21 @@ type Spec struct {
 	// them, and with no trigger, alias or public access. A function that has the
 	// sandbox's name and not its mark is an error. See [SandboxOwner].
 	Sandbox string
+	// Layer, if set, opens the Lambda layer called Name in place of a function. To
+	// deploy it is to publish a version, unless one has that content already.
+	Layer *Layer
 	// By is who is deploying. Each version that is made notes it, for [Version.By].
 	By       string
 	Record   RecordMode
 	Settings Settings
 	Release  Release
+}
+
+// Layer chooses which of a layer's versions is observed as the deployed one, since
+// a layer has no $LATEST: Version, else the newest with Digest, else the newest.
+type Layer struct {
+	Version string // an ARN
+	Digest  string
 }
 
 // Release says what follows a deploy.

@@ -75,7 +75,7 @@ func (f *function) update(ctx context.Context, d deployer.Deployment) error {
 func (f *function) updateInOrder(ctx context.Context, d deployer.Deployment) error {
 	attached, _ := f.splitLayers(f.last.Configuration)
 	attaching := attached == "" && d.Artifact.Layer != nil
-	detaching := attached != "" && d.Artifact.Layer == nil
+	detaching := d.Code && attached != "" && d.Artifact.Layer == nil
 
 	err := inOrder(ctx, d, f.updateSettings, f.updateCode, f.detachLayer)
 	if !errors.Is(err, errTooLarge) || !d.Code || attaching == detaching {

@@ -20,6 +20,14 @@ import (
 // recognise these forms.
 func layerName(function string) string { return "fnwatch-" + function + "-dependencies" }
 
+// ownLayer names the layer that f publishes: a shared one, or its dependency layer.
+func (f *function) ownLayer() *string {
+	if f.spec.Layer != nil {
+		return &f.spec.Name
+	}
+	return new(layerName(f.target.Name))
+}
+
 func digestNote(digest string) string { return "fnwatch:1 digest=" + digest }
 
 var notedDigest = regexp.MustCompile(`^fnwatch:1 digest=([0-9a-f]{64})\b`)
@@ -74,9 +82,9 @@ func (f *function) ensureLayer(ctx context.Context, d deployer.Deployment) (stri
 	}
 
 	var arn string
-	_, err = f.send(ctx, d, d.Artifact.Layer, "publish the dependency layer", func(content *staged) error {
+	_, err = f.send(ctx, d, d.Artifact.Layer, "publish the layer "+*f.ownLayer(), func(content *staged) error {
 		out, err := f.clients.lambda.PublishLayerVersion(ctx, &lambda.PublishLayerVersionInput{
-			LayerName:   new(layerName(f.target.Name)),
+			LayerName:   f.ownLayer(),
 			Description: new(digestNote(digest)),
 			Content:     &types.LayerVersionContentInput{ZipFile: content.zip, S3Bucket: content.bucket, S3Key: content.key},
 		}, content.reportProgress, func(o *lambda.Options) { o.Retryer = retryThrottlesOnly() })
@@ -91,11 +99,11 @@ func (f *function) ensureLayer(ctx context.Context, d deployer.Deployment) (stri
 // layerVersions lists the versions that fnwatch published, newest first.
 func (f *function) layerVersions(ctx context.Context) ([]deployer.Archive, error) {
 	var layers []deployer.Archive
-	pages := lambda.NewListLayerVersionsPaginator(f.clients.lambda, &lambda.ListLayerVersionsInput{LayerName: new(layerName(f.target.Name))})
+	pages := lambda.NewListLayerVersionsPaginator(f.clients.lambda, &lambda.ListLayerVersionsInput{LayerName: f.ownLayer()})
 	for pages.HasMorePages() {
 		page, err := pages.NextPage(ctx)
 		if err != nil {
-			return nil, f.explain(ctx, "list the dependency layer's versions", err)
+			return nil, f.explain(ctx, "list the versions of the layer "+*f.ownLayer(), err)
 		}
 		for _, v := range page.LayerVersions {
 			if digest := digestIn(v.Description); digest != "" {
@@ -114,11 +122,11 @@ func layerNumber(arn string) int64 {
 }
 
 func (f *function) getLayer(ctx context.Context, arn string) (*lambda.GetLayerVersionOutput, error) {
-	out, err := f.clients.lambda.GetLayerVersion(ctx, &lambda.GetLayerVersionInput{LayerName: new(layerName(f.target.Name)), VersionNumber: new(layerNumber(arn))})
+	out, err := f.clients.lambda.GetLayerVersion(ctx, &lambda.GetLayerVersionInput{LayerName: f.ownLayer(), VersionNumber: new(layerNumber(arn))})
 	if isMissing(err) {
 		return nil, deployer.Errorf(deployer.ErrNoDownload, "the layer %s has been deleted", arn)
 	}
-	return out, f.explain(ctx, "read the dependency layer", err)
+	return out, f.explain(ctx, "read the layer "+*f.ownLayer(), err)
 }
 
 func (f *function) LayerDigest(ctx context.Context, arn string) (string, error) {

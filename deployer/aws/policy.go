@@ -58,18 +58,25 @@ func Policy(account string, needs []Need) []Statement {
 			return fmt.Sprintf("arn:*:%s:%s:%s:%s", service, cmp.Or(spec.Region, "*"), cmp.Or(account, "*"), resource)
 		}
 		name := spec.Name
+		if spec.Layer != nil {
+			name = sharedLayerTarget(name)
+		}
 		if spec.Stack != "" {
 			name = generatedNames(spec.Stack)
 			grant(stackRights, arn("cloudformation", "stack/"+spec.Stack+"/*"))
+		}
+		if spec.Bucket != "" {
+			grant(objectRights, "arn:*:s3:::"+spec.Bucket+"/fnwatch/"+name+"/*")
+			grant(bucketRights, "arn:*:s3:::"+spec.Bucket)
+		}
+		if spec.Layer != nil {
+			grant(ownLayerRights, arn("lambda", name), arn("lambda", name+":*"))
+			continue
 		}
 		function := arn("lambda", "function:"+name)
 		grant(deployRights, function, function+":*")
 		grant(pruneRights, function+":*") // versions only, never the function
 		grant(logRights, arn("logs", "log-group:/aws/lambda/"+name+":*"))
-		if spec.Bucket != "" {
-			grant(objectRights, "arn:*:s3:::"+spec.Bucket+"/fnwatch/"+name+"/*")
-			grant(bucketRights, "arn:*:s3:::"+spec.Bucket)
-		}
 		if spec.Record != deployer.RecordNever {
 			grant(recordRights, function)
 		}

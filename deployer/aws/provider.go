@@ -76,6 +76,10 @@ func (p *Provider) Open(ctx context.Context, spec deployer.Spec) (deployer.Funct
 	if err != nil {
 		return nil, err
 	}
+	if spec.Layer != nil {
+		f.target.Name = sharedLayerTarget(spec.Name)
+		return &sharedLayer{f: f}, nil
+	}
 	if f.owner = f.target.Name; spec.Sandbox != "" {
 		if f, err = f.sandbox(spec.Sandbox); err != nil {
 			return nil, err

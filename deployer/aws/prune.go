@@ -105,8 +105,9 @@ func (f *function) objects(ctx context.Context) ([]deployer.Archive, error) {
 				a.Digest = name[2] // a layer's zip is no package to roll back to
 			}
 			// A function that references its zip stops working without it.
-			source := f.last.Code.ResolvedS3Object
-			a.InUse = source != nil && aws.ToString(source.S3Key) == a.ID
+			if f.last != nil && f.last.Code.ResolvedS3Object != nil {
+				a.InUse = aws.ToString(f.last.Code.ResolvedS3Object.S3Key) == a.ID
+			}
 			objects = append(objects, a)
 		}
 	}
@@ -117,7 +118,7 @@ func (f *function) objects(ctx context.Context) ([]deployer.Archive, error) {
 func (f *function) DeleteArchive(ctx context.Context, a deployer.Archive) error {
 	var err error
 	if a.Layer {
-		_, err = f.clients.lambda.DeleteLayerVersion(ctx, &lambda.DeleteLayerVersionInput{LayerName: new(layerName(f.target.Name)), VersionNumber: new(layerNumber(a.ID))})
+		_, err = f.clients.lambda.DeleteLayerVersion(ctx, &lambda.DeleteLayerVersionInput{LayerName: f.ownLayer(), VersionNumber: new(layerNumber(a.ID))})
 	} else {
 		_, err = f.clients.s3().DeleteObject(ctx, &s3.DeleteObjectInput{Bucket: &f.spec.Bucket, Key: &a.ID})
 	}

@@ -67,6 +67,9 @@ func Producers(cfg *config.Config, fns ...config.Function) (ordered []config.Fun
 	}
 	for i := range fns {
 		visit(&fns[i])
+		for _, layer := range fns[i].SharedLayers() {
+			visit(&layer)
+		}
 	}
 	return ordered
 }

@@ -39,14 +39,8 @@ var aliasNames = map[builder.Cloud]naming{
 // check reports what is wrong between keys, or for the function's cloud. Ranges
 // such as the most memory are left to the cloud, which moves them.
 func (e *entry) check() {
-	if e.Src == "" {
-		e.fail("src is not filled in; set it to the folder that holds the function's code, or to a .zip or .jar", "src")
-	}
-	if _, empty := e.Include[""]; empty {
-		e.fail("include has an empty source; name a file or folder", "include")
-	}
+	e.checkPackaging("function")
 	e.checkTarget()
-	e.checkRecipe()
 	e.checkRelease()
 	e.checkEnv()
 	if e.cloud == builder.AWS {
@@ -54,6 +48,16 @@ func (e *entry) check() {
 	} else {
 		e.checkGoogle()
 	}
+}
+
+func (e *entry) checkPackaging(kind string) {
+	if e.Src == "" {
+		e.fail("src is not filled in; set it to the folder that holds the "+kind+"'s code, or to a .zip or .jar", "src")
+	}
+	if _, empty := e.Include[""]; empty {
+		e.fail("include has an empty source; name a file or folder", "include")
+	}
+	e.checkRecipe()
 }
 
 func (e *entry) checkTarget() {

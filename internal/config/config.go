@@ -52,7 +52,7 @@ type Watch struct {
 	Poll     bool
 }
 
-// Function is one entry under "functions".
+// Function is one entry under "functions" or, if [Function.IsLayer], under "layers".
 type Function struct {
 	Key   string
 	Cloud builder.Cloud
@@ -64,6 +64,9 @@ type Function struct {
 	Local  LocalFunction
 	// Check says how a new package is checked before it is uploaded.
 	Check Check
+	// Layers is set if any of its layers is one of the config's own. Deploy then
+	// lacks them, as their versions are not known until they are published.
+	Layers []LayerUse
 }
 
 // Check is how closely a package is examined before it is uploaded.
@@ -87,7 +90,8 @@ func (c *Config) Subject() string {
 }
 
 // Select returns the functions that match any of the keys or globs, sorted by
-// key, or all of them if there is no pattern. Each pattern must match one.
+// key, or all of them if there is no pattern. Each pattern must match one. A layer's
+// key stands for the functions that list it.
 func (c *Config) Select(patterns []string) ([]Function, error) {
 	if len(patterns) == 0 {
 		return slices.Clone(c.Functions), nil
@@ -104,7 +108,7 @@ func (c *Config) Select(patterns []string) ([]Function, error) {
 			if err != nil {
 				return nil, fmt.Errorf("%q is not a function's key or a valid glob", pattern)
 			}
-			if ok {
+			if ok || c.Functions[i].Lists(pattern) {
 				chosen[i], found = true, true
 			}
 		}

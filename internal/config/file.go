@@ -16,6 +16,7 @@ type file struct {
 type stage struct {
 	sections
 	Defaults  function            `key:"defaults" jsonschema_description:"Keys for every function. Maps merge; the rest is replaced."`
+	Layers    map[string]layer    `key:"layers" jsonschema_description:"AWS: layers that fnwatch builds and publishes, by the key that functions list them under."`
 	Functions map[string]function `key:"functions" jsonschema_description:"The functions, by the key that commands call them."`
 }
 
@@ -47,29 +48,34 @@ type watchSection struct {
 }
 
 type function struct {
-	Provider    builder.Cloud       `key:"provider" jsonschema_description:"The cloud: aws by default, or gcp when only a gcp section exists."`
-	Name        *string             `key:"name" jsonschema_description:"The function's name in the cloud. By default, its key."`
-	Region      region              `key:"region" jsonschema_description:"Overrides the cloud's default region."`
-	Bucket      bucket              `key:"bucket" jsonschema_description:"Overrides the cloud's default bucket."`
-	Src         filePath            `key:"src" jsonschema_description:"A folder, or a ready .zip or .jar, relative to this file."`
-	Build       recipe              `key:"build" jsonschema_description:"A recipe: its type alone, or a map with type and options."`
-	Include     map[filePath]inside `key:"include" jsonschema_description:"More to ship, as source (relative to this file): place in the zip."`
-	Inputs      []filePath          `key:"inputs" jsonschema_description:"More to watch and rebuild on, relative to this file. Not shipped."`
-	Exclude     []pattern           `key:"exclude" jsonschema_description:"What not to ship, in gitignore syntax."`
-	Executable  []pattern           `key:"executable" jsonschema_description:"Files that get mode 755, in gitignore syntax."`
-	Check       Check               `key:"check" jsonschema_description:"How a package is checked before its upload: static (the default), load or none."`
-	Invoke      filePath            `key:"invoke" jsonschema_description:"An event file that dev sends after each deploy."`
-	CodeOnly    *bool               `key:"code_only" jsonschema_description:"Never create the function or change its settings, outside --local."`
-	Runtime     *lowerCase          `key:"runtime" jsonschema_description:"The cloud's name for the runtime, such as nodejs22.x or python312."`
-	Handler     *filePath           `key:"handler" jsonschema_description:"The handler, or on Google the entry point."`
-	Description *string             `key:"description" jsonschema_description:"The function's description."`
-	Memory      *size               `key:"memory" jsonschema_description:"Megabytes, or a size such as 1GB or 512Mi."`
-	Timeout     *seconds            `key:"timeout" jsonschema_description:"Seconds, or a duration such as 2m."`
-	Env         deployer.Env        `key:"env" jsonschema_description:"Variables to set. null removes one; those not listed are left alone."`
-	Release     release             `key:"release" jsonschema_description:"Versions and aliases."`
-	Local       localKeys           `key:"local" jsonschema_description:"How the function runs on this machine. None of it reaches a cloud."`
+	Provider builder.Cloud `key:"provider" jsonschema_description:"The cloud: aws by default, or gcp when only a gcp section exists."`
+	Name     *string       `key:"name" jsonschema_description:"The function's name in the cloud. By default, its key."`
+	Region   region        `key:"region" jsonschema_description:"Overrides the cloud's default region."`
+	Bucket   bucket        `key:"bucket" jsonschema_description:"Overrides the cloud's default bucket."`
+	packaging
+	Check       Check        `key:"check" jsonschema_description:"How a package is checked before its upload: static (the default), load or none."`
+	Invoke      filePath     `key:"invoke" jsonschema_description:"An event file that dev sends after each deploy."`
+	CodeOnly    *bool        `key:"code_only" jsonschema_description:"Never create the function or change its settings, outside --local."`
+	Runtime     *lowerCase   `key:"runtime" jsonschema_description:"The cloud's name for the runtime, such as nodejs22.x or python312."`
+	Handler     *filePath    `key:"handler" jsonschema_description:"The handler, or on Google the entry point."`
+	Description *string      `key:"description" jsonschema_description:"The function's description."`
+	Memory      *size        `key:"memory" jsonschema_description:"Megabytes, or a size such as 1GB or 512Mi."`
+	Timeout     *seconds     `key:"timeout" jsonschema_description:"Seconds, or a duration such as 2m."`
+	Env         deployer.Env `key:"env" jsonschema_description:"Variables to set. null removes one; those not listed are left alone."`
+	Release     release      `key:"release" jsonschema_description:"Versions and aliases."`
+	Local       localKeys    `key:"local" jsonschema_description:"How the function runs on this machine. None of it reaches a cloud."`
 	awsKeys
 	gcpKeys
+}
+
+// packaging says what ships, for a function or a layer.
+type packaging struct {
+	Src        filePath            `key:"src" jsonschema_description:"A folder, or a ready .zip or .jar, relative to this file."`
+	Build      recipe              `key:"build" jsonschema_description:"A recipe: its type alone, or a map with type and options."`
+	Include    map[filePath]inside `key:"include" jsonschema_description:"More to ship, as source (relative to this file): place in the zip."`
+	Inputs     []filePath          `key:"inputs" jsonschema_description:"More to watch and rebuild on, relative to this file. Not shipped."`
+	Exclude    []pattern           `key:"exclude" jsonschema_description:"What not to ship, in gitignore syntax."`
+	Executable []pattern           `key:"executable" jsonschema_description:"Files that get mode 755, in gitignore syntax."`
 }
 
 type awsKeys struct {
@@ -78,7 +84,7 @@ type awsKeys struct {
 	DependencyLayer  bool              `key:"dependency_layer" jsonschema_description:"AWS: ship dependencies as a layer, so that an edit uploads only the code."`
 	Architecture     *architecture     `key:"architecture" jsonschema_description:"AWS: the processor."`
 	Role             *string           `key:"role" jsonschema_description:"AWS: the execution role's ARN. Needed to create the function."`
-	Layers           *[]string         `key:"layers" jsonschema_description:"AWS: layer version ARNs, in order."`
+	Layers           *[]string         `key:"layers" jsonschema_description:"AWS: layers in order, each a key under the top-level layers or a version's ARN."`
 	VPC              *vpc              `key:"vpc" jsonschema_description:"AWS: the network. {} takes the function out of it."`
 	DeadLetter       *string           `key:"dead_letter" jsonschema_description:"AWS: the ARN of a queue or topic for failed events."`
 	Tracing          *deployer.Tracing `key:"tracing" jsonschema_description:"AWS: the X-Ray mode."`

@@ -215,6 +215,7 @@ func (l *loader) loadFunctions(root *yamlfile.Node) {
 		owners[t] = p.Key
 	}
 	slices.SortFunc(l.config.Functions, func(a, b Function) int { return cmp.Compare(a.Key, b.Key) })
+	l.loadLayers(root)
 	relateCommands(l.config)
 	holdBackEnvFiles(l.config)
 }

@@ -122,9 +122,17 @@ func holdBackEnvFiles(c *Config) {
 			files[file] = true
 		}
 	}
+	var specs []*builder.Spec
+	for i := range c.Functions {
+		specs = append(specs, &c.Functions[i].Build)
+		for _, use := range c.Functions[i].Layers {
+			if use.Shared != nil {
+				specs = append(specs, &use.Shared.Build)
+			}
+		}
+	}
 	for _, file := range slices.Sorted(maps.Keys(files)) {
-		for i := range c.Functions {
-			spec := &c.Functions[i].Build
+		for _, spec := range specs {
 			for _, source := range append([]builder.Include{{From: spec.Src}}, spec.Include...) {
 				if below, ok := strings.CutPrefix(file, source.From+string(filepath.Separator)); ok {
 					place := path.Join("/", source.To, filepath.ToSlash(below))

@@ -18,7 +18,7 @@ func overlayStage(root, stage *yamlfile.Node) *yamlfile.Node {
 			return base
 		case key == "defaults":
 			return overlayFunction(base, over)
-		case key == "functions":
+		case key == "functions", key == "layers":
 			return yamlfile.Merge(base, over, func(_ string, base, over *yamlfile.Node) *yamlfile.Node {
 				return overlayFunction(base, over)
 			})

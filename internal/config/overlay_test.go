@@ -14,7 +14,7 @@ import (
 func TestDefaultsAndStagesComeOutAsIfWrittenByHand(t *testing.T) {
 	for name, tc := range map[string]struct{ base, over, want string }{
 		"maps merge":                   {"env: {AA: 1, BB: 1}", "env: {BB: 2, CC: null}", "env: {AA: 1, BB: 2, CC: null}"},
-		"lists are replaced":           {"layers: [a, b]", "layers: [c]", "layers: [c]"},
+		"lists are replaced":           {"layers: [arn:a, arn:b]", "layers: [arn:c]", "layers: [arn:c]"},
 		"null withdraws":               {"memory: 512", "memory: null", "memory: null"},
 		"null withdraws an include":    {"include: {a: a, b: b}", "include: {a: null}", "include: {b: b}"},
 		"an empty vpc clears":          {"vpc: {subnets: [a], security_groups: [b]}", "vpc: {}", "vpc: {}"},

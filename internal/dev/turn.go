@@ -80,7 +80,7 @@ func (t *turn) build(a assignment, e build) event {
 		return buildFailed{report.Result(t.handle.Close(err))}
 	}
 	return built{
-		pkg: pkg{artifact, artifact.Digest()}, at: time.Now(),
+		pkg: pkg{artifact, t.handle.Digest()}, at: time.Now(),
 		unsettled: t.dev.watcher.Load().Unsettled(), gitBusy: watcher.GitBusy(cfg.Workspace) != "",
 		removesFiles: func() bool { return len(builder.Compare(e.previous.artifact.Code, artifact.Code).Removed) > 0 },
 	}
@@ -103,6 +103,12 @@ func (t *turn) push(e push) event {
 	o := t.handle.Close(t.handle.Reconcile(ctx, e.goal, reconcile.Apply, e.artifact))
 	if t.dev.opts.Local != nil {
 		t.served(&o)
+	}
+	for _, layer := range o.Layers {
+		if layer.Wrote() && layer.Reached() {
+			t.dev.out.Notify("", ui.Info, "published version %s of the layer %s", layer.Facts.Observed.Version, layer.Function.Key)
+		}
+		o.Warnings = append(o.Warnings, layer.Warnings...)
 	}
 	ending := refused
 	switch {

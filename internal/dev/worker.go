@@ -45,8 +45,8 @@ func assign(project *reconcile.Project, fn config.Function) assignment {
 
 func (a assignment) specs() []builder.Spec {
 	specs := []builder.Spec{a.fn.Build}
-	for _, producer := range a.producers {
-		specs = append(specs, producer.Build)
+	for _, other := range slices.Concat(a.producers, a.fn.SharedLayers()) {
+		specs = append(specs, other.Build)
 	}
 	return specs
 }

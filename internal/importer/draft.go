@@ -30,6 +30,8 @@ type Draft struct {
 
 	// served maps each local route, without the names of its parameters, to a function's key.
 	served map[string]string
+	// layers holds those that have been looked for, by their key.
+	layers map[string]Layer
 	// withheld are the environment variables whose values were not copied.
 	withheld []string
 }
@@ -51,6 +53,7 @@ type Function struct {
 	Runtime, Handler, Architecture string
 	// Timeout is in seconds and Memory in megabytes. Zero leaves them out.
 	Timeout, Memory int
+	Layers          []Layer
 	Local           Local
 	// Recipe is nil, or a Node, Python or Go recipe with paths relative to Src.
 	Recipe   builder.Recipe

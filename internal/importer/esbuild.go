@@ -43,8 +43,11 @@ func (d *Draft) nodeRecipe(key string, recipe builder.Node, options *yamlfile.No
 			}
 		case "external":
 			recipe.External = append(recipe.External, words(value, read)...)
-		case "exclude": // kept out of the bundle too, where "*" means only "ship no external"
-			recipe.External = append(recipe.External, slices.DeleteFunc(words(value, read), func(name string) bool { return name == "*" })...)
+		case "exclude":
+			// "*" means only "ship no external". Most templates still list aws-sdk, which
+			// current runtimes lack, and which would ship whole if it were external.
+			excluded := slices.DeleteFunc(words(value, read), func(name string) bool { return name == "*" || name == "aws-sdk" })
+			recipe.External = append(recipe.External, excluded...)
 		case "packages":
 			if read(value) == "external" {
 				recipe.External = append(recipe.External, "*")

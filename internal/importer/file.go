@@ -63,6 +63,7 @@ func fromData(path string, data []byte, dir string) (Draft, error) {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return Draft{}, err
 	}
+	data = withoutComments(path, data)
 	switch ext := strings.ToLower(filepath.Ext(path)); {
 	case ext == ".tf", bytes.HasPrefix(data, []byte("PK\x03\x04")):
 		return Draft{}, fmt.Errorf("%s: Terraform's own source and plan files cannot be read; %s", path, showJSON)
@@ -104,7 +105,7 @@ func readTree(elem ...string) (*yamlfile.Node, error) {
 	if err != nil {
 		return nil, err
 	}
-	return yamlfile.Parse(path, asYAML(data))
+	return yamlfile.Parse(path, asYAML(withoutComments(path, data)))
 }
 
 // readSource returns a file of code. One that cannot be read, or is too large to

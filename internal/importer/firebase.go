@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tidwall/jsonc"
+
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
 )
@@ -22,6 +24,14 @@ type firebase struct {
 
 func isFirebase(path string, root *yamlfile.Node) bool {
 	return strings.EqualFold(filepath.Ext(path), ".json") && root.Get("functions") != nil
+}
+
+// withoutComments turns Firebase's own files, which may hold comments, into plain JSON.
+func withoutComments(path string, data []byte) []byte {
+	if name := filepath.Base(path); strings.HasPrefix(name, "firebase.") || name == ".firebaserc" {
+		return jsonc.ToJSON(data)
+	}
+	return data
 }
 
 func fromFirebase(root *yamlfile.Node, home string) Draft {

@@ -26,6 +26,7 @@ exports.made = makeFunction();`,
 	})
 	text, c := imported(t, dir, "firebase.json", `{
 		"functions": [{"source": "functions", "ignore": ["node_modules", "*.log"]}, {"source": "ts"}, {"source": "py", "runtime": "python313"}],
+		// Firebase allows comments.
 		"hosting": {"rewrites": [{"source": "/api/**", "function": {"functionId": "api"}}, {"source": "**", "function": "hello"}]}}`)
 	var got []string
 	for _, f := range c.Functions {

@@ -28,7 +28,7 @@ func fromServerless(name string, root *yamlfile.Node, home string) (Draft, error
 	root = s.root
 	provider := root.Get("provider")
 	if cloud := cmp.Or(provider.Get("name").String(), provider.String(), "aws"); cloud != "aws" {
-		return Draft{}, fmt.Errorf("%s: only the aws provider can be imported; for a Google function, run `fnwatch init --from-gcp NAME`", name)
+		return Draft{}, fmt.Errorf("%s: its provider is %.40q, and only aws can be imported; for a Google function, run `fnwatch init --from-gcp NAME`", name, cloud)
 	}
 	functions, complete := functionsOf(root)
 	if len(functions.Entries()) > config.MaxFunctions {
@@ -115,9 +115,7 @@ func (s *service) function(key string, n, local *yamlfile.Node) {
 	s.settings(&f, n)
 	s.environment(&f, local)
 	s.setRoutes(&f, s.routes(key, local))
-	if setting("layers") != nil {
-		s.noteLayers(key)
-	}
+	s.setLayers(&f, s.layers(&f, cmp.Or(local.Get("layers"), s.local.root.Get("provider", "layers"))))
 	s.Functions = append(s.Functions, f)
 }
 

@@ -61,10 +61,6 @@ func (d *Draft) leaveUnbuilt(f *Function) {
 	d.notef(`%s: its code must be built first; fill in "src" with the built .zip or .jar, or with the folder and add a "build" command`, f.Key)
 }
 
-func (d *Draft) noteLayers(key string) {
-	d.notef("%s: its layers stay attached, and fnwatch will not update them", key)
-}
-
 func (d *Draft) noteImage(key string) {
 	d.notef("%s: left out, since it is deployed from a container image; go on deploying it with the tool that builds the image", key)
 }

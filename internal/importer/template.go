@@ -89,9 +89,7 @@ func (t *template) function(id string, resource, globals *yamlfile.Node, code st
 		func(_ string, _, own *yamlfile.Node) *yamlfile.Node { return own })
 	t.setEnv(&f, variables, t.variable)
 	t.setRoutes(&f, append(t.eventRoutes(resource), t.routes[id]...))
-	if property("Layers") != nil {
-		t.noteLayers(id)
-	}
+	t.setLayers(&f, append(t.layers(&f, globals.Get("Layers")), t.layers(&f, resource.Get("Properties", "Layers"))...))
 	if property("AutoPublishAlias") != nil {
 		t.notef("%s: its events call the stack's AutoPublishAlias; a push changes only $LATEST, which that alias does not serve", id)
 	}

@@ -20,10 +20,11 @@ const stateVersion = 4
 // object in a bucket, to the zip on disk, to the archive_file that makes the zip.
 type terraform struct {
 	Draft
-	bases    []string
-	objects  map[object]string       // to the zip that is uploaded there
-	archives map[string][]attributes // by the zip that they write
-	modules  map[string]string       // a lambda module's source_path, as JSON
+	bases         []string
+	objects       map[object]string       // to the zip that is uploaded there
+	archives      map[string][]attributes // by the zip that they write
+	modules       map[string]string       // a lambda module's source_path, as JSON
+	layerVersions map[string]resource     // by their ARN
 }
 
 type object struct{ bucket, name string }
@@ -32,7 +33,7 @@ func fromTerraform(name string, file *terraformFile, bases []string) (Draft, err
 	if file.Version != 0 && file.Version != stateVersion {
 		return Draft{}, fmt.Errorf("%s has state format %d, and only %d can be read; pass what `terraform show -json` prints", name, file.Version, stateVersion)
 	}
-	t := terraform{bases: bases, objects: map[object]string{}, archives: map[string][]attributes{}, modules: map[string]string{}}
+	t := terraform{bases: bases, objects: map[object]string{}, archives: map[string][]attributes{}, modules: map[string]string{}, layerVersions: map[string]resource{}}
 	t.AWSRegion, _, t.AWSProfile = file.provider("aws")
 	t.GCPRegion, t.GCPProject, _ = file.provider("google")
 
@@ -66,6 +67,8 @@ func (t *terraform) index(r resource) {
 	case "archive_file":
 		a := r.attributes()
 		t.archives[path.Clean(a.OutputPath)] = append(t.archives[path.Clean(a.OutputPath)], a)
+	case "aws_lambda_layer_version":
+		t.layerVersions[r.attributes().ARN] = r
 	case "external":
 		if source := r.attributes().Query.SourcePath; source != "" && source != "null" {
 			t.modules[r.module] = source
@@ -98,10 +101,8 @@ func (t *terraform) lambda(r resource) {
 		// State holds secrets as plain values, so only the names are read.
 		t.askForEnv(&f, slices.Sorted(maps.Keys(block.Variables)))
 	}
+	t.setLayers(&f, t.layers(&f, a.Layers))
 	t.add(r, f, cmp.Or(a.Filename, t.objects[object{a.S3Bucket, a.S3Key}]))
-	if len(a.Layers) > 0 {
-		t.noteLayers(f.Key)
-	}
 	if a.Publish {
 		t.notef("%s: Terraform publishes its versions; a push changes only $LATEST, which aliases do not serve", f.Key)
 	}
@@ -158,9 +159,13 @@ func (t *terraform) add(r resource, f Function, zip string) {
 	if f.Name == "" {
 		t.notef(`%s: its name is not known until Terraform applies; fill in "name"`, f.Key)
 	}
+	t.findSource(r, &f, zip)
+	t.Functions = append(t.Functions, f)
+}
+
+func (t *terraform) findSource(r resource, f *Function, zip string) {
 	if sourcePath, ok := t.modules[r.module]; ok && f.Cloud == builder.AWS {
-		t.moduleSource(&f, sourcePath)
-		t.Functions = append(t.Functions, f)
+		t.moduleSource(f, sourcePath)
 		return
 	}
 	stated, excludes := t.source(zip)
@@ -176,14 +181,8 @@ func (t *terraform) add(r resource, f Function, zip string) {
 	case isArchive(f.Src):
 		t.notef(`%s: "src" is the zip that Terraform deploys; to push on every save, point it at the folder behind it`, f.Key)
 	case isFile(f.Src):
-		f.shipOnly(f.Src)
+		f.Src, f.Exclude = filepath.Dir(f.Src), []string{"/*", "!/" + escapeGlob.Replace(filepath.Base(f.Src))}
 	}
-	t.Functions = append(t.Functions, f)
-}
-
-// shipOnly makes one file all of f's source.
-func (f *Function) shipOnly(file string) {
-	f.Src, f.Exclude = filepath.Dir(file), []string{"/*", "!/" + escapeGlob.Replace(filepath.Base(file))}
 }
 
 // source returns the file or folder that a zip is made of, as Terraform states it.

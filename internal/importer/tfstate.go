@@ -79,6 +79,7 @@ type resource struct {
 type attributes struct {
 	// Lambda.
 	FunctionName          string `json:"function_name"`
+	LayerName             string `json:"layer_name"`
 	ARN, Handler, Runtime string
 	Filename              string
 	Architectures, Layers []string

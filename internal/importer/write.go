@@ -75,10 +75,13 @@ func (d Draft) render(dir string) string {
 		}
 	}
 
+	keys, functions := keySet{}, slices.Clone(d.Functions)
+	for i := range functions {
+		functions[i].Key = keys.claim(functions[i].Key)
+	}
+	p.layers(functions, keys)
 	p.WriteString("\nfunctions:\n")
-	keys := keySet{}
-	for _, f := range d.Functions {
-		f.Key = keys.claim(f.Key)
+	for _, f := range functions {
 		if f.Region == regions[f.Cloud] {
 			f.Region = ""
 		}
@@ -107,7 +110,8 @@ func (d Draft) commonRegion(cloud builder.Cloud) Template {
 // page is a config being written.
 type page struct {
 	strings.Builder
-	dir string // where it will be saved
+	dir       string // where it will be saved
+	layerKeys map[*Function]string
 }
 
 // path spells an absolute path as the config does: from its own folder.
@@ -131,6 +135,29 @@ func (p *page) function(f Function) {
 		p.set(2, "name", f.Name, "")
 	}
 	p.set(2, "region", f.Region, "")
+	p.packaging(f)
+	p.set(2, "runtime", literal(f.Runtime), "")
+	p.set(2, "handler", literal(f.Handler), "")
+	p.set(2, "architecture", literal(f.Architecture), "")
+	p.number(2, "timeout", f.Timeout)
+	p.number(2, "memory", f.Memory)
+	var layers []string
+	for _, layer := range f.Layers {
+		layers = append(layers, quote(cmp.Or(layer.ARN, Template(p.layerKeys[layer.Source]))))
+	}
+	if len(layers) > 0 {
+		p.line(2, "layers: ["+strings.Join(layers, ", ")+"]", "attached only with --local")
+	}
+	if f.NeedsTrigger {
+		p.line(2, `trigger: {topic: ""}`, "fill in: a Pub/Sub topic, or {bucket: NAME}")
+	}
+	if f.CodeOnly && f.LogicalID == "" {
+		p.line(2, "code_only: true", "never create it or change its settings")
+	}
+	p.local(f.Local)
+}
+
+func (p *page) packaging(f Function) {
 	if f.Src == "" {
 		p.line(2, `src: ""`, "fill in: the folder that holds its code, or a .zip or .jar")
 	}
@@ -142,18 +169,29 @@ func (p *page) function(f Function) {
 	}
 	p.table(2, "include", include)
 	p.list(2, "exclude", f.Exclude)
-	p.set(2, "runtime", literal(f.Runtime), "")
-	p.set(2, "handler", literal(f.Handler), "")
-	p.set(2, "architecture", literal(f.Architecture), "")
-	p.number(2, "timeout", f.Timeout)
-	p.number(2, "memory", f.Memory)
-	if f.NeedsTrigger {
-		p.line(2, `trigger: {topic: ""}`, "fill in: a Pub/Sub topic, or {bucket: NAME}")
+}
+
+// layers writes each layer that is built from source, once.
+func (p *page) layers(functions []Function, keys keySet) {
+	p.layerKeys = map[*Function]string{}
+	for _, f := range functions {
+		for _, layer := range f.Layers {
+			if layer.Source == nil || p.layerKeys[layer.Source] != "" {
+				continue
+			}
+			if len(p.layerKeys) == 0 {
+				p.WriteString("\nlayers:\n")
+			}
+			p.layerKeys[layer.Source] = keys.claim(layer.Source.Key)
+			p.line(1, quote(Template(p.layerKeys[layer.Source]))+":", "")
+			p.packaging(*layer.Source)
+			p.set(2, "prefix", literal(layer.Prefix), "")
+			if layer.Source.Recipe != nil {
+				p.set(2, "runtime", literal(layer.Source.Runtime), "")
+				p.set(2, "architecture", literal(cmp.Or(f.Architecture, "x86_64")), "")
+			}
+		}
 	}
-	if f.CodeOnly && f.LogicalID == "" {
-		p.line(2, "code_only: true", "never create it or change its settings")
-	}
-	p.local(f.Local)
 }
 
 func (p *page) local(l Local) {

@@ -43,6 +43,9 @@ func (g Save) decide(d *decision) error {
 
 // ship plans the deploy, then the release, then release.keep.
 func (d *decision) ship(s shipment) error {
+	if d.Spec.Layer != nil {
+		return d.shipLayer(s)
+	}
 	want := deployer.Want{
 		Content: d.Package, CodeOnly: d.Spec.CodeOnly, Force: s.force || d.OverwriteDrift,
 		Publish: s.release.Publish || s.tag != "", Aliases: s.release.Aliases, Tag: s.tag,

@@ -1,6 +1,7 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -45,6 +46,11 @@ type Handle struct {
 	cloud    deployer.Function
 	ledger   *ledger.Ledger
 	packages packages
+	// layers has the content of the function's shared layers, by their keys.
+	layers map[string]*builder.Artifact
+	shared *layerWork
+	// shownAs is the key under which progress is reported, if not the function's own.
+	shownAs string
 	// queued is set if the lock had to be waited for.
 	queued     bool
 	lastUpload atomic.Int64 // when progress was last reported, since began
@@ -71,10 +77,11 @@ func (h *Handle) Close(err error) Outcome {
 func (h *Handle) Build(ctx context.Context, batch *builds.Batch) (*builder.Artifact, error) {
 	h.progress("build")
 	artifact, err := batch.Build(ctx, h.Function)
-	if err == nil {
-		h.want(artifact)
+	if err != nil {
+		return nil, err
 	}
-	return artifact, err
+	h.want(artifact)
+	return artifact, h.buildLayers(ctx, batch)
 }
 
 func (h *Handle) want(artifact *builder.Artifact) {
@@ -111,6 +118,10 @@ func (h *Handle) connect(ctx context.Context) error {
 	if p.Clouds.IsLocal() {
 		key.Endpoint = "local" // its port differs with every command
 	}
+	if fn.IsLayer() {
+		// Stages and sandboxes may share a layer, and each has its own history of it.
+		key.Name += ":" + p.Config.Stage + ":" + fn.Deploy.Sandbox
+	}
 	// The config cannot see that a default region, or a stack, leads to another entry's function.
 	if other, _ := p.claims.LoadOrStore(key, fn.Key); other != fn.Key {
 		return fmt.Errorf("it is the same function as %s (%s in %s); keep one of the two entries", other, t.Name, t.Region)
@@ -132,7 +143,7 @@ func abilities(cloud deployer.Function, fn config.Function) (can plan.Abilities)
 	_, can.Prune = cloud.(deployer.Pruner)
 	_, reads := cloud.(deployer.ArchiveReader)
 	// With a dependency layer, a zip in the bucket is only half of a package.
-	can.ReadArchives = can.Prune && reads && fn.Deploy.Bucket != "" && !fn.Build.DependencyLayer
+	can.ReadArchives = can.Prune && reads && fn.Deploy.Bucket != "" && !fn.Build.DependencyLayer && !fn.IsLayer()
 	return can
 }
 
@@ -194,7 +205,7 @@ func (h *Handle) lock(ctx context.Context) error {
 	if held, err := h.ledger.TryLock(); held || err != nil || h.Mode != Apply {
 		return err
 	}
-	h.project.listener.Waiting(h.Function.Key, "waiting for another fnwatch command to finish with it")
+	h.project.listener.Waiting(cmp.Or(h.shownAs, h.Function.Key), "waiting for another fnwatch command to finish with it")
 	h.queued = true
 	return h.ledger.Lock(ctx)
 }
@@ -228,5 +239,5 @@ func (h *Handle) report(p deployer.Progress) {
 		return
 	}
 	h.lastUpload.Store(int64(now))
-	h.project.listener.Progress(h.Function.Key, p)
+	h.project.listener.Progress(cmp.Or(h.shownAs, h.Function.Key), p)
 }

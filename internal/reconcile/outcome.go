@@ -42,6 +42,8 @@ type Outcome struct {
 	// someone else's deploy changed. Each is nil unless it was looked into.
 	Diff   *compare.Diff
 	Theirs *builder.Changes
+	// Layers are the outcomes of the function's shared layers.
+	Layers []Outcome
 	// Export is set by [Project.Build].
 	Export *Export
 }

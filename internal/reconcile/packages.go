@@ -58,6 +58,10 @@ func (p *packages) identify(ctx context.Context, ours *builder.Artifact) (conten
 }
 
 func (p *packages) codeDigest(ctx context.Context, code deployer.Code, ours *builder.Artifact) (string, error) {
+	if p.h.Function.IsLayer() {
+		// A layer's version never changes, so its label can be believed.
+		return p.h.cloud.(deployer.Layered).LayerDigest(ctx, code.Fingerprint)
+	}
 	if digest := p.h.ledger.Memory.RecallZip(code.ZipSHA256); digest != "" {
 		return digest, nil
 	}

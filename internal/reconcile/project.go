@@ -53,6 +53,8 @@ type Project struct {
 	store    *store.Store
 	// claims maps each store key met so far to the function that names it.
 	claims *sync.Map
+	// layerTurns maps each shared layer's key to the mutex that its publisher holds.
+	layerTurns *sync.Map
 }
 
 // StateDir returns the folder in which the project in dir keeps its state.
@@ -64,7 +66,7 @@ func New(cfg *config.Config, clouds Clouds, listener Listener) (*Project, error)
 	if err != nil {
 		return nil, err
 	}
-	p := Project{Clouds: clouds, Builds: builds.NewPool(filepath.Join(StateDir(cfg.Dir), "cache")), listener: listener, store: s}
+	p := Project{Clouds: clouds, Builds: builds.NewPool(filepath.Join(StateDir(cfg.Dir), "cache")), listener: listener, store: s, layerTurns: new(sync.Map)}
 	return p.With(cfg), nil
 }
 
@@ -87,7 +89,13 @@ func (p *Project) Provider(fn config.Function) deployer.Provider {
 // would take.
 func (p *Project) Reconcile(ctx context.Context, fns []config.Function, goal plan.Goal, mode Mode) ([]Outcome, error) {
 	if !plan.ShipsBuild(goal) {
-		return p.eachInCloud(ctx, fns, func(h *Handle) error { return h.Reconcile(ctx, goal, mode, nil) })
+		reach := func(h *Handle) error { return h.Reconcile(ctx, goal, mode, nil) }
+		outcomes, err := p.eachInCloud(ctx, fns, reach)
+		if _, pruning := goal.(plan.Prune); pruning && err == nil {
+			// Layers go last, as the versions just deleted may have been the last to use theirs.
+			outcomes = append(outcomes, p.Each(config.LayersOf(fns), reach)...)
+		}
+		return outcomes, err
 	}
 	batch := p.Builds.Begin(ctx, p.Config, builds.How{}, fns...)
 	return p.eachInCloud(ctx, fns, func(h *Handle) error {
@@ -104,10 +112,12 @@ func (p *Project) Reconcile(ctx context.Context, fns []config.Function, goal pla
 func (p *Project) Each(fns []config.Function, work func(*Handle) error) []Outcome {
 	outcomes := make([]Outcome, len(fns))
 	var group errgroup.Group
+	var shared layerWork
 	group.SetLimit(MaxAtOnce)
 	for i, fn := range fns {
 		group.Go(func() error {
 			h := p.Open(fn)
+			h.shared = &shared
 			outcomes[i] = h.Close(work(h))
 			p.listener.Finished(outcomes[i])
 			return nil
@@ -125,7 +135,7 @@ func (p *Project) eachInCloud(ctx context.Context, fns []config.Function, work f
 		h.admitted = admitted
 		return work(h)
 	})
-	return outcomes, admitted()
+	return withLayers(outcomes), admitted()
 }
 
 // CheckAccount fails if the config pins an AWS account that the credentials do not

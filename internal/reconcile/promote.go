@@ -33,6 +33,13 @@ func (p *Project) Promote(ctx context.Context, fns []config.Function, from *conf
 		lender := source.Open(from.Functions[i])
 		defer lender.Close(nil)
 		artifact, err := lend(ctx, lender, h)
+		if err == nil {
+			var layers []*Handle
+			layers, err = h.borrowLayers(ctx, lender)
+			for _, layer := range layers {
+				defer layer.Close(nil)
+			}
+		}
 		if err != nil {
 			return fmt.Errorf("in the stage %s: %w", from.Stage, err)
 		}

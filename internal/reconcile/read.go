@@ -61,6 +61,9 @@ func (r *run) fetch(ctx context.Context, step plan.Fetch) error {
 // confirm moves the baseline if the cloud holds the wanted package. A preview of
 // another package than this checkout's build leaves it.
 func (r *run) confirm() {
+	if r.Function.IsLayer() && !r.back {
+		return // a version may hold the content and be in service nowhere
+	}
 	if ours := r.Mode == Apply || plan.ShipsBuild(r.Goal); ours && r.Facts.Holds() {
 		r.ledger.Memory.Confirmed(r.Facts.Package, r.back)
 	}

@@ -26,6 +26,9 @@ type run struct {
 // would take. The artifact is nil unless the goal is to ship one.
 func (h *Handle) Reconcile(ctx context.Context, goal plan.Goal, mode Mode, artifact *builder.Artifact) error {
 	h.Goal, h.Mode, h.Function.Deploy = goal, mode, plan.SpecFor(goal, h.Function.Deploy)
+	if ok, err := h.shipLayers(ctx); !ok {
+		return err
+	}
 	r := &run{Handle: h, artifact: artifact, back: plan.GoesBack(goal, h.Function.Deploy)}
 	mayBeStale := mode == Apply && plan.ShipsBuild(goal)
 	return h.rounds(ctx, func() (err error) {

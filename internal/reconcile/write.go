@@ -20,6 +20,8 @@ func (r *run) write(ctx context.Context, step plan.Step) (err error) {
 	switch step := step.(type) {
 	case plan.Deploy:
 		err = r.deploy(ctx, step)
+	case plan.Attach:
+		err = r.attach(ctx)
 	case plan.MakeVersion:
 		err = r.publish(ctx)
 	case plan.Move:

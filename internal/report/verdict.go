@@ -61,6 +61,8 @@ func changes(steps []plan.Step) []ui.Change {
 			note(ui.ChangeCode, step.Code)
 			note(ui.ChangeSettings, len(step.Settings) > 0)
 			note(ui.ChangeVersion, step.Publishes)
+		case plan.Attach:
+			note(ui.ChangeSettings, true)
 		case plan.MakeVersion:
 			note(ui.ChangeVersion, true)
 		case plan.Move, plan.Remove:
@@ -99,7 +101,12 @@ func reason(o *reconcile.Outcome, steps []plan.Step) string {
 	}
 	switch first := steps[0].(type) {
 	case plan.Deploy:
+		if o.Function.IsLayer() {
+			return "no version of the layer holds this content"
+		}
 		return deployReason(first)
+	case plan.Attach:
+		return "its layers become " + first.Layers.To
 	case plan.MakeVersion:
 		return "no version holds the deployed code and settings"
 	case plan.Delete:

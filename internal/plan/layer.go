@@ -1,0 +1,43 @@
+package plan
+
+import (
+	"slices"
+
+	"github.com/fnwatch/fnwatch/deployer"
+)
+
+// Follow gives a function the layers in its spec, and changes neither its code nor an alias.
+type Follow struct{}
+
+// Attach is the step that changes a function's layers alone.
+type Attach struct{ Layers deployer.Difference }
+
+func (Attach) step() {}
+
+func (Follow) decide(d *decision) error {
+	i := slices.IndexFunc(d.Observed.Differences, func(diff deployer.Difference) bool { return diff.Key == "layers" })
+	if i >= 0 && len(d.Done) == 0 {
+		d.add(Attach{d.Observed.Differences[i]})
+	}
+	for _, alias := range d.Spec.Release.Aliases {
+		d.warn("%s keeps the layers that its version was published with; to move it back, roll back the function", alias)
+	}
+	return d.MustExist()
+}
+
+// shipLayer plans a shared layer. Publishing one overwrites nothing, so another's
+// version is no drift. What the functions run is for their own plans to protect.
+func (d *decision) shipLayer(s shipment) error {
+	if d.Observed.Exists && d.lacks(Deployed) {
+		return nil
+	}
+	mayReturn := s.back || s.force || d.OverwriteDrift
+	if slices.Contains(d.Memory.Displaced, d.Package.Digest()) && !mayReturn {
+		d.add(Stop{Reason: "this is the content that a rollback took out of service"})
+	}
+	if d.Deployed != d.Package {
+		// Only a rollback knows that the observed version is the one in service.
+		d.add(Deploy{Create: !d.Observed.Exists, Code: true, NewCode: s.back})
+	}
+	return nil
+}
