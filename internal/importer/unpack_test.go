@@ -82,7 +82,7 @@ func TestDownloadKeepsFilesModesAndLinks(t *testing.T) {
 		t.Fatal(err)
 	}
 	equal(t, want, contents(t, dir))
-	if info, err := os.Stat(filepath.Join(dir, "bootstrap")); err != nil || unix && info.Mode()&0o100 == 0 {
+	if info, err := os.Stat(filepath.Join(dir, "bootstrap")); err != nil || (unix && info.Mode()&0o100 == 0) {
 		t.Errorf("bootstrap cannot be run: %v, %v", info, err)
 	}
 }
@@ -126,7 +126,7 @@ func FuzzUnpack(f *testing.F) {
 		err := unpack(t, zipOf(t, zipEntry{name: link, text: target, mode: fs.ModeSymlink}, zipEntry{name: file, text: "a"}), dir)
 		beside, _ := os.ReadDir(top)
 		inside, _ := os.ReadDir(dir)
-		if len(beside) > 1 || err != nil && len(inside) > 0 {
+		if halfWritten := err != nil && len(inside) > 0; len(beside) > 1 || halfWritten {
 			t.Errorf("after %v, there is %v beside the folder and %v in it", err, beside, inside)
 		}
 	})
