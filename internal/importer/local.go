@@ -90,6 +90,16 @@ func (d *Draft) setEnv(f *Function, variables *yamlfile.Node, read valueReader) 
 	}
 }
 
+// overlayVariables lays one map of variables over another. A value is replaced
+// whole, though it may be a map such as {Ref: Table}.
+func overlayVariables(base, over *yamlfile.Node) *yamlfile.Node {
+	return yamlfile.Merge(base, over, func(_ string, _, value *yamlfile.Node) *yamlfile.Node { return value })
+}
+
+func (d *Draft) noteComputedEnv(f *Function) {
+	d.notef(`%s: its list of variables is computed; set those that local runs need under "local.env"`, f.Key)
+}
+
 // askForEnv passes variables from the user's shell to local runs of f.
 func (d *Draft) askForEnv(f *Function, names []string) {
 	names = slices.DeleteFunc(names, func(name string) bool { return !envName.MatchString(name) })

@@ -7,13 +7,20 @@ import (
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
 )
 
-// serverlessTimeout is what Serverless gives a function that states none.
-const serverlessTimeout = 6
+// What Serverless gives a function that states none. The runtime is version 4's.
+const (
+	serverlessTimeout = 6
+	serverlessRuntime = "nodejs20.x"
+)
 
-// settings gives f the timeout and memory of the function n.
+// settings gives f the timeout and memory of the function n, and any default runtime.
 func (s *service) settings(f *Function, n *yamlfile.Node) {
 	setting := func(name string) *yamlfile.Node { return cmp.Or(n.Get(name), s.root.Get("provider", name)) }
 	f.Timeout, f.Memory = serverlessTimeout, number(s.text(f.Key, "memorySize", setting("memorySize")))
+	if setting("runtime") == nil {
+		f.Runtime = serverlessRuntime
+		s.notef("%s: it states no runtime, so it gets %s; change that if it is deployed with another", f.Key, f.Runtime)
+	}
 	if setting("timeout") != nil {
 		f.Timeout = number(s.text(f.Key, "timeout", setting("timeout")))
 	}
@@ -27,9 +34,9 @@ func (s *service) environment(f *Function, n *yamlfile.Node) {
 	var variables *yamlfile.Node
 	for _, section := range []*yamlfile.Node{s.local.root.Get("provider", "environment"), n.Get("environment")} {
 		if section.Is(yamlfile.Map) {
-			variables = yamlfile.MergeDeep(variables, section)
+			variables = overlayVariables(variables, section)
 		} else if !section.Is(yamlfile.Null) {
-			s.notef(`%s: its environment could not be resolved; set what local runs need under "local.env"`, f.Key)
+			s.noteComputedEnv(f)
 		}
 	}
 	s.setEnv(f, variables, func(n *yamlfile.Node) (Template, bool) {

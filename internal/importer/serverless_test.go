@@ -98,7 +98,7 @@ func TestServerlessBundleShipsItsAssets(t *testing.T) {
 func TestServerlessBundleKeepsItsOptions(t *testing.T) {
 	const options = "{external: [tok], exclude: [aws-sdk, '@aws-sdk/*', '*'], minify: true, sourcemap: linked, target: node20, loader: {.sql: text}, define: {require.resolve: undefined}, concurrency: 10}"
 	for _, section := range []string{"plugins: [serverless-esbuild]\ncustom", "build"} {
-		text, c := imported(t, shop(t), "serverless.yml", "service: a\n"+section+": {esbuild: "+options+"}\nfunctions: {api: {handler: a.b}}")
+		text, c := imported(t, shop(t), "serverless.yml", "service: a\n"+section+": {esbuild: "+options+"}\nfunctions: {api: {handler: a.b, runtime: nodejs22.x}}")
 		equal(t, builder.Recipe(builder.Node{
 			External: []string{"@aws-sdk/*", "tok"}, Minify: true, Sourcemap: true, Target: "node20",
 			Loader: map[string]string{".sql": "text"}, Define: map[string]string{"require.resolve": "undefined"},

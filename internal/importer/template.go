@@ -85,9 +85,7 @@ func (t *template) function(id string, resource, globals *yamlfile.Node, code st
 		t.source(&f, plainText(property(code)), resource, code)
 	}
 
-	variables := yamlfile.Merge(globals.Get("Environment", "Variables"), resource.Get("Properties", "Environment", "Variables"),
-		func(_ string, _, own *yamlfile.Node) *yamlfile.Node { return own })
-	t.setEnv(&f, variables, t.variable)
+	t.environment(&f, globals.Get("Environment"), resource.Get("Properties", "Environment"))
 	t.setRoutes(&f, append(t.eventRoutes(resource), t.routes[id]...))
 	t.setLayers(&f, append(t.layers(&f, globals.Get("Layers")), t.layers(&f, resource.Get("Properties", "Layers"))...))
 	if property("AutoPublishAlias") != nil {
@@ -97,6 +95,20 @@ func (t *template) function(id string, resource, globals *yamlfile.Node, code st
 		t.notef("%s: it has a Condition; remove it here if the stack did not create it", id)
 	}
 	t.Functions = append(t.Functions, f)
+}
+
+// environment gives local runs of f the variables of each section, of which the last wins.
+func (t *template) environment(f *Function, sections ...*yamlfile.Node) {
+	var variables *yamlfile.Node
+	for _, section := range sections {
+		outer, _ := intrinsic(section)
+		if inner, _ := intrinsic(section.Get("Variables")); outer+inner != "" {
+			t.noteComputedEnv(f)
+		} else if own := section.Get("Variables"); own.Is(yamlfile.Map) {
+			variables = overlayVariables(variables, own)
+		}
+	}
+	t.setEnv(f, variables, t.variable)
 }
 
 // source finds the code that a resource states in the property named code.

@@ -79,6 +79,13 @@ Resources:
 	mentions(t, text, "need: API_KEY, DATABASE, ONE, OTHER, QUEUE, THREE, TWO\n")
 }
 
+func TestAComputedListOfVariablesIsNamed(t *testing.T) {
+	for _, environment := range []string{"!If [Prod, {}, {}]", "{Variables: {'Fn::If': [Prod, {}, {}]}}"} {
+		text, _ := imported(t, shop(t), "template.yaml", "Resources: {F: {Type: 'AWS::Serverless::Function', Properties: {Environment: "+environment+"}}}")
+		mentions(t, text, "F: its list of variables is computed")
+	}
+}
+
 func TestWhatMayBeASecret(t *testing.T) {
 	for setting, want := range map[string]bool{
 		"TABLE=orders":                   false,
