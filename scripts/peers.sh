@@ -76,6 +76,20 @@ dev_servers() {
     serverless@3 serverless-offline@13 serverless-esbuild@1 esbuild@0.28 nodemon@3
 }
 
+# What the sample projects in e2e/testdata/projects depend on. Their tests are offline.
+sample_projects() {
+  local projects=$repo/e2e/testdata/projects
+  if [[ ! -d $PEERS/firebase/node_modules/firebase-functions ]]; then
+    say "installing firebase-functions"
+    mkdir -p "$PEERS/firebase"
+    npm install --prefix "$PEERS/firebase" --no-audit --no-fund --ignore-scripts --omit=optional firebase-functions@6 firebase-admin@13
+  fi
+  go -C "$projects/sam-go/hello-world" mod download
+  go -C "$projects/google-go" mod download
+  # From cold, this takes too long for a test to wait for.
+  go -C "$projects/google-go" build github.com/GoogleCloudPlatform/functions-framework-go/funcframework
+}
+
 npm_tree() {
   local dir=$PEERS/npm-tree file current=true
   for file in index.js package.json package-lock.json; do
@@ -103,7 +117,7 @@ apidiff() {
   GOBIN=$PEERS/bin go install "golang.org/x/exp/cmd/apidiff@$x_exp"
 }
 
-(($#)) || set -- system aws gcloud terraform uv functions-framework npm-tree golangci-lint
+(($#)) || set -- system aws gcloud terraform uv functions-framework sample-projects npm-tree golangci-lint
 mkdir -p "$PEERS"
 PEERS=$(cd "$PEERS" && pwd)
 for peer; do
@@ -118,6 +132,7 @@ for peer; do
   uv) conda uv uv ;;
   functions-framework) functions_framework ;;
   dev-servers) dev_servers ;;
+  sample-projects) sample_projects ;;
   npm-tree) npm_tree ;;
   golangci-lint) linter ;;
   apidiff) apidiff ;;

@@ -8,6 +8,7 @@ peers=$(cd "${PEERS:?names the folder that \"make peers\" filled}" && pwd)
 export PATH="$peers/path:$PATH"
 export CLOUDSDK_PYTHON="$peers/gcloud/bin/python3"
 export FNWATCH_TERRAFORM_PLUGINS="$peers/terraform/plugins"
+export FNWATCH_FIREBASE_MODULES="$peers/firebase/node_modules"
 export FNWATCH_NPM_TREE="$peers/npm-tree"
 export FNWATCH_DEV_SERVERS="$peers/dev-servers"
 exec "$@"

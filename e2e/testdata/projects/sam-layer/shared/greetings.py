@@ -1,0 +1,5 @@
+import os
+
+
+def greet(name, method):
+    return f"{os.environ['GREETING']} {name} by {method}"
