@@ -20,6 +20,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
+	"github.com/fnwatch/fnwatch/internal/discoverytest"
 	"github.com/fnwatch/fnwatch/internal/emulator"
 )
 
@@ -101,6 +102,7 @@ func (c *cloud) Do(r *http.Request) (*http.Response, error) {
 }
 
 func (c *cloud) wrap(next http.Handler) http.Handler {
+	next = discoverytest.Check(c.t, next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get(byTest) == "" {
 			made := call{path: r.URL.Path}

@@ -11,7 +11,7 @@ const lambdaConfig = "watch: {debounce: 20ms}\n" + adopt + "    runtime: nodejs2
 // googleConfig is lambdaConfig for a Google function.
 func googleConfig(generation int) string {
 	return "watch: {debounce: 20ms}\ngcp: {project: local, region: us-central1}\n" + adopt +
-		fmt.Sprintf("    runtime: nodejs22\n    handler: handler\n    generation: %d\n", generation)
+		fmt.Sprintf("    runtime: nodejs22\n    handler: handler\n    generation: %s\n", [...]string{onGen1: "1", onGen2: "2", onRun: "run"}[generation])
 }
 
 // handler is source that both clouds accept, and that differs with its answer.

@@ -21,6 +21,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/deployer/gcp"
+	"github.com/fnwatch/fnwatch/internal/discoverytest"
 	"github.com/fnwatch/fnwatch/internal/emulator"
 )
 
@@ -81,6 +82,7 @@ func startCloud(t *testing.T, latency time.Duration, otherOutcomes bool) *cloud 
 func (c *cloud) restart() { c.provider = gcp.New(gcp.Options{Local: &c.local}) }
 
 func (c *cloud) wrap(next http.Handler) http.Handler {
+	next = discoverytest.Check(c.T, next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		permission, write := emulator.Operation(r)
 		c.mu.Lock()

@@ -1,10 +1,16 @@
 package emulator
 
-import "path/filepath"
+import (
+	"net"
+	"path/filepath"
+
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/google"
+)
 
 // Env returns the variables that point aws, gcloud, their SDKs and fnwatch itself at this server.
 // They include the secret.
 func (s *Server) Env() map[string]string {
+	_, port, _ := net.SplitHostPort(s.addr) // a listener's address always splits
 	env := map[string]string{
 		"AWS_ENDPOINT_URL":          s.URL(),
 		"AWS_ACCESS_KEY_ID":         s.Secret(),
@@ -21,6 +27,8 @@ func (s *Server) Env() map[string]string {
 		"CLOUDSDK_CORE_PROJECT":                   "local",
 		"CLOUDSDK_FUNCTIONS_REGION":               "us-central1",
 		"CLOUDSDK_API_ENDPOINT_OVERRIDES_STORAGE": s.URL() + "/storage/v1/",
+		"CLOUDSDK_RUN_REGION":                     "us-central1",
+		"CLOUDSDK_API_ENDPOINT_OVERRIDES_RUN":     "http://" + net.JoinHostPort(google.RunHost, port) + "/",
 
 		// These keep gcloud from using the user's own login and from calling anywhere else. It looks
 		// for a metadata server to name its environment, unless it is told that name.
@@ -35,7 +43,7 @@ func (s *Server) Env() map[string]string {
 		"GCE_METADATA_IP":                                 s.addr,
 		"GCE_METADATA_ROOT":                               s.addr,
 	}
-	for _, api := range []string{"CLOUDFUNCTIONS", "CLOUDBUILD", "CLOUDRESOURCEMANAGER", "LOGGING", "SERVICEUSAGE"} {
+	for _, api := range []string{"ARTIFACTREGISTRY", "CLOUDFUNCTIONS", "CLOUDBUILD", "CLOUDRESOURCEMANAGER", "LOGGING", "SERVICEUSAGE"} {
 		env["CLOUDSDK_API_ENDPOINT_OVERRIDES_"+api] = s.URL() + "/"
 	}
 	return env

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon"
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/google"
 )
 
 func isLoopback(host string) bool {
@@ -18,8 +19,9 @@ func isLoopback(host string) bool {
 // fromWebPage goes by headers that a browser adds and a page cannot remove. Sec-Fetch-Mode is not
 // among them, as Node's fetch sends it too. The host gives away a name rebound to this machine.
 func fromWebPage(r *http.Request) bool {
-	return r.Header.Get("Origin") != "" || r.Header.Get("Sec-Fetch-Site") != "" ||
-		!isLoopback((&url.URL{Host: r.Host}).Hostname())
+	host := (&url.URL{Host: r.Host}).Hostname()
+	ownName := isLoopback(host) || strings.HasSuffix(host, google.RunHost) // nobody can register a name under .localhost
+	return r.Header.Get("Origin") != "" || r.Header.Get("Sec-Fetch-Site") != "" || !ownName
 }
 
 func (s *Server) authorized(r *http.Request) bool {

@@ -23,6 +23,7 @@ import (
 	"google.golang.org/api/option"
 	run "google.golang.org/api/run/v2"
 
+	"github.com/fnwatch/fnwatch/internal/discoverytest"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/google"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 	"github.com/fnwatch/fnwatch/internal/runner"
@@ -64,7 +65,7 @@ func (c *cloud) start(latency time.Duration) {
 		State:  must(state.Open(c.dir)), Latency: latency, Now: c.now,
 		FailDeploy: func(string) string { return *cmp.Or(c.failure.Swap(nil), new("")) },
 	})
-	listener := httptest.NewServer(c.server)
+	listener := httptest.NewServer(discoverytest.CheckReplies(c.t, c.server))
 	c.t.Cleanup(listener.Close)
 	c.t.Cleanup(c.server.Close)
 	c.url = listener.URL

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"slices"
 
+	v2 "google.golang.org/api/cloudfunctions/v2"
 	"google.golang.org/api/eventarc/v1"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
@@ -31,7 +32,7 @@ func (c *call) createTrigger(r *http.Request) (*eventarc.GoogleLongrunningOperat
 		return nil, cmp.Or(err, alreadyExists.errorf("Resource '%s' already exists", at.ID))
 	}
 	t.Name, t.Uid, t.CreateTime = at.location()+"/triggers/"+at.ID, uuid(), stamp(c.now)
-	op := &eventarc.GoogleLongrunningOperation{Name: at.location() + "/operations/" + uuid(), Done: true, Response: typed("cloud.eventarc.v1.Trigger", t)}
+	op := &eventarc.GoogleLongrunningOperation{Name: at.location() + "/operations/trigger-" + at.ID}
 	return op, triggerTable.In(at.Project).Put(c.tx, at.key(), t)
 }
 
@@ -46,4 +47,13 @@ func (c *call) listTriggers(r *http.Request) (*eventarc.ListTriggersResponse, er
 	}
 	triggers, next, err := listed(r, "", all, func(t *eventarc.Trigger) string { return t.Name })
 	return &eventarc.ListTriggersResponse{Triggers: triggers, NextPageToken: next}, err
+}
+
+func (c *call) getTriggerOperation(r *http.Request) (*v2.Operation, error) {
+	at := refOf(r)
+	t, err := triggerTable.In(at.Project).Get(c.tx, at.key())
+	if t == nil {
+		return nil, cmp.Or(err, missing(r.URL.Path))
+	}
+	return overAtOnce(r, "cloud.eventarc.v1.Trigger", t), nil
 }

@@ -96,7 +96,7 @@ func TestGen1FailedCreateLeavesAnOfflineFunctionWithItsLabels(t *testing.T) {
 	c := newCloud(t)
 	fn := c.newGen1(zipOf("package.json", "{}"))
 	fn.Labels = map[string]string{"hash": "abc"}
-	contains(t, c.finishV1(c.createGen1(fn)).Error.Message, "Build failed: index.js or function.js does not exist")
+	contains(t, c.finishV1(c.createGen1(fn)).Error.Message, "Build failed: the package has no index.js")
 	equal(t, "status and label", []string{c.gen1().Status, c.gen1().Labels["hash"]}, []string{"OFFLINE", "abc"})
 }
 

@@ -255,3 +255,8 @@ func (c *call) listOperationsV2(r *http.Request) (*v2.ListOperationsResponse, er
 	ops, next, err := listed(r, r.URL.Query().Get("filter"), all, operationName)
 	return &v2.ListOperationsResponse{Operations: ops, NextPageToken: next}, err
 }
+
+// overAtOnce is the operation that r asks for, where that was over as soon as it was accepted.
+func overAtOnce[T any](r *http.Request, kind string, result T) *v2.Operation {
+	return &v2.Operation{Name: strings.TrimPrefix(r.URL.Path, "/v1/"), Done: true, Response: typed(kind, result)}
+}

@@ -19,7 +19,7 @@ const (
 // Matches reports whether r is meant for Google.
 func Matches(r *http.Request) bool {
 	return slices.ContainsFunc(
-		[]string{"/v1/", "/v2/", "/v3/", "/storage/v1/", "/upload/storage/v1/", "/download/storage/v1/", ownPrefix},
+		[]string{"/v1/", "/v2/", "/v3/", "/apis/" + knativeVersion + "/", "/storage/v1/", "/upload/storage/v1/", "/download/storage/v1/", ownPrefix},
 		func(prefix string) bool { return strings.HasPrefix(r.URL.Path, prefix) })
 }
 
@@ -62,6 +62,7 @@ var routes = sync.OnceValue(func() []route {
 		function  = location + `/functions/(?P<id>[^/:]+)`
 		service   = location + `/(?P<kind>services)/(?P<id>[^/:]+)`
 		revision  = service + `/revisions/(?P<revision>[^/]+)`
+		knative   = `/apis/` + knativeVersion + `/namespaces/(?P<project>[^/]+)/services`
 		operation = `/operations/(?P<operation>[^/:]+)`
 		bucket    = `/storage/v1/b/(?P<bucket>[^/]+)`
 		object    = bucket + `/o/(?P<object>.+)`
@@ -107,14 +108,21 @@ var routes = sync.OnceValue(func() []route {
 		write("DELETE /v2"+service, "run.services.delete", rpc((*call).deleteService)),
 		write("POST /v2"+location+"/services", "run.services.create", rpc((*call).createService)),
 		write("PATCH /v2"+service, "run.services.update", rpc((*call).patchService)),
-		read("GET /v2"+service+":getIamPolicy", "run.services.getIamPolicy", rpc((*call).getPolicy)),
-		write("POST /v2"+service+":setIamPolicy", "run.services.setIamPolicy", rpc((*call).setPolicy)),
+		read("GET /v[12]"+service+":getIamPolicy", "run.services.getIamPolicy", rpc((*call).getPolicy)),
+		write("POST /v[12]"+service+":setIamPolicy", "run.services.setIamPolicy", rpc((*call).setPolicy)),
 		read("GET /v2"+service+"/revisions", "run.revisions.list", rpc((*call).listRevisions)),
 		read("GET /v2"+revision, "run.revisions.get", rpc((*call).getRevision)),
 		write("DELETE /v2"+revision, "run.revisions.delete", rpc((*call).deleteRevision)),
 
+		read("GET "+knative+"/(?P<id>[^/:]+)", "run.services.get", rpc((*call).getKnative)),
+		write("POST "+knative, "run.services.create", rpc((*call).writeKnative)),
+		write("PUT "+knative+"/(?P<id>[^/:]+)", "run.services.update", rpc((*call).writeKnative)),
+
 		write("POST /v2"+location+"/builds:submit", "cloudbuild.builds.create", rpc((*call).submitBuild)),
+		read("GET /v1"+location+"/builds", "cloudbuild.builds.list", rpc((*call).listBuilds)),
 		read("GET /v1"+location+"/builds/(?P<id>[^/:]+)", "cloudbuild.builds.get", rpc((*call).getBuild)),
+		read("GET /v1"+location+"/operations/repository-(?P<id>[^/:]+)", "artifactregistry.repositories.get", rpc((*call).getRepositoryOperation)),
+		read("GET /v1"+location+"/operations/trigger-(?P<id>[^/:]+)", "eventarc.operations.get", rpc((*call).getTriggerOperation)),
 		read("GET /v1"+location+"/operations/(?P<id>[^/:]+)", "cloudbuild.builds.get", rpc((*call).getBuildOperation)),
 		read("GET /v1"+location+"/repositories/(?P<id>[^/:]+)", "artifactregistry.repositories.get", rpc((*call).getRepository)),
 		write("POST /v1"+location+"/repositories", "artifactregistry.repositories.create", rpc((*call).createRepository)),

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"path"
+	"slices"
 	"strings"
 
 	"google.golang.org/api/artifactregistry/v1"
@@ -32,8 +33,8 @@ var (
 type imageBuild struct {
 	Name, Log     string
 	Image, Digest string
-	Source        string    // As gs://BUCKET/OBJECT#GENERATION. That object keeps the archive.
-	Workload      *workload // Without what a revision adds.
+	From          cloudbuild.StorageSource // That object keeps the archive.
+	Workload      *workload                // Without what a revision adds.
 	// Failure is why the build failed, and Crash why its image does not start.
 	Failure, Crash string
 }
@@ -55,7 +56,8 @@ func (c *call) submitBuild(r *http.Request) (*run.GoogleCloudRunV2SubmitBuildRes
 	image, _, _ := strings.Cut(path.Base(request.ImageUri), ":")
 	runtime := path.Base(pack.BaseImage)
 	o, err := c.sourceObject(v2.StorageSource{Bucket: from.Bucket, Object: from.Object, Generation: from.Generation})
-	if err := cmp.Or(err, checkRuntime(runtime), c.needRepository(at, request.ImageUri)); err != nil {
+	_, noRepository := c.repository(ref{at.Project, at.Region, path.Base(path.Dir(request.ImageUri))})
+	if err := cmp.Or(err, checkRuntime(runtime), noRepository); err != nil {
 		return nil, err
 	}
 	at.ID = image
@@ -67,7 +69,7 @@ func (c *call) submitBuild(r *http.Request) (*run.GoogleCloudRunV2SubmitBuildRes
 	}
 	b := imageBuild{
 		Name: op.buildName(), Log: op.buildLog(), Image: request.ImageUri, Digest: fmt.Sprintf("sha256:%x", sha256.Sum256([]byte(op.Build))),
-		Source: fmt.Sprintf("gs://%s/%s#%d", from.Bucket, from.Object, o.Meta.Generation), Workload: w, Failure: v.reason,
+		From: cloudbuild.StorageSource{Bucket: from.Bucket, Object: from.Object, Generation: o.Meta.Generation}, Workload: w, Failure: v.reason,
 	}
 	if v.atStartup {
 		b.Failure, b.Crash = "", v.reason
@@ -96,20 +98,32 @@ func buildScope(at ref) string {
 	return fmt.Sprint(at.projectNumber())
 }
 
+func (b imageBuild) show() *cloudbuild.Build {
+	out := &cloudbuild.Build{Id: path.Base(b.Name), Name: b.Name, LogUrl: b.Log, Status: "SUCCESS", Source: &cloudbuild.Source{StorageSource: &b.From}}
+	if b.Failure != "" {
+		out.Status, out.FailureInfo = "FAILURE", &cloudbuild.FailureInfo{Type: "USER_BUILD_STEP", Detail: b.Failure}
+	} else {
+		out.Results = &cloudbuild.Results{Images: []*cloudbuild.BuiltImage{{Name: b.Image, Digest: b.Digest}}}
+	}
+	return out
+}
+
+func (c *call) listBuilds(r *http.Request) (*cloudbuild.ListBuildsResponse, error) {
+	builds, err := c.builds(refOf(r))
+	out := &cloudbuild.ListBuildsResponse{}
+	for _, b := range slices.Backward(builds) {
+		out.Builds = append(out.Builds, b.show())
+	}
+	return out, err
+}
+
 func (c *call) getBuild(r *http.Request) (*cloudbuild.Build, error) {
 	at := refOf(r)
 	builds, err := c.builds(at)
 	for _, b := range builds {
-		if path.Base(b.Name) != at.ID {
-			continue
+		if path.Base(b.Name) == at.ID {
+			return b.show(), nil
 		}
-		out := &cloudbuild.Build{Id: at.ID, Name: b.Name, LogUrl: b.Log, Status: "SUCCESS"}
-		if b.Failure != "" {
-			out.Status, out.FailureInfo = "FAILURE", &cloudbuild.FailureInfo{Type: "USER_BUILD_STEP", Detail: b.Failure}
-		} else {
-			out.Results = &cloudbuild.Results{Images: []*cloudbuild.BuiltImage{{Name: b.Image, Digest: b.Digest}}}
-		}
-		return out, nil
 	}
 	return nil, cmp.Or(err, missing(at.location()+"/builds/"+at.ID))
 }
@@ -129,16 +143,11 @@ func (c *call) getBuildOperation(r *http.Request) (*cloudbuild.Operation, error)
 	return op, nil
 }
 
-// needRepository refuses an image for gcloud's repository until that has been created.
-func (c *call) needRepository(at ref, image string) error {
-	if at.ID = path.Base(path.Dir(image)); at.ID != "cloud-run-source-deploy" {
-		return nil
-	}
-	_, err := c.repository(at)
-	return err
-}
-
+// repository finds a repository. Only gcloud's own has to be created first, and any other is taken to exist.
 func (c *call) repository(at ref) (*artifactregistry.Repository, error) {
+	if at.ID != "cloud-run-source-deploy" {
+		return &artifactregistry.Repository{Name: at.location() + "/repositories/" + at.ID, Format: "DOCKER"}, nil
+	}
 	repository, err := repositoryTable.In(at.Project).Get(c.tx, at.key())
 	if repository == nil {
 		return nil, cmp.Or(err, missing(at.location()+"/repositories/"+at.ID))
@@ -161,8 +170,14 @@ func (c *call) createRepository(r *http.Request) (*artifactregistry.Operation, e
 		return nil, alreadyExists.errorf("the repository already exists")
 	}
 	repository.Name = at.location() + "/repositories/" + at.ID
-	op := &artifactregistry.Operation{
-		Name: at.location() + "/operations/" + uuid(), Done: true, Response: typed("devtools.artifactregistry.v1.Repository", repository),
-	}
+	op := &artifactregistry.Operation{Name: at.location() + "/operations/repository-" + at.ID}
 	return op, repositoryTable.In(at.Project).Put(c.tx, at.key(), repository)
+}
+
+func (c *call) getRepositoryOperation(r *http.Request) (*v2.Operation, error) {
+	repository, err := c.getRepository(r)
+	if err != nil {
+		return nil, err
+	}
+	return overAtOnce(r, "devtools.artifactregistry.v1.Repository", repository), nil
 }

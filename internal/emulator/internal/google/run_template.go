@@ -2,6 +2,7 @@ package google
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -44,9 +45,10 @@ func (c *call) deployTemplate(svc *service, t *runTemplate, dryRun bool, op *ope
 		w.Event = w.Event || expectsEvents(w.Env)
 	}
 	rev := svc.addRevision(op.Target, t, w, op)
-	rev.Source = built.Source
-	if c.config.OtherOutcomes && built.Source != "" {
-		rev.Resource.Containers[0].BuildInfo = &run.GoogleCloudRunV2BuildInfo{SourceLocation: built.Source, FunctionTarget: w.EntryPoint}
+	rev.From = built.From
+	if from := built.From; c.config.OtherOutcomes && from.Object != "" {
+		location := fmt.Sprintf("gs://%s/%s#%d", from.Bucket, from.Object, from.Generation)
+		rev.Resource.Containers[0].BuildInfo = &run.GoogleCloudRunV2BuildInfo{SourceLocation: location, FunctionTarget: w.EntryPoint}
 	}
 	if config := svc.Resource.BuildConfig; config != nil {
 		config.Name = cmp.Or(built.Name, config.Name)
@@ -63,7 +65,7 @@ func expectsEvents(env map[string]string) bool { return env["FUNCTION_SIGNATURE_
 func (c *call) findImage(at ref, svc *service, image string) (imageBuild, error) {
 	for _, rev := range slices.Backward(svc.Revisions) {
 		if containers := rev.Resource.Containers; rev.ready() && len(containers) > 0 && containers[0].Image == image {
-			return imageBuild{Workload: clone(rev.Workload), Source: rev.Source}, nil
+			return imageBuild{Workload: clone(rev.Workload), From: rev.From}, nil
 		}
 	}
 	builds, err := c.builds(at)

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"google.golang.org/api/cloudbuild/v1"
 	v2 "google.golang.org/api/cloudfunctions/v2"
 	run "google.golang.org/api/run/v2"
 )
@@ -46,9 +47,9 @@ type service struct {
 type revision struct {
 	Number   int
 	Resource *run.GoogleCloudRunV2Revision
-	Workload *workload // Nil for a container image, which cannot be run here.
-	Source   string    `json:",omitempty"` // What its image was built from, if Cloud Run built it.
-	Unnamed  bool      `json:",omitempty"` // See keptUnnamed.
+	Workload *workload                // Nil for a container image, which cannot be run here.
+	From     cloudbuild.StorageSource `json:",omitzero"`  // What its image was built from, if Cloud Run built it.
+	Unnamed  bool                     `json:",omitempty"` // See keptUnnamed.
 }
 
 func (rev *revision) ready() bool { return rev.Resource.Conditions[0].State == "CONDITION_SUCCEEDED" }

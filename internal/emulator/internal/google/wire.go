@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/url"
 	"slices"
@@ -69,7 +70,12 @@ func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339Nano) }
 
 // origin is the address at which the caller reached the emulator. Nothing
 // stored may hold it, as every process listens on a port of its own.
-func origin(r *http.Request) string { return "http://" + r.Host }
+func origin(r *http.Request) string {
+	if local, ok := r.Context().Value(http.LocalAddrContextKey).(net.Addr); ok && strings.Contains(r.Host, RunHost) {
+		return "http://" + local.String() // Not every program can resolve that name.
+	}
+	return "http://" + r.Host
+}
 
 // number reads an optional whole number from a query.
 func number(query url.Values, key string) (int64, error) {
