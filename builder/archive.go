@@ -56,6 +56,8 @@ type Archive struct {
 	digest  string
 	entries []Entry
 	content content
+	// foreign is set for a zip that another tool wrote.
+	foreign bool
 
 	mu  sync.Mutex
 	zip *shelf.Item
@@ -95,6 +97,9 @@ func (a *Archive) Digest() string { return a.digest }
 
 // Entries lists the files in byte order of their paths. The caller must not modify it.
 func (a *Archive) Entries() []Entry { return a.entries }
+
+// MadeByFnwatch is false for a zip that another tool wrote.
+func (a *Archive) MadeByFnwatch() bool { return !a.foreign }
 
 // Zip returns the archive as a file, assembling it on the first call. The file
 // is never modified, and no build in any process removes it while a is reachable.

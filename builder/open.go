@@ -92,7 +92,7 @@ func (r *rules) open(zipPath string, disregard bool) (*Archive, error) {
 		return nil, err
 	}
 	a := newArchive(entries, c)
-	a.zip = item
+	a.zip, a.foreign = item, !own
 	return a, nil
 }
 

@@ -35,11 +35,14 @@ func (a *app) loadStage(opts config.Options) (*config.Config, error) {
 func (a *app) load(path string, opts config.Options) (*config.Config, error) {
 	opts.WithoutStack = a.local || a.buildsOnly
 	cfg, err := config.Load(path, opts)
-	if err == nil && a.local {
+	if err != nil {
+		return nil, usage(err)
+	}
+	if a.local {
 		cloud.Localize(cfg)
 		a.mapInspected(cfg)
 	}
-	return cfg, usage(err)
+	return cfg, a.useSandbox(cfg)
 }
 
 // protectedStages loads those of cfg's other stages that are protected. One that

@@ -32,6 +32,9 @@ func (a *app) withProject(patterns []string, emit func(ui.Event), work func(proj
 	if p.fns, err = cfg.Select(patterns); err != nil {
 		return usage(err)
 	}
+	if err := a.checkStage(p, cfg); err != nil {
+		return err
+	}
 	if a.local {
 		if p.local, err = a.startLocalCloud(cfg.Dir, "", p.out); err != nil {
 			return err

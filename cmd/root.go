@@ -22,6 +22,7 @@ type app struct {
 	stdout, stderr io.Writer
 
 	configPath, stage    string
+	sandboxName          string
 	local, json, verbose bool
 	yes                  bool
 
@@ -98,9 +99,9 @@ Exit codes: 0 done; 1 a build, deploy or invocation failed; 2 bad usage or confi
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Deploying:", []*cobra.Command{a.dev(), a.push(), a.diff(), a.status(), a.build()}},
-		{"Releasing:", []*cobra.Command{a.promote(), a.alias(), a.rollback(), a.restore(), a.prune()}},
-		{"Running:", []*cobra.Command{a.invoke(), a.logs(), a.emulator()}},
+		{"Deploying:", []*cobra.Command{a.withSandbox(a.dev()), a.withSandbox(a.push()), a.withSandbox(a.diff()), a.withSandbox(a.status()), a.build(), a.sandbox()}},
+		{"Releasing:", []*cobra.Command{a.promote(), a.alias(), a.rollback(), a.restore(), a.history(), a.prune()}},
+		{"Running:", []*cobra.Command{a.withSandbox(a.invoke()), a.withSandbox(a.logs()), a.emulator()}},
 		{"Setting up:", []*cobra.Command{a.init(), a.doctor(), a.version()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})

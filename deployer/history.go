@@ -80,9 +80,13 @@ func (r Releases) History(a Alias, stored History) History {
 	switch {
 	case target == Latest && !r.Notes:
 		// It has followed every version since it was last set.
-		h.Targets = slices.Clone(stored.Targets)
+		last := stored
+		if noted.Newest > stored.Newest {
+			last = noted // another checkout set it last
+		}
+		h.Targets = slices.Clone(last.Targets)
 		for _, v := range slices.Backward(r.Versions) {
-			if v.Number > stored.Newest && !v.Failed {
+			if v.Number > last.Newest && !v.Failed {
 				h.Targets = appendTarget(h.Targets, v.ID)
 			}
 		}
@@ -90,7 +94,7 @@ func (r Releases) History(a Alias, stored History) History {
 		h.Targets = noted.Targets // another checkout moved it last
 	case stored.endsAt(target):
 		h.Targets = slices.Clone(stored.Targets)
-		h.Tag = h.Tag || stored.Tag && !r.Notes
+		h.Tag = h.Tag || (stored.Tag && !r.Notes)
 	default:
 		h.Targets = []string{target}
 	}
@@ -168,7 +172,7 @@ func RollBack(r Releases, a Alias, h History, to string) (Move, error) {
 func (r Releases) move(a Alias, h History, routes ...Route) Move {
 	h.Recorded, h.Newest, h.Owed = true, r.Newest(), nil
 	a.Routes = routes
-	if r.Notes && (a.Note == "" || parseNote(a.Note).Recorded) {
+	if a.Note == "" || parseNote(a.Note).Recorded {
 		a.Note = h.note()
 	}
 	return Move{Alias: a, History: h}

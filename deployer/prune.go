@@ -62,7 +62,8 @@ func Prune(keep Retention, have Inventory, memory Memory) Pruning {
 	newer := map[bool]int{} // layers and objects are counted apart
 	for _, a := range have.Archives {
 		newer[a.Layer]++
-		needed := a.InUse || slices.Contains(layers, a.ID) || a.Digest != "" && slices.Contains(digests, a.Digest)
+		ofKeptVersion := a.Digest != "" && slices.Contains(digests, a.Digest)
+		needed := a.InUse || slices.Contains(layers, a.ID) || ofKeptVersion
 		if newer[a.Layer] > keep.Keep && !needed {
 			p.Archives = append(p.Archives, a)
 		}
@@ -81,7 +82,7 @@ func (p *Pruning) pruneTags(keep Retention, have Inventory, memory Memory) map[s
 		h := r.History(a, memory.Aliases[a.Name])
 		// Without notes, another checkout's tag can be told only by elimination.
 		unclaimed := !r.Notes && !h.Recorded && a.Name != Traffic
-		if !h.Tag && !unclaimed || len(a.Routes) > 1 || slices.Contains(keep.Aliases, a.Name) {
+		if isTag := h.Tag || unclaimed; !isTag || len(a.Routes) > 1 || slices.Contains(keep.Aliases, a.Name) {
 			moving = append(moving, a)
 			if previous := h.previous(); previous != "" {
 				needs[previous] = "a rollback of " + a.Name + " needs it"

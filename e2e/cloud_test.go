@@ -171,11 +171,12 @@ func (c *cloud) count(name string) int {
 }
 
 // wrote expects exactly these write calls since the last take, without "lambda:".
+// It passes over those of the record, which dev makes after it has shown a result.
 func (c *cloud) wrote(want ...string) {
 	c.t.Helper()
 	var got []string
 	for _, made := range c.take() {
-		if made.write {
+		if made.releases() {
 			got = append(got, strings.TrimPrefix(made.name, "lambda:"))
 		}
 	}

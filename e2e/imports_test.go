@@ -31,6 +31,7 @@ func TestDataGoesOneWay(t *testing.T) {
 	for name, barred := range map[string][]string{
 		"internal/plan":      {"ui", "store", "internal/config"},
 		"internal/ledger":    {"ui"},
+		"internal/gate":      {"ui"},
 		"internal/builds":    {"ui"},
 		"internal/reconcile": append(providers, "ui", "internal/dev"),
 		"internal/cloud":     {"internal/reconcile"},

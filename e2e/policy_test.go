@@ -16,10 +16,10 @@ import (
 // everyFeature is a config that needs every right that fnwatch ever asks for.
 const everyFeature = `aws: {bucket: artifacts}
 functions:
-  api: {src: api, role: "` + role + `", dependency_layer: true, release: {aliases: [live]}}
+  api: {src: api, role: "` + role + `", dependency_layer: true, release: {aliases: [live], checks: [{http: /}], canary: {alarms: [errors]}}}
   stacked: {src: api, stack: shop, logical_id: Api}
   first: {provider: gcp, src: api, generation: 1, public: true, bucket: sources}
-  second: {provider: gcp, src: api, generation: 2, public: true, release: {aliases: [live]}}
+  second: {provider: gcp, src: api, generation: 2, public: true, release: {aliases: [live], checks: [{http: /}], canary: {alarms: [errors]}}}
   signed: {provider: gcp, src: api}
 `
 

@@ -201,11 +201,14 @@ func TestSomeoneElsesAliasKeepsItsDescriptionAndIsOnlyWarnedOf(t *testing.T) {
 	equal(t, "live", c.aliases("api")["live"], "1")
 }
 
+// releases tells the writes of a release from those of its record, without which it goes on.
+func (c call) releases() bool { return c.write && c.name != "lambda:TagResource" }
+
 // refuseWrite turns down the nth write call.
 func refuseWrite(n int64) fault {
 	var writes atomic.Int64
 	return func(made call, w http.ResponseWriter, _ *http.Request, _ http.Handler) bool {
-		return made.write && writes.Add(1) == n && refuse(w, 403, "AccessDeniedException", "not this one")
+		return made.releases() && writes.Add(1) == n && refuse(w, 403, "AccessDeniedException", "not this one")
 	}
 }
 
@@ -213,7 +216,7 @@ func refuseWrite(n int64) fault {
 func loseReplyTo(n int64) fault {
 	var writes atomic.Int64
 	return func(made call, _ http.ResponseWriter, r *http.Request, next http.Handler) bool {
-		if made.write && writes.Add(1) == n {
+		if made.releases() && writes.Add(1) == n {
 			next.ServeHTTP(httptest.NewRecorder(), r)
 			panic(http.ErrAbortHandler)
 		}

@@ -28,6 +28,34 @@ type Record struct {
 
 	Aliases  map[string]AliasHistory `json:"aliases,omitempty"`
 	LastPush Push                    `json:"last_push,omitzero"`
+
+	Sent Sent `json:"sent,omitzero"`
+	// Unchecked is set while code serves that has yet to pass a release's checks. It is
+	// the package that served before.
+	Unchecked *Content `json:"unchecked,omitempty"`
+	// Journal lists this checkout's latest deploys and rollbacks, oldest first.
+	Journal []Event `json:"journal,omitempty"`
+}
+
+// Sent holds short hashes of the declared settings as they were last sent. Of a
+// variable it has only the name's.
+type Sent struct {
+	Values  []string `json:"values,omitempty"`
+	Secrets []string `json:"secrets,omitempty"`
+	Stamp   string   `json:"stamp,omitempty"`
+	Pending bool     `json:"pending,omitempty"`
+	Coming  []string `json:"coming,omitempty"`
+}
+
+// Event is a deploy or, if it names an alias, a move by hand.
+type Event struct {
+	Time    time.Time `json:"time"`
+	Kind    string    `json:"kind"`
+	By      string    `json:"by,omitempty"`
+	Commit  string    `json:"commit,omitempty"`
+	Digest  string    `json:"digest,omitempty"`
+	Alias   string    `json:"alias,omitempty"`
+	Version string    `json:"version,omitempty"`
 }
 
 // Content is a package's digests.
@@ -69,6 +97,9 @@ func (r Record) archives() map[string]bool {
 	}
 	add(r.Baseline, r.Overwritten)
 	add(r.History...)
+	if r.Unchecked != nil {
+		add(*r.Unchecked)
+	}
 	if n := len(r.Attempts); n > 0 {
 		add(r.Attempts[n-1])
 	}

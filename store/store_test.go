@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -90,9 +91,26 @@ func TestAStoreOfSchema1StillOpens(t *testing.T) {
 	holds(t, open(t, dir), api, everyField)
 
 	for field, value := range reflect.ValueOf(everyField).Fields() {
-		if value.IsZero() {
+		if value.IsZero() && reflect.ValueOf(addedFields).FieldByIndex(field.Index).IsZero() {
 			t.Errorf("no fixture holds the field %s", field.Name)
 		}
+	}
+}
+
+// addedFields are those that schema 1 has gained since its fixture was written.
+var addedFields = Record{
+	Sent:      Sent{Values: []string{"v"}, Secrets: []string{"s"}, Stamp: "t", Pending: true, Coming: []string{"c"}},
+	Unchecked: &Content{Code: "c0"},
+	Journal:   []Event{{Time: time.Date(2026, 1, 2, 3, 4, 5, 0, time.UTC), Kind: "rollback", By: "b", Commit: "c", Digest: "d", Alias: "live", Version: "5"}},
+}
+
+func TestFieldsAddedToSchema1KeepTheirForm(t *testing.T) {
+	const stored = `{"sent":{"values":["v"],"secrets":["s"],"stamp":"t","pending":true,"coming":["c"]},"unchecked":{"code":"c0"},
+		"journal":[{"time":"2026-01-02T03:04:05Z","kind":"rollback","by":"b","commit":"c","digest":"d","alias":"live","version":"5"}]}`
+	var got Record
+	check(t, json.Unmarshal([]byte(stored), &got))
+	if diff := cmp.Diff(addedFields, got); diff != "" {
+		t.Error(diff)
 	}
 }
 

@@ -22,7 +22,7 @@ func (p *Printer) Results(results []Result) {
 // Diff prints what a push would do. A patch is not indented, so that it can be applied.
 func (p *Printer) Diff(results []Result) {
 	p.report(results, func(r Result) []string {
-		details := append(blockLines(r.Reason), r.differences(wholeList)...)
+		details := slices.Concat(blockLines(r.Reason), r.differences(wholeList), r.stepLines())
 		return append(entry(r, r.verdict(string(r.Outcome)), details), r.patchLines()...)
 	})
 }
@@ -47,6 +47,7 @@ func (p *Printer) Status(results []Result) {
 				fact("function", text.Line(text.Join(" ", r.Provider, r.Name))),
 				fact("local", shortDigest(r.Digest)),
 				fact(r.deployedLabel(), shortDigest(r.DeployedDigest)),
+				fact("deployed by", r.Record.words()),
 				fact("versions", cut(r.versionLines(), p.limit())...),
 				fact("aliases", cut(r.aliasLines(), max(p.limit(), moving))...),
 				fact("url", text.Line(r.URL)),
@@ -109,7 +110,7 @@ func (r Result) pushHeadline() string {
 }
 
 func (p *Printer) pushDetails(r Result) []string {
-	details := slices.Concat(blockLines(r.Reason), r.differences(p.limit()), r.prunedLines(p.limit()))
+	details := slices.Concat(blockLines(r.Reason), r.differences(p.limit()), r.gateLines(), r.prunedLines(p.limit()))
 	if r.Outcome == Created {
 		details = append(details, blockLines(r.URL)...)
 	}

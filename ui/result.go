@@ -49,11 +49,18 @@ type Result struct {
 	Aliases     map[string]Alias `json:"aliases,omitzero"`
 	Versions    []Version        `json:"versions,omitzero"` // newest first
 	LastPush    *Push            `json:"last_push,omitempty"`
+	// Record is what the function's record says of the deployed code, if it names it.
+	Record *Deployment `json:"record,omitempty"`
+
+	// From a release that has a gate.
+	Checks []ReleaseCheck `json:"checks,omitempty"`
+	Canary []CanaryStep   `json:"canary,omitempty"`
 
 	// From diff, and for drift.
 	Files    *Files    `json:"files,omitempty"`
 	Settings []Setting `json:"settings,omitzero"`
 	Patch    string    `json:"patch,omitempty"` // a unified diff
+	Steps    []string  `json:"steps,omitempty"` // what a push would do, in words
 
 	// From build.
 	Zip       string    `json:"zip,omitempty"`
@@ -65,6 +72,10 @@ type Result struct {
 
 	// From prune, and from a push with release.keep.
 	Pruned *Pruned `json:"pruned,omitempty"`
+
+	// From history, newest first, and from sandbox.
+	History   []Deployment `json:"history,omitzero"`
+	Sandboxes []Sandbox    `json:"sandboxes,omitzero"`
 }
 
 // Alias is where an alias routes.

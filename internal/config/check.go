@@ -42,6 +42,7 @@ func (e *entry) check() {
 	e.checkPackaging("function")
 	e.checkTarget()
 	e.checkRelease()
+	e.checkGate()
 	e.checkEnv()
 	if e.cloud == builder.AWS {
 		e.checkLambda()

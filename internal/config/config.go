@@ -24,6 +24,8 @@ type Config struct {
 	Dir       string // the folder of Path
 	Workspace string // the git root, else Dir
 	Stage     string // empty if none was chosen
+	// StageDeclared is set if Stage is one of those under "stages".
+	StageDeclared bool
 	// Protected forbids dev, and makes every write ask first.
 	Protected bool
 	// OtherProtected names the protected stages besides Stage, sorted.

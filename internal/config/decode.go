@@ -39,6 +39,8 @@ func (d decoder) decode(n *yamlfile.Node, key string, v reflect.Value) {
 	_, parses := reflect.TypeAssert[parser](v.Addr())
 	_, hasKeys := layouts[v.Type()]
 	switch {
+	case v.Type() == reflect.TypeFor[jsonText]():
+		v.SetString(string(d.asJSON(n, key, true)))
 	case v.Kind() == reflect.Slice:
 		d.list(n, key, v)
 	case n.Is(yamlfile.Map) && hasKeys:
@@ -139,7 +141,7 @@ func layoutOf[T any]() layout { return layouts[reflect.TypeFor[T]()] }
 
 func addLayouts(all map[reflect.Type]layout, t reflect.Type) map[reflect.Type]layout {
 	switch t.Kind() {
-	case reflect.Pointer, reflect.Map:
+	case reflect.Pointer, reflect.Map, reflect.Slice:
 		addLayouts(all, t.Elem())
 	case reflect.Struct:
 		l := layout{fields: map[string]reflect.StructField{}}

@@ -53,17 +53,18 @@ type function struct {
 	Region   region        `key:"region" jsonschema_description:"Overrides the cloud's default region."`
 	Bucket   bucket        `key:"bucket" jsonschema_description:"Overrides the cloud's default bucket."`
 	packaging
-	Check       Check        `key:"check" jsonschema_description:"How a package is checked before its upload: static (the default), load or none."`
-	Invoke      filePath     `key:"invoke" jsonschema_description:"An event file that dev sends after each deploy."`
-	CodeOnly    *bool        `key:"code_only" jsonschema_description:"Never create the function or change its settings, outside --local."`
-	Runtime     *lowerCase   `key:"runtime" jsonschema_description:"The cloud's name for the runtime, such as nodejs22.x or python312."`
-	Handler     *filePath    `key:"handler" jsonschema_description:"The handler, or on Google the entry point."`
-	Description *string      `key:"description" jsonschema_description:"The function's description."`
-	Memory      *size        `key:"memory" jsonschema_description:"Megabytes, or a size such as 1GB or 512Mi."`
-	Timeout     *seconds     `key:"timeout" jsonschema_description:"Seconds, or a duration such as 2m."`
-	Env         deployer.Env `key:"env" jsonschema_description:"Variables to set. null removes one; those not listed are left alone."`
-	Release     release      `key:"release" jsonschema_description:"Versions and aliases."`
-	Local       localKeys    `key:"local" jsonschema_description:"How the function runs on this machine. None of it reaches a cloud."`
+	Check       Check               `key:"check" jsonschema_description:"How a package is checked before its upload: static (the default), load or none."`
+	Invoke      filePath            `key:"invoke" jsonschema_description:"An event file that dev sends after each deploy."`
+	CodeOnly    *bool               `key:"code_only" jsonschema_description:"Never create the function or change its settings, outside --local."`
+	Runtime     *lowerCase          `key:"runtime" jsonschema_description:"The cloud's name for the runtime, such as nodejs22.x or python312."`
+	Handler     *filePath           `key:"handler" jsonschema_description:"The handler, or on Google the entry point."`
+	Description *string             `key:"description" jsonschema_description:"The function's description."`
+	Memory      *size               `key:"memory" jsonschema_description:"Megabytes, or a size such as 1GB or 512Mi."`
+	Timeout     *seconds            `key:"timeout" jsonschema_description:"Seconds, or a duration such as 2m."`
+	Env         deployer.Env        `key:"env" jsonschema_description:"Variables to set. null removes one; those not listed are left alone."`
+	Record      deployer.RecordMode `key:"record" jsonschema_description:"Whether to keep a record of who deployed what on the function: auto (the default), always or never."`
+	Release     release             `key:"release" jsonschema_description:"Versions and aliases."`
+	Local       localKeys           `key:"local" jsonschema_description:"How the function runs on this machine. None of it reaches a cloud."`
 	awsKeys
 	gcpKeys
 }
@@ -133,13 +134,6 @@ type recipe struct {
 	Output       filePath                 `key:"output" recipe:"command" jsonschema_description:"command: the folder, zip or jar that it writes, relative to src."`
 	Prefix       inside                   `key:"prefix" recipe:"command" jsonschema_description:"command: the output's place in the zip."`
 	Timeout      seconds                  `key:"timeout" recipe:"command" jsonschema_description:"command: how long it may run."`
-}
-
-type release struct {
-	Publish *bool    `key:"publish" jsonschema_description:"Publish a version when the function has changed. Implied by aliases."`
-	Aliases []string `key:"aliases" jsonschema_description:"Aliases to move to each new version."`
-	Keep    int64    `key:"keep" jsonschema_description:"Versions to keep after a release. By default, all."`
-	OnSave  bool     `key:"on_save" jsonschema_description:"Release from dev too."`
 }
 
 type vpc struct {

@@ -93,7 +93,8 @@ func (l *loader) function(p yamlfile.Pair, cloud builder.Cloud, defaults *yamlfi
 			Bucket:    string(cmp.Or(e.Bucket, bucket)),
 			CodeOnly:  e.codeOnly(),
 			Settings:  e.settings(),
-			Release:   e.release(),
+			Release:   e.release(l.config.Dir),
+			Record:    e.Record,
 		},
 	}
 }
@@ -250,15 +251,6 @@ func (e *entry) settings() deployer.Settings {
 			VPCConnector:   e.VPCConnector,
 			VPCEgress:      e.VPCEgress,
 		},
-	}
-}
-
-func (e *entry) release() deployer.Release {
-	return deployer.Release{
-		Publish: valueOf(e.Release.Publish) || len(e.Release.Aliases) > 0,
-		Aliases: e.Release.Aliases,
-		Keep:    int(e.Release.Keep),
-		OnSave:  e.Release.OnSave,
 	}
 }
 

@@ -132,6 +132,7 @@ func (l *loader) load(root *yamlfile.Node, opts Options) {
 		l.add(stages.Key, "there is no stage %q; the nearest is %q", opts.Stage, nearest(opts.Stage, names))
 		return
 	}
+	l.config.StageDeclared = chosen.Key != nil
 	for _, name := range slices.Sorted(maps.Keys(declared.Stages)) {
 		if declared.Stages[name].Protected && name != opts.Stage {
 			l.config.OtherProtected = append(l.config.OtherProtected, name)

@@ -71,7 +71,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 	}
 	at := func(path string) string { return filepath.Join(c.Dir, path) }
 	equal(t, &Config{
-		Path: at("full.yaml"), Dir: c.Dir, Workspace: c.Workspace, Stage: "prod", Protected: true,
+		Path: at("full.yaml"), Dir: c.Dir, Workspace: c.Workspace, Stage: "prod", StageDeclared: true, Protected: true,
 		AWS:   AWS{Region: "eu-west-1", Profile: "prod", Account: "012345678901"},
 		GCP:   GCP{Project: "shop-dev", Region: "europe-west1"},
 		Watch: Watch{Debounce: 250 * time.Millisecond, Poll: true}, OverwriteDrift: true,

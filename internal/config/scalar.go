@@ -37,18 +37,19 @@ const (
 
 // enums lists the values of each type that has only a few.
 var enums = map[reflect.Type][]string{
-	reflect.TypeFor[builder.Cloud]():    spell(builder.AWS, builder.GCP),
-	reflect.TypeFor[deployer.Tracing](): spell(deployer.TracingActive, deployer.TracingPassThrough),
-	reflect.TypeFor[deployer.Ingress](): spell(deployer.IngressAll, deployer.IngressInternal, deployer.IngressInternalAndGCLB),
-	reflect.TypeFor[driftPolicy]():      spell("stop", overwriteDrift),
-	reflect.TypeFor[recipeType]():       spell(noRecipe, nodeRecipe, pythonRecipe, goRecipe, commandRecipe),
-	reflect.TypeFor[architecture]():     {"x86_64", "arm64"},
-	reflect.TypeFor[generation]():       spell("1", "2", runGeneration),
-	reflect.TypeFor[deployer.Egress]():  spell(deployer.EgressPrivate, deployer.EgressAll),
-	reflect.TypeFor[payload]():          {"v1", "v2"},
-	reflect.TypeFor[format]():           {"cjs", "esm"},
-	reflect.TypeFor[Check]():            spell(CheckStatic, CheckLoad, CheckNone),
-	reflect.TypeFor[fileLoader]():       {"text", "file", "copy", "binary", "base64", "dataurl", "json", "js", "jsx", "ts", "tsx", "css", "empty"},
+	reflect.TypeFor[builder.Cloud]():       spell(builder.AWS, builder.GCP),
+	reflect.TypeFor[deployer.Tracing]():    spell(deployer.TracingActive, deployer.TracingPassThrough),
+	reflect.TypeFor[deployer.Ingress]():    spell(deployer.IngressAll, deployer.IngressInternal, deployer.IngressInternalAndGCLB),
+	reflect.TypeFor[deployer.RecordMode](): spell(deployer.RecordAuto, deployer.RecordAlways, deployer.RecordNever),
+	reflect.TypeFor[driftPolicy]():         spell("stop", overwriteDrift),
+	reflect.TypeFor[recipeType]():          spell(noRecipe, nodeRecipe, pythonRecipe, goRecipe, commandRecipe),
+	reflect.TypeFor[architecture]():        {"x86_64", "arm64"},
+	reflect.TypeFor[generation]():          spell("1", "2", runGeneration),
+	reflect.TypeFor[deployer.Egress]():     spell(deployer.EgressPrivate, deployer.EgressAll),
+	reflect.TypeFor[payload]():             {"v1", "v2"},
+	reflect.TypeFor[format]():              {"cjs", "esm"},
+	reflect.TypeFor[Check]():               spell(CheckStatic, CheckLoad, CheckNone),
+	reflect.TypeFor[fileLoader]():          {"text", "file", "copy", "binary", "base64", "dataurl", "json", "js", "jsx", "ts", "tsx", "css", "empty"},
 }
 
 // spell converts values to plain strings.
@@ -241,7 +242,7 @@ type seconds time.Duration
 
 func (s *seconds) parse(text string) error {
 	var d duration
-	if d.parse(text) != nil && d.parse(text+"s") != nil || d == 0 || time.Duration(d)%time.Second != 0 {
+	if parsed := d.parse(text) == nil || d.parse(text+"s") == nil; !parsed || d == 0 || time.Duration(d)%time.Second != 0 {
 		return errors.New("must be whole seconds, 1 or more, such as 30, 30s or 2m")
 	}
 	*s = seconds(d)

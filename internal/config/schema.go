@@ -49,6 +49,10 @@ func valueSchema(t reflect.Type) *jsonschema.Schema {
 	switch t {
 	case reflect.TypeFor[size](), reflect.TypeFor[seconds](), reflect.TypeFor[duration]():
 		return typed("number", "string")
+	case reflect.TypeFor[jsonText]():
+		return typed("object", "array", "string", "number", "boolean")
+	case reflect.TypeFor[[]releaseCheck]():
+		return nil
 	case reflect.TypeFor[deployer.Env]():
 		return &jsonschema.Schema{Type: "object", AdditionalProperties: typed("string", "number", "boolean")}
 	}

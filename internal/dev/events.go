@@ -130,7 +130,10 @@ type (
 		ending ending
 		wrote  bool
 		invoke *invoke // the call that should follow, if any
+		// later is what was left until the result has been shown, if anything.
+		later plan.Goal
 	}
+	sealed struct{}
 	looked struct {
 		result ui.Result
 		inSync bool
@@ -165,6 +168,8 @@ type (
 		pkg
 		held bool
 	}
+	// seal records a save on the function, and answers with sealed.
+	seal struct{ goal plan.Goal }
 	// invoke calls the function with its invoke: event, without holding up the next save.
 	invoke struct{ alias string }
 	// missed tells the watcher that a change came with no event.
@@ -184,6 +189,7 @@ func (skipped) isEvent()     {}
 func (buildFailed) isEvent() {}
 func (built) isEvent()       {}
 func (pushed) isEvent()      {}
+func (sealed) isEvent()      {}
 func (looked) isEvent()      {}
 
 func (enter) isEffect()    {}
@@ -192,6 +198,7 @@ func (rest) isEffect()     {}
 func (build) isEffect()    {}
 func (overtake) isEffect() {}
 func (push) isEffect()     {}
+func (seal) isEffect()     {}
 func (look) isEffect()     {}
 func (invoke) isEffect()   {}
 func (missed) isEffect()   {}

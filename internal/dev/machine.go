@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
@@ -16,7 +17,7 @@ const (
 	maxGapWait = 5 * time.Second
 )
 
-// phase is where a function is in its turn: build, push, look.
+// phase is where a function is in its turn: build, push, seal, look.
 type phase int
 
 const (
@@ -24,6 +25,7 @@ const (
 	queued
 	building
 	pushing
+	sealing
 	looking
 	ended
 )
@@ -51,7 +53,9 @@ type state struct {
 	// refused is a digest that failed for good, and is not sent again unprompted.
 	refused string
 	// owed marks a save that was not pushed because pushes were off.
-	owed     bool
+	owed bool
+	// unsealed is the goal that records the last save on the function, until that is done.
+	unsealed plan.Goal
 	backoff  time.Duration
 	gapSince time.Time
 }
@@ -171,6 +175,8 @@ func (t *transition) advance(e event) {
 		t.built(e)
 	case pushed:
 		t.pushed(e)
+	case sealed:
+		t.lookOrEnd()
 	case looked:
 		t.looked(e)
 	}
@@ -231,6 +237,9 @@ func (t *transition) pushed(e pushed) {
 		t.owed, t.lookDue = true, true
 	case succeeded:
 		t.failure, t.refused, t.backoff = nil, "", 0
+		if e.wrote {
+			t.unsealed = e.later
+		}
 		if t.do(show{Result: &e.result}); e.invoke != nil {
 			t.do(*e.invoke)
 		}
@@ -286,7 +295,13 @@ func (t *transition) finish() {
 	t.lookOrEnd()
 }
 
+// lookOrEnd does what is left of the turn. All of that gives way to a save.
 func (t *transition) lookOrEnd() {
+	if t.unsealed != nil && !t.saveDue() && t.permit != barred {
+		t.do(seal{t.unsealed})
+		t.phase, t.unsealed = sealing, nil
+		return
+	}
 	if !t.lookDue || t.saveDue() || t.good.digest == "" {
 		t.end()
 		return

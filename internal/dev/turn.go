@@ -122,7 +122,7 @@ func (t *turn) push(e push) event {
 	case isAny(o.Err, deployer.ErrTransient, deployer.ErrChanged, deployer.ErrCredentials, deployer.ErrAccount):
 		ending = mayPass
 	}
-	return pushed{result: report.Result(o), ending: ending, wrote: o.Wrote(), invoke: callAfter(&o)}
+	return pushed{result: report.Result(o), ending: ending, wrote: o.Wrote(), invoke: callAfter(&o), later: o.Plan.Later}
 }
 
 // signedOutAgain shortens a failure of credentials if the user has been told how to sign in.
@@ -146,6 +146,18 @@ func callAfter(o *reconcile.Outcome) *invoke {
 		}
 	}
 	return &invoke{}
+}
+
+// seal needs no retry: a save that is not recorded is still known as one.
+func (t *turn) seal(a assignment, e seal) event {
+	ctx, done := t.dev.permits.writing(t.ctx)
+	defer done()
+	h := a.project.Open(a.fn)
+	h.Quiet = true
+	for _, warning := range h.Close(h.Reconcile(ctx, e.goal, reconcile.Apply, nil)).Warnings {
+		t.dev.out.Notify(a.fn.Key, ui.Warning, "%s", warning)
+	}
+	return sealed{}
 }
 
 func (t *turn) look(a assignment, e look) event {

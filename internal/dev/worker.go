@@ -135,6 +135,8 @@ func (w *worker) run(e effect, a assignment) {
 		answer(func() event { return w.turn.build(a, e) })
 	case push:
 		answer(func() event { return w.turn.push(e) })
+	case seal:
+		answer(func() event { return w.turn.seal(a, e) })
 	case look:
 		answer(func() event { return w.turn.look(a, e) })
 	case invoke:

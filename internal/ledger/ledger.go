@@ -1,5 +1,5 @@
 // Package ledger keeps what is remembered of one function: this checkout's memory of
-// it in the store, and the packages saved beside that.
+// it in the store, the packages saved beside that, and the form of its record in the cloud.
 package ledger
 
 import (

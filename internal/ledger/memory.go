@@ -12,6 +12,7 @@ import (
 const (
 	maxAttempts  = 32
 	maxSightings = 8
+	maxJournal   = 50
 	maxPackages  = 6 // the present one, and five rollbacks
 )
 
@@ -27,6 +28,7 @@ func (m *Memory) Facts() plan.Memory {
 	return plan.Memory{
 		Memory: deployer.Memory{Baseline: deployer.Content(m.Baseline), Attempts: contents(m.Attempts), Displaced: m.Displaced, Aliases: aliases},
 		Served: contents(m.History), Overwritten: deployer.Content(m.Overwritten), Found: m.Found, Pushed: !m.LastPush.Time.IsZero(),
+		Sent: plan.Sent(m.Sent), Unchecked: (*deployer.Content)(m.Unchecked),
 	}
 }
 
@@ -154,6 +156,14 @@ func (m *Memory) Moved(name string, h deployer.History) {
 		m.Aliases = map[string]store.AliasHistory{}
 	}
 	m.Aliases[name] = store.AliasHistory{Newest: h.Newest, Targets: h.Targets, Tag: h.Tag, Owed: h.Owed}
+}
+
+// Log adds an event to the journal, where a run of saves is kept as its last.
+func (m *Memory) Log(event store.Event) {
+	if n := len(m.Journal); n > 0 && event.Kind == string(plan.Saved) && m.Journal[n-1].Kind == event.Kind {
+		m.Journal = m.Journal[:n-1]
+	}
+	m.Journal = last(append(m.Journal, event), maxJournal)
 }
 
 // appendLast moves item to the end of items, of which it keeps the last n.

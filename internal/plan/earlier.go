@@ -92,15 +92,17 @@ func (f *Facts) named(all []Source, to string) (Source, error) {
 func (f *Facts) previous(saved []Source, ordered ...[]Source) (Source, error) {
 	if len(saved) > 1 {
 		// An interrupted rollback leaves the displaced package at the history's end.
-		if !saved[0].deployed && !slices.Contains(f.Memory.Displaced, saved[0].Digest) {
+		if saved[0].deployed || slices.Contains(f.Memory.Displaced, saved[0].Digest) {
+			return saved[1], nil
+		}
+		if _, recorded := f.Record.Names(f.Deployed); !recorded {
 			return Source{}, errors.New("someone else deployed since this checkout's last push, so what came before is unknown; name a version or digest with --to")
 		}
-		return saved[1], nil
 	}
 	for _, list := range ordered {
 		passed := false
 		for _, s := range list {
-			if passed && !s.deployed && len(f.Memory.Displaced) == 0 {
+			if older := passed && !s.deployed && !f.Record.takesOut(s.Digest); older && len(f.Memory.Displaced) == 0 {
 				return s, nil
 			}
 			passed = passed || s.deployed

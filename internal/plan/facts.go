@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"time"
 
 	"github.com/fnwatch/fnwatch/deployer"
 )
@@ -15,16 +16,24 @@ type Facts struct {
 	Spec           deployer.Spec
 	OverwriteDrift bool
 	Package        deployer.Content // unknown for a goal that ships none, or before a Fetch
-	Origin         string           // of a package that was fetched
+	Fetched        string           // names a package that was fetched
+	Gone           []Source         // those of a Fetch that found nothing
 
 	// What is observed.
 	Target   deployer.Target
 	Observed deployer.Observed
 	Can      Abilities
 	Readings
+	Gate Gate
+	// Local is set for the local cloud.
+	Local bool
+	Now   time.Time
 
-	// What is remembered.
+	// What is remembered, by this checkout and on the function itself.
 	Memory Memory
+	Record Record
+	// RecordRefused is set once the cloud has refused to write the record.
+	RecordRefused bool
 
 	// Begun are the writes that this command has started, any of which may have landed
 	// without a reply. Done are those known to have, since Observed was first read.
@@ -37,6 +46,8 @@ type Abilities struct {
 	CheckAlias func(name string) error
 	// Publish is false where every deploy makes a version.
 	Publish, Prune bool
+	// Record is set if the record is written apart from the code.
+	Record bool
 	// ReadArchives is set if whole packages can be had from the bucket.
 	ReadArchives bool
 }
@@ -52,6 +63,9 @@ const (
 	Releases
 	Archives
 	Inventory // Archives and Pinned
+	Checkout  // Author
+	Lineage   // Kinship
+	Maker     // MadeByFnwatch
 )
 
 // Readings are the facts that have been read since the function was observed.
@@ -65,6 +79,10 @@ type Readings struct {
 	Releases deployer.Releases
 	Archives []deployer.Archive
 	Pinned   map[string]string
+	Author   Author
+	Kinship  Kinship
+	// MadeByFnwatch is set if the deployed zip is one that fnwatch wrote.
+	MadeByFnwatch bool
 }
 
 // Knows reports whether fact has been read.
@@ -76,6 +94,8 @@ type Fitness struct {
 	Warnings     []string
 	// Err is why the package cannot work there, if it cannot.
 	Err error
+	// Checks is why release.checks cannot be made, if they cannot.
+	Checks error
 }
 
 // Memory is what this checkout remembers of the function.
@@ -89,6 +109,10 @@ type Memory struct {
 	Found bool
 	// Pushed is set once this checkout has changed the function.
 	Pushed bool
+	Sent   Sent
+	// Unchecked is set while code serves that has yet to pass its checks. It is the
+	// package that served before, which is unknown for a new function.
+	Unchecked *deployer.Content
 }
 
 // ErrMissing is the failure of a goal that needs the function to exist.
@@ -110,6 +134,7 @@ func (f *Facts) Holds() bool {
 // Alias returns an alias, which has no routes if it is missing, and its history.
 func (f *Facts) Alias(name string) (deployer.Alias, deployer.History) {
 	alias, _ := f.Releases.Alias(name)
+	alias, _ = unmarked(alias)
 	return alias, f.Releases.History(alias, f.Memory.Aliases[name])
 }
 

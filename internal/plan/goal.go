@@ -19,6 +19,7 @@ type (
 	Promote struct {
 		Push
 		TestedOn string // the architecture that it has run on
+		From     Origin // as that stage's record has it
 	}
 	// RollBack returns to what was served before: by moving Alias or, if that is
 	// empty, the config's aliases, or, if there are none, by deploying older code.
@@ -42,6 +43,18 @@ type (
 		Keep int
 		Tags string // a glob of the tags to remove, if any
 	}
+	// Survey only reads what is deployed, and the versions and aliases.
+	Survey struct{}
+)
+
+// These goals follow from another's plan.
+type (
+	// SealSave records a save that has been deployed.
+	SealSave struct{ Entry Entry }
+	// SendBack ends the canaries that fnwatch has started for a version.
+	SendBack struct{ Version string }
+	// PutBack redeploys the package that served before one that failed its checks.
+	PutBack struct{ Package deployer.Content }
 )
 
 // ShipsBuild reports whether goal's package is this checkout's own build.
@@ -58,7 +71,7 @@ func GoesBack(goal Goal, spec deployer.Spec) bool {
 	switch g := goal.(type) {
 	case RollBack:
 		return len(g.aliases(spec)) == 0
-	case Restore:
+	case Restore, PutBack:
 		return true
 	}
 	return false

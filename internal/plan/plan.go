@@ -19,6 +19,8 @@ type Plan struct {
 	Aliases []string
 	// Spared are the old versions that a prune leaves.
 	Spared []deployer.Spared
+	// Later is what is left for when the result has been shown, if anything.
+	Later Goal
 }
 
 // Decide returns the steps that lead from the facts to the goal. If it needs a fact
@@ -26,6 +28,7 @@ type Plan struct {
 // cannot be reached until the user changes something.
 func Decide(goal Goal, facts Facts) (Plan, error) {
 	d := decision{Facts: facts}
+	d.unmark()
 	err := goal.decide(&d)
 	if d.read != nil {
 		return Plan{Steps: []Step{d.read}}, nil
@@ -36,14 +39,15 @@ func Decide(goal Goal, facts Facts) (Plan, error) {
 // decision is a plan in the making.
 type decision struct {
 	Facts
-	plan Plan
+	marks map[string]marks
+	plan  Plan
 	// read is the step that must come before anything can be decided, if there is one.
 	read Step
 }
 
 // lacks reports whether fact is unknown, and if so makes reading it the plan.
 func (d *decision) lacks(fact Fact, aliases ...string) bool {
-	if !d.Knows(fact) {
+	if !d.Knows(fact) && d.read == nil {
 		d.read = Read{Fact: fact, Aliases: aliases}
 	}
 	return !d.Knows(fact)

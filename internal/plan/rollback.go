@@ -3,6 +3,8 @@ package plan
 import (
 	"errors"
 	"fmt"
+	"slices"
+	"strconv"
 
 	"github.com/fnwatch/fnwatch/deployer"
 )
@@ -15,23 +17,71 @@ func (g RollBack) aliases(spec deployer.Spec) []string {
 }
 
 func (g RollBack) decide(d *decision) error {
-	names := g.aliases(d.Spec)
-	if len(names) == 0 {
-		return d.goBack(g.Force, func() (Fetch, error) { return d.earlierPackage(g.To) })
+	if names := g.aliases(d.Spec); len(names) > 0 {
+		return g.moveBack(d, names, false)
 	}
-	return d.moveAliases(names, func(a deployer.Alias, h deployer.History) (move deployer.Move, err error) {
-		to := g.To
-		if to != "" {
-			if to, err = d.Releases.Resolve(to); err != nil {
-				return move, err
-			}
+	// Google may no longer have an old revision's source, but can still send traffic to it.
+	if _, hasTraffic := d.Releases.Alias(deployer.Traffic); hasTraffic && d.isMainURL(deployer.Traffic) && !d.Package.Known() {
+		if _, turned := d.turnedFrom(deployer.Traffic); turned {
+			return g.moveBack(d, []string{deployer.Traffic}, true)
 		}
-		return deployer.RollBack(d.Releases, a, h, to)
+		if i := slices.IndexFunc(d.Gone, func(s Source) bool { return s.Version != nil }); i >= 0 {
+			return RollBack{To: d.Gone[i].Version.ID}.moveBack(d, []string{deployer.Traffic}, true)
+		}
+	}
+	return d.goBack(shipment{force: g.Force, back: true}, func() (Fetch, error) { return d.earlierPackage(g.To) })
+}
+
+// turnedFrom returns the version that a rollback took a held alias away from, if one did.
+func (d *decision) turnedFrom(name string) (deployer.Version, bool) {
+	alias, _ := d.Releases.Alias(name)
+	if m := d.marks[name]; m.held {
+		left, listed := d.Releases.Version(strconv.Itoa(m.heldAfter))
+		return left, listed && !left.Failed && left.ID != alias.Routes[0].Version
+	}
+	return deployer.Version{}, false
+}
+
+// moveBack rolls aliases back. With untilNext, they follow the next deploy again.
+func (g RollBack) moveBack(d *decision, names []string, untilNext bool) error {
+	err := d.moveAliases(names, func(a deployer.Alias, h deployer.History) (move deployer.Move, err error) {
+		to := g.To
+		if to == "" {
+			h = d.orByOrder(a, h)
+		} else if to, err = d.Releases.Resolve(to); err != nil {
+			return move, err
+		}
+		move, err = deployer.RollBack(d.Releases, a, h, to)
+		if err == nil && (untilNext || d.marks[a.Name].held) {
+			move.Alias = marks{held: true, heldAfter: d.Releases.Newest()}.on(move.Alias)
+		}
+		return move, err
 	})
+	if moves := d.moves(); err == nil && d.read == nil && len(moves) > 0 {
+		bad := d.leftByMoves(names)
+		if released := slices.Contains(d.Spec.Release.Aliases, names[0]); released {
+			d.moveMainURL(bad, moves[0].Alias.Routes[0].Version)
+		}
+		d.nameStrays(bad)
+	}
+	return err
+}
+
+// orByOrder stands in for a history that Google has not kept, with the order of the versions.
+func (d *decision) orByOrder(a deployer.Alias, h deployer.History) deployer.History {
+	if unknown := !d.Releases.Notes && !h.Recorded && len(h.Targets) == 1 && len(a.Routes) == 1; !unknown {
+		return h
+	}
+	present, _ := d.Releases.Version(h.Targets[0])
+	if i := slices.IndexFunc(d.Releases.Versions, func(v deployer.Version) bool { return v.Number < present.Number && !v.Failed }); i >= 0 {
+		d.warn("there is no record of what %s served before, so this goes by the order of the revisions", a.Name)
+		h.Targets = []string{d.Releases.Versions[i].ID, present.ID}
+	}
+	return h
 }
 
 func (g Restore) decide(d *decision) error {
-	return d.goBack(g.Force, func() (Fetch, error) {
+	return d.goBack(shipment{force: g.Force, back: true}, func() (Fetch, error) {
 		saved := d.Memory.Overwritten
 		if !saved.Known() {
 			return Fetch{}, errors.New("this checkout has saved no code of anyone else's to restore; `fnwatch rollback` returns to an earlier push")
@@ -45,16 +95,34 @@ func (g Restore) decide(d *decision) error {
 
 // goBack ships the package that choose finds, with no release. It chooses once, or a
 // second round would go back twice.
-func (d *decision) goBack(force bool, choose func() (Fetch, error)) error {
+func (d *decision) goBack(s shipment, choose func() (Fetch, error)) error {
 	if err := d.MustExist(); err != nil {
 		return err
 	}
-	if d.Package.Known() {
-		return d.ship(shipment{force: force, back: true})
+	if !d.Package.Known() {
+		fetch, err := choose()
+		if err == nil && len(d.Gone) > 0 && d.read == nil {
+			return fetch.IfGone
+		} else if err == nil && d.read == nil {
+			d.read = fetch
+		}
+		return err
 	}
-	fetch, err := choose()
-	if err == nil && d.read == nil {
-		d.read = fetch
+	if err := d.ship(s); err != nil || d.read != nil || s.undo || Has[Stop](d.plan.Steps) || d.lacks(Releases) {
+		return err
+	}
+	bad := d.displacedVersions()
+	if traffic, _ := d.Releases.Alias(deployer.Traffic); !followsLatest(traffic) {
+		d.moveMainURL(bad, deployer.Latest)
+	}
+	d.nameStrays(bad)
+	return nil
+}
+
+func (Survey) decide(d *decision) error {
+	err := d.MustExist()
+	if err == nil && !d.lacks(Deployed) {
+		d.lacks(Releases)
 	}
 	return err
 }

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -17,8 +18,10 @@ type shipment struct {
 	tag     string
 	// testedOn is as in [Promote].
 	testedOn string
-	// back is set for an earlier package, and saved for a release that a save set off.
-	back, saved bool
+	// back is set for an earlier package, and undo too if it follows a failed check.
+	back, undo bool
+	// saved is set if a save set it off.
+	saved bool
 }
 
 func (g Push) decide(d *decision) error { return Promote{Push: g}.decide(d) }
@@ -50,21 +53,22 @@ func (d *decision) ship(s shipment) error {
 		Content: d.Package, CodeOnly: d.Spec.CodeOnly, Force: s.force || d.OverwriteDrift,
 		Publish: s.release.Publish || s.tag != "", Aliases: s.release.Aliases, Tag: s.tag,
 	}
-	if err := d.checkNames(want); err != nil || d.lacksState(want) {
+	if err := d.checkNames(want); err != nil || d.lacksState(s, want) {
 		return err
 	}
 	if want.Publish && s.saved && d.Releases.Billed {
-		want.Publish = false
+		want.Publish, s.release.Checks, s.release.Canary = false, nil, nil
 		d.warn("release.on_save is ignored, since every SnapStart version is billed; `fnwatch push` releases")
 	}
-	steps, err := d.compare(want)
+	want.Publish = want.Publish || (gated(s.release) && d.holdsBack(s.release))
+	steps, ruled, err := d.compare(s, want)
 	switch {
-	case err != nil:
+	case err != nil || d.read != nil:
 		return err
-	case steps.Drift != "" && len(d.Done) > 0:
+	case steps.Drift != "" && d.pastDeploy():
 		d.add(Retry{"drift arose during the push"})
 	case steps.Drift != "":
-		d.add(Stop{Reason: steps.Drift, Foreign: steps.Foreign})
+		d.add(Stop{Reason: steps.Drift, Foreign: steps.Foreign, Hotfix: ruled.hotfix})
 	default:
 		if err := d.checkFit(s, steps); err != nil || d.read != nil {
 			return err
@@ -72,55 +76,101 @@ func (d *decision) ship(s shipment) error {
 		d.plan.Warnings = append(d.plan.Warnings, steps.Warnings...)
 	}
 
-	if steps.Deploys() {
-		foundThere := d.Memory.Found && d.Deployed == d.Memory.Baseline
-		d.add(Deploy{
-			Create: steps.Create, Code: steps.Code, Settings: steps.Settings, NewCode: steps.NewCode,
-			SaveFirst: steps.NewCode && (steps.Foreign || foundThere), Publishes: want.Publish && !d.Can.Publish,
-			Force: s.force, Failure: d.Observed.Failure, Unfinished: d.Observed.Unfinished,
-		})
+	// Only the local cloud is quick enough for a save to feel the time that git takes.
+	if quickSave := s.saved && d.Local; (steps.Publish || (steps.Deploys() && !quickSave)) && d.lacks(Checkout) {
+		return nil
 	}
-	if want.Publish {
-		d.release(want, steps)
+	var pinned []string
+	if steps.Deploys() {
+		pinned = d.deploy(s, want, steps, ruled)
+	} else {
+		d.seal(s)
+	}
+	if err := d.release(s, want, steps, pinned); err != nil {
+		return err
 	}
 	return d.keep(s.release.Keep)
 }
 
-// lacksState asks for what the comparison needs, and for no more.
-func (d *decision) lacksState(want deployer.Want) bool {
-	if !d.Observed.Exists {
-		return false
+// deploy plans the deploy and what must come before it, and returns the aliases that it holds back.
+func (d *decision) deploy(s shipment, want deployer.Want, steps deployer.Steps, ruled ruling) (pinned []string) {
+	foundThere := d.Memory.Found && d.Deployed == d.Memory.Baseline
+	deploy := Deploy{
+		Create: steps.Create, Code: steps.Code, Settings: steps.Settings, NewCode: steps.NewCode,
+		SaveFirst: steps.NewCode && !ruled.committed && (!d.Memory.Explains(d.Deployed) || foundThere),
+		Publishes: want.Publish && !d.Can.Publish, Unchecked: len(s.release.Checks) > 0 && !d.holdsBack(s.release),
+		Force: s.force, Failure: d.Observed.Failure, Unfinished: d.Observed.Unfinished,
+		Entry: d.entry(s), WasIntact: d.intact(d.Record.Sent),
 	}
-	firstPush := d.Deployed != d.Package && !d.Memory.Baseline.Known() && !d.Memory.Explains(d.Deployed)
-	// An alias that is behind is shown even when this push releases nothing.
-	showsAliases := want.Publish || len(d.Spec.Release.Aliases) > 0
-	return d.lacks(Deployed) || (firstPush && d.lacks(Losses)) || (showsAliases && d.lacks(Releases, want.Aliases...))
+	deploy.Replaces, _ = d.Record.Names(d.Deployed)
+	if gated(s.release) {
+		pinned = d.hold()
+	}
+	d.recordDeploy(s, &deploy)
+	d.add(deploy)
+	return pinned
 }
 
-// compare applies the rules of [deployer.Plan]. Once something has been written it
-// considers only the release, so a setting that the cloud rewords is not sent for ever.
-func (d *decision) compare(want deployer.Want) (deployer.Steps, error) {
+// pastDeploy reports whether this round has got beyond preparing for a deploy.
+func (d *decision) pastDeploy() bool {
+	return len(d.Done) > len(All[Announce](d.Done))+len(All[Hold](d.Done))
+}
+
+// lacksState asks for what the comparison needs, and for no more.
+func (d *decision) lacksState(s shipment, want deployer.Want) bool {
+	// An alias that is behind is shown even when this push releases nothing. Pinned
+	// traffic may be fnwatch's own, and waiting for this push.
+	showsAliases := want.Publish || len(d.Spec.Release.Aliases) > 0 || gated(s.release) || d.Observed.Share != ""
+	return d.Observed.Exists && (d.lacks(Deployed) || (showsAliases && d.lacks(Releases, want.Aliases...)))
+}
+
+// compare applies the rules of [deployer.Plan], as the record amends them. Past the
+// deploy it considers only the release, so a setting that the cloud rewords is not
+// sent for ever.
+func (d *decision) compare(s shipment, want deployer.Want) (steps deployer.Steps, ruled ruling, err error) {
+	memory := d.Memory.Memory
 	state := deployer.State{
-		Observed: d.Observed, Deployed: d.Deployed, Losses: d.Losses, Releases: d.Releases, Publishes: d.Can.Publish,
+		Observed: d.Observed, Deployed: d.Deployed, Losses: d.Losses, Releases: d.atRest(), Publishes: d.Can.Publish,
 		NewVersion: Has[MakeVersion](d.Done) || (Has[Deploy](d.Done) && !d.Can.Publish),
 	}
-	if len(d.Done) > 0 {
-		return deployer.PlanRelease(want, state, d.Memory.Memory)
+	if d.pastDeploy() {
+		steps, err = deployer.PlanRelease(want, state, memory)
+		return steps, ruled, err
 	}
-	return deployer.Plan(want, state, d.Memory.Memory)
+	if foreign := d.Observed.Exists && d.Deployed != d.Package && !memory.Explains(d.Deployed); foreign {
+		if ruled = d.judgeCode(s); ruled.allowed {
+			memory.Attempts = append(slices.Clip(memory.Attempts), d.Deployed)
+		} else if !memory.Baseline.Known() {
+			d.lacks(Losses)
+		}
+	}
+	if d.Record.takesOut(d.Package.Digest()) && !s.undo {
+		memory.Displaced = append(slices.Clip(memory.Displaced), d.Package.Digest())
+	}
+	steps, err = deployer.Plan(want, state, memory)
+	if ruled.warning != "" {
+		steps.Warnings = append(steps.Warnings, ruled.warning)
+	}
+	if !want.Force {
+		steps.Drift = cmp.Or(ruled.stop, steps.Drift, d.judgeReturn(steps), d.judgeSettings(steps))
+	}
+	return steps, ruled, err
 }
 
 // checkFit refuses a package that cannot work. One that is deployed already gets a
 // warning, as there is no upload to refuse, and so does a forced rollback.
 func (d *decision) checkFit(s shipment, steps deployer.Steps) error {
-	if len(d.Done) > 0 || d.lacks(Fit) {
+	if d.pastDeploy() || d.lacks(Fit) {
 		return nil
 	}
 	if s.testedOn != "" && s.testedOn != d.Fit.Architecture && !s.force {
 		return fmt.Errorf("the package has run on %s, and this function is %s; set the same architecture in both stages, or add --force if it has no native code", s.testedOn, d.Fit.Architecture)
 	}
+	if len(s.release.Checks) > 0 && d.Fit.Checks != nil {
+		return d.Fit.Checks
+	}
 	d.plan.Warnings = append(d.plan.Warnings, d.Fit.Warnings...)
-	if forcedBack := s.back && s.force; d.Fit.Err != nil && (!steps.Code || forcedBack) {
+	if forcedBack := s.undo || (s.back && s.force); d.Fit.Err != nil && (!steps.Code || forcedBack) {
 		d.warn("%v", d.Fit.Err)
 		return nil
 	}
@@ -139,6 +189,9 @@ func (d *decision) checkNames(want deployer.Want) error {
 
 // CannotCreate says which keys the config lacks to create the function, if any.
 func (f *Facts) CannotCreate() error {
+	if f.Spec.Sandbox != "" {
+		return nil // it starts from the function that it copies
+	}
 	var keys []string
 	settings, lambda := f.Spec.Settings, f.Target.Cloud == builder.AWS
 	if settings.Runtime == nil {

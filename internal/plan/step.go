@@ -30,12 +30,14 @@ type (
 		Reason string
 		// Foreign is set if the deployed code is someone else's.
 		Foreign bool
+		// Hotfix is set if the record shows that it is not fnwatch's at all.
+		Hotfix bool
 	}
 	// Retry starts again from a fresh look, as the facts do not agree with each other.
 	Retry struct{ Reason string }
 )
 
-// These steps write to the cloud.
+// These steps write to the cloud, or call the function.
 type (
 	// Deploy creates the function, or sends it code and settings.
 	Deploy struct {
@@ -50,9 +52,42 @@ type (
 		Force     bool
 		// Failure and Unfinished are what an earlier deploy left, as in [deployer.Observed].
 		Failure, Unfinished string
+		// Unchecked is set if the new code will serve before its checks have passed.
+		Unchecked bool
+
+		// Entry describes this deploy, and Replaces the one before, if that is known.
+		Entry, Replaces Entry
+		// Record is set if the record goes in the same write.
+		Record *Record
+		// WasIntact is set if nobody else has changed a setting since the record was written.
+		WasIntact bool
 	}
+	// Announce writes the record of a deploy that is about to begin.
+	Announce struct{ Record Record }
+	// Seal writes the record of one that has ended.
+	Seal struct{ Record Record }
+	// Hold pins an alias that would otherwise follow a deploy before it has passed.
+	Hold struct{ deployer.Move }
 	// MakeVersion publishes the deployed code and settings.
-	MakeVersion struct{}
+	MakeVersion struct{ Commit string }
+	// Check calls a version or, if that is empty, the function itself.
+	Check struct {
+		Version string
+		Checks  []deployer.Check
+	}
+	// Shift gives a version a share of an alias's traffic. Zero takes it back.
+	Shift struct {
+		Alias   deployer.Alias
+		Version string
+		Percent float64
+	}
+	// Watch follows the version's health for one step of a canary.
+	Watch struct {
+		Aliases []string
+		Version string
+		Percent float64
+		Canary  deployer.Canary
+	}
 	// Move creates an alias or changes its routes.
 	Move struct {
 		From deployer.Alias
@@ -73,6 +108,12 @@ func (Fetch) step()       {}
 func (Stop) step()        {}
 func (Retry) step()       {}
 func (Deploy) step()      {}
+func (Announce) step()    {}
+func (Seal) step()        {}
+func (Hold) step()        {}
+func (Check) step()       {}
+func (Shift) step()       {}
+func (Watch) step()       {}
 func (MakeVersion) step() {}
 func (Move) step()        {}
 func (Remove) step()      {}

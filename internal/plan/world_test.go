@@ -35,7 +35,7 @@ func with(circumstances ...given) []given { return circumstances }
 func building(p deployer.Content) given { return func(f *Facts) { f.Package = p } }
 func deployed(p deployer.Content) given { return func(f *Facts) { f.Deployed = p } }
 func fresh(f *Facts)                    { f.Memory = Memory{} }
-func missing(f *Facts)                  { f.Observed, f.Readings = deployer.Observed{}, Readings{Known: Fit} }
+func missing(f *Facts)                  { f.Observed, f.Readings = deployer.Observed{}, Readings{Known: Fit | Checkout} }
 func noPackage(f *Facts)                { f.Package = deployer.Content{} }
 
 func onGoogle(f *Facts) {

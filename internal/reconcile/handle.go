@@ -51,6 +51,7 @@ type Handle struct {
 	shared *layerWork
 	// shownAs is the key under which progress is reported, if not the function's own.
 	shownAs string
+	tree    *workTree
 	// queued is set if the lock had to be waited for.
 	queued     bool
 	lastUpload atomic.Int64 // when progress was last reported, since began
@@ -58,7 +59,7 @@ type Handle struct {
 
 // Open returns a handle on fn, and makes no call yet.
 func (p *Project) Open(fn config.Function) *Handle {
-	h := &Handle{Outcome: Outcome{Function: fn}, project: p, began: time.Now()}
+	h := &Handle{Outcome: Outcome{Function: fn}, project: p, began: time.Now(), tree: new(workTree)}
 	h.packages = packages{h: h, downloads: map[deployer.Code]*builder.Archive{}}
 	return h
 }
@@ -109,6 +110,9 @@ func (h *Handle) connect(ctx context.Context) error {
 		}
 	}
 	p, fn := h.project, h.Function
+	if h.Goal != nil && h.Mode == Apply {
+		fn.Deploy.By = p.me()
+	}
 	cloud, err := p.Provider(fn).Open(ctx, fn.Deploy)
 	if err != nil {
 		return err
@@ -130,7 +134,8 @@ func (h *Handle) connect(ctx context.Context) error {
 		h.ledger = ledger.New(p.store, key)
 	}
 	h.cloud, h.Facts.Target, h.Facts.Spec, h.Facts.OverwriteDrift = cloud, t, fn.Deploy, p.Config.OverwriteDrift
-	h.Facts.Can = abilities(cloud, fn)
+	h.Facts.Can, h.Facts.Local = abilities(cloud, fn), p.Clouds.IsLocal()
+	_, h.Facts.RecordRefused = p.unrecordable.Load(key)
 	p.listener.Connected(t)
 	return nil
 }
@@ -140,6 +145,7 @@ func abilities(cloud deployer.Function, fn config.Function) (can plan.Abilities)
 		can.CheckAlias = releaser.CheckAlias
 	}
 	_, can.Publish = cloud.(deployer.Publisher)
+	_, can.Record = cloud.(deployer.Recorder)
 	_, can.Prune = cloud.(deployer.Pruner)
 	_, reads := cloud.(deployer.ArchiveReader)
 	// With a dependency layer, a zip in the bucket is only half of a package.

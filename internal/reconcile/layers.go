@@ -231,6 +231,9 @@ func (p *Project) RollBackLayer(ctx context.Context, key string, fns []config.Fu
 // attach changes the function's layers. The ledger is left alone, as the code is.
 func (r *run) attach(ctx context.Context) (err error) {
 	d := deployer.Deployment{Base: r.Facts.Observed, Artifact: &builder.Artifact{}, Settings: true, Progress: r.report}
-	r.Facts.Observed, err = r.cloud.Deploy(ctx, d)
+	untouched := r.Facts.AsLastSeen()
+	if r.Facts.Observed, err = r.cloud.Deploy(ctx, d); err == nil && untouched {
+		r.ledger.Memory.Sent.Stamp = r.Facts.Stamp() // so that this checkout does not take its own change for a hotfix
+	}
 	return err
 }

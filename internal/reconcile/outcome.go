@@ -2,11 +2,13 @@ package reconcile
 
 import (
 	"slices"
+	"time"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/compare"
 	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/gate"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/store"
 )
@@ -46,7 +48,29 @@ type Outcome struct {
 	Layers []Outcome
 	// Export is set by [Project.Build].
 	Export *Export
+	// Tidied is set if a release failed, and left something to undo.
+	Tidied *Tidying
+	// History and Sandboxes are set by the methods of [Project] that have those names.
+	History   *History
+	Sandboxes []deployer.Sandbox
 }
+
+// Tidying is how the aftermath of a failed release went.
+type Tidying struct {
+	Goal plan.Goal
+	Err  error
+}
+
+// GateProgress names the check that is being made or, if there is none, says how the
+// present step of a canary stands.
+type GateProgress struct {
+	Check string
+	Stage plan.Stage
+	Left  time.Duration
+}
+
+// CheckName returns one of release.checks as the config has it.
+func (o *Outcome) CheckName(c deployer.Check) string { return gate.Name(c, o.Function.Build.Project) }
 
 // Wrote reports whether a write to the cloud was begun.
 func (o *Outcome) Wrote() bool { return len(o.Facts.Begun) > 0 }

@@ -86,6 +86,14 @@ func (p *packages) deployed(ctx context.Context) (*builder.Artifact, error) {
 	return p.download(ctx, p.h.Facts.Observed.Code)
 }
 
+func (p *packages) madeByFnwatch(ctx context.Context) (bool, error) {
+	archive, err := p.downloadCode(ctx, p.h.Facts.Observed.Code)
+	if errors.Is(err, deployer.ErrNoDownload) {
+		return false, nil
+	}
+	return err == nil && archive.MadeByFnwatch(), err
+}
+
 // from returns a source's package, or fails with [deployer.ErrNoDownload] if it is gone.
 func (p *packages) from(ctx context.Context, source plan.Source) (*builder.Artifact, error) {
 	switch {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/builds"
 	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/git"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/store"
 )
@@ -35,6 +37,7 @@ type Listener interface {
 	Progress(function string, p deployer.Progress)
 	// Waiting says why a function's work is held up.
 	Waiting(function, why string)
+	Gate(function string, p GateProgress)
 	// Warn says something that concerns no one function.
 	Warn(message string)
 	// Finished gives a function's outcome while the others are still at work.
@@ -55,6 +58,11 @@ type Project struct {
 	claims *sync.Map
 	// layerTurns maps each shared layer's key to the mutex that its publisher holds.
 	layerTurns *sync.Map
+	// unrecordable holds the store keys whose record the cloud has refused.
+	unrecordable *sync.Map
+	// toldRefusal is set once the user has heard of that.
+	toldRefusal *atomic.Bool
+	me          func() string
 }
 
 // StateDir returns the folder in which the project in dir keeps its state.
@@ -67,6 +75,8 @@ func New(cfg *config.Config, clouds Clouds, listener Listener) (*Project, error)
 		return nil, err
 	}
 	p := Project{Clouds: clouds, Builds: builds.NewPool(filepath.Join(StateDir(cfg.Dir), "cache")), listener: listener, store: s, layerTurns: new(sync.Map)}
+	p.unrecordable, p.toldRefusal = new(sync.Map), new(atomic.Bool)
+	p.me = sync.OnceValue(func() string { return whoAmI(git.Repo(cfg.Workspace)) })
 	return p.With(cfg), nil
 }
 
@@ -97,6 +107,9 @@ func (p *Project) Reconcile(ctx context.Context, fns []config.Function, goal pla
 		}
 		return outcomes, err
 	}
+	if mode == Apply {
+		go p.me() // while the first builds run
+	}
 	batch := p.Builds.Begin(ctx, p.Config, builds.How{}, fns...)
 	return p.eachInCloud(ctx, fns, func(h *Handle) error {
 		artifact, err := h.Build(ctx, batch)
@@ -111,6 +124,7 @@ func (p *Project) Reconcile(ctx context.Context, fns []config.Function, goal pla
 // failing does not stop the others.
 func (p *Project) Each(fns []config.Function, work func(*Handle) error) []Outcome {
 	outcomes := make([]Outcome, len(fns))
+	tree := new(workTree)
 	var group errgroup.Group
 	var shared layerWork
 	group.SetLimit(MaxAtOnce)
@@ -118,6 +132,7 @@ func (p *Project) Each(fns []config.Function, work func(*Handle) error) []Outcom
 		group.Go(func() error {
 			h := p.Open(fn)
 			h.shared = &shared
+			h.tree = tree
 			outcomes[i] = h.Close(work(h))
 			p.listener.Finished(outcomes[i])
 			return nil

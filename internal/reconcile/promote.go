@@ -9,6 +9,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/ledger"
 	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
@@ -27,6 +28,7 @@ func (p *Project) Promote(ctx context.Context, fns []config.Function, from *conf
 			return fmt.Errorf("what runs in %s cannot run here: it needs a dependency layer, which code_only forbids attaching; use `fnwatch push`", from.Stage)
 		}
 		// This stage's place is announced first, as it is the one written to.
+		h.Goal = plan.Promote{Push: push}
 		if err := h.connect(ctx); err != nil {
 			return err
 		}
@@ -44,7 +46,8 @@ func (p *Project) Promote(ctx context.Context, fns []config.Function, from *conf
 			return fmt.Errorf("in the stage %s: %w", from.Stage, err)
 		}
 		lender.ledger.Unlock() // two locks at once could deadlock
-		return h.Reconcile(ctx, plan.Promote{Push: push, TestedOn: lender.Facts.Observed.Architecture}, Apply, artifact)
+		origin, _ := ledger.Decode(lender.Facts.Observed.Record).Names(deployer.ContentOf(artifact))
+		return h.Reconcile(ctx, plan.Promote{Push: push, TestedOn: lender.Facts.Observed.Architecture, From: origin.Origin}, Apply, artifact)
 	})
 }
 

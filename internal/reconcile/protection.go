@@ -22,8 +22,9 @@ func (p *Project) checkProtection(fn config.Function, t deployer.Target) error {
 	isTarget := func(other config.Function) bool {
 		theirs := other.Deploy
 		sameRegion := theirs.Region == "" || theirs.Region == t.Region
+		sameName := theirs.Name != "" && (theirs.Name == t.Name || theirs.Name == fn.Deploy.Name) // which differ for a sandbox
 		sameResource := theirs.Stack != "" && theirs.Stack == fn.Deploy.Stack && theirs.LogicalID == fn.Deploy.LogicalID
-		return other.Cloud == fn.Cloud && sameRegion && (theirs.Name == t.Name || sameResource)
+		return other.Cloud == fn.Cloud && sameRegion && (sameName || sameResource)
 	}
 	if p.Clouds.IsLocal() || p.Config.Protected || pinned(p.Config) != "" {
 		return nil

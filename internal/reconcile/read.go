@@ -7,7 +7,9 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/gate"
 	"github.com/fnwatch/fnwatch/internal/plan"
+	"github.com/fnwatch/fnwatch/store"
 )
 
 // read learns the fact that a plan has asked for.
@@ -24,6 +26,12 @@ func (r *run) read(ctx context.Context, step plan.Read) (err error) {
 		f.Fit, err = r.fit(ctx), ctx.Err()
 	case plan.Releases:
 		err = r.readReleases(ctx, step.Aliases)
+	case plan.Checkout:
+		f.Author = r.author(ctx)
+	case plan.Lineage:
+		f.Kinship = r.kinship(ctx, f.Vouched())
+	case plan.Maker:
+		f.MadeByFnwatch, err = r.packages.madeByFnwatch(ctx)
 	case plan.Inventory:
 		if f.Pinned, err = r.cloud.(deployer.Pruner).Pinned(ctx); err != nil {
 			return err
@@ -49,13 +57,14 @@ func (r *run) fetch(ctx context.Context, step plan.Fetch) error {
 		}
 		// The first was chosen. The others only claim to be copies of it.
 		if i == 0 || artifact.Digest() == source.Digest {
-			r.artifact, r.Facts.Origin = artifact, step.Origin
+			r.artifact, r.Facts.Fetched = artifact, step.Origin
 			r.want(artifact)
 			r.confirm()
 			return nil
 		}
 	}
-	return step.IfGone
+	r.Facts.Gone = step.Sources
+	return nil
 }
 
 // confirm moves the baseline if the cloud holds the wanted package. A preview of
@@ -66,6 +75,7 @@ func (r *run) confirm() {
 	}
 	if ours := r.Mode == Apply || plan.ShipsBuild(r.Goal); ours && r.Facts.Holds() {
 		r.ledger.Memory.Confirmed(r.Facts.Package, r.back)
+		r.ledger.Memory.Sent = store.Sent(r.Facts.Remembered(false))
 	}
 }
 
@@ -93,7 +103,7 @@ func (r *run) fit(ctx context.Context) plan.Fitness {
 		p.Handler = "" // as with a monitoring wrapper, it is probably a layer's
 	}
 	warnings, err := builder.Check(ctx, r.artifact, spec, p)
-	return plan.Fitness{Architecture: p.Architecture, Warnings: warnings, Err: err}
+	return plan.Fitness{Architecture: p.Architecture, Warnings: warnings, Err: err, Checks: gate.Validate(r.Function)}
 }
 
 // readReleases reads the versions and aliases, once the cloud has finished moving

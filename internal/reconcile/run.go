@@ -10,6 +10,7 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/builds"
 	"github.com/fnwatch/fnwatch/internal/compare"
+	"github.com/fnwatch/fnwatch/internal/ledger"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/store"
 )
@@ -31,7 +32,7 @@ func (h *Handle) Reconcile(ctx context.Context, goal plan.Goal, mode Mode, artif
 	}
 	r := &run{Handle: h, artifact: artifact, back: plan.GoesBack(goal, h.Function.Deploy)}
 	mayBeStale := mode == Apply && plan.ShipsBuild(goal)
-	return h.rounds(ctx, func() (err error) {
+	err := h.rounds(ctx, func() (err error) {
 		// Another command has had its turn since the build, perhaps with a newer save.
 		if overtaken := h.queued || h.ledger.Memory.LastPush.Time.After(h.began); mayBeStale && overtaken {
 			p := h.project
@@ -51,12 +52,19 @@ func (h *Handle) Reconcile(ctx context.Context, goal plan.Goal, mode Mode, artif
 		}
 		return r.follow(ctx)
 	})
+	if err != nil {
+		h.tidyUp(ctx)
+	}
+	return err
 }
 
 // follow takes the plan's first step and decides again, until no step is left to take.
 func (r *run) follow(ctx context.Context) (err error) {
 	for {
-		r.Facts.Memory = r.ledger.Memory.Facts()
+		r.Facts.Memory, r.Facts.Now = r.ledger.Memory.Facts(), time.Now().UTC()
+		if r.Facts.Spec.Record != deployer.RecordNever {
+			r.Facts.Record = ledger.Decode(r.Facts.Observed.Record)
+		}
 		r.Plan, err = plan.Decide(r.Goal, r.Facts)
 		if r.warn(r.Plan.Warnings...); err != nil {
 			return err
@@ -108,7 +116,7 @@ func (r *run) conclude(ctx context.Context) error {
 	}
 	stop, drifted := plan.Find[plan.Stop](r.Plan.Steps)
 	if stop.Foreign {
-		if err := r.compareTheirs(ctx); err != nil {
+		if err := r.compareTheirs(ctx, stop); err != nil {
 			return err
 		}
 	}
@@ -125,9 +133,13 @@ func (r *run) pushed() {
 	r.ledger.Memory.LastPush = store.Push{Time: time.Now().UTC(), Took: time.Since(r.began)}
 }
 
-// compareTheirs finds what someone else's deploy changed since the baseline.
-func (r *run) compareTheirs(ctx context.Context) error {
+// compareTheirs finds what someone else's deploy changed since the baseline. For a
+// hotfix, the wanted package stands in for a baseline that this checkout lacks.
+func (r *run) compareTheirs(ctx context.Context, stop plan.Stop) error {
 	baseline := r.ledger.Package(ctx, r.Facts.Memory.Baseline, r.Function.Build)
+	if baseline == nil && stop.Hotfix {
+		baseline = r.artifact
+	}
 	if baseline == nil || !r.Facts.Deployed.Known() {
 		return nil
 	}

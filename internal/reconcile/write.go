@@ -1,11 +1,14 @@
 package reconcile
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/ledger"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/store"
 )
@@ -16,16 +19,33 @@ func (r *run) write(ctx context.Context, step plan.Step) (err error) {
 	if retry, ok := step.(plan.Retry); ok {
 		return deployer.Errorf(deployer.ErrChanged, "%s", retry.Reason)
 	}
-	r.Quiet, r.Facts.Begun = false, append(r.Facts.Begun, step)
+	_, afterwards := r.Goal.(plan.SealSave)
+	r.Quiet, r.Facts.Begun = afterwards, append(r.Facts.Begun, step)
 	switch step := step.(type) {
 	case plan.Deploy:
 		err = r.deploy(ctx, step)
 	case plan.Attach:
 		err = r.attach(ctx)
+	case plan.Announce:
+		err = r.setRecord(ctx, step.Record)
+	case plan.Seal:
+		err = r.setRecord(ctx, step.Record)
 	case plan.MakeVersion:
-		err = r.publish(ctx)
-	case plan.Move:
+		err = r.publish(ctx, step.Commit)
+	case plan.Check:
+		err = r.check(ctx, step)
+	case plan.Watch:
+		err = r.watch(ctx, step)
+	case plan.Hold:
 		err = r.move(ctx, step.Move)
+		r.Facts.Known &^= plan.Releases // to learn its new revision, as it will move again
+	case plan.Shift:
+		err = r.cloud.(deployer.Releaser).SetAlias(ctx, step.Alias)
+		r.Facts.Known &^= plan.Releases
+	case plan.Move:
+		if err = r.move(ctx, step.Move); err == nil {
+			r.logMove(step.Alias)
+		}
 	case plan.Remove:
 		err = r.remove(ctx, step.Alias.Name)
 	case plan.Delete:
@@ -69,18 +89,34 @@ func (r *run) deploy(ctx context.Context, step plan.Deploy) (err error) {
 			return err
 		}
 	}
+	if step.Unchecked {
+		memory.Unchecked = cmp.Or(memory.Unchecked, new(store.Content(f.Deployed)))
+	}
+	memory.Sent = store.Sent(f.Remembered(true))
 	if err := r.ledger.Save(ctx); err != nil {
 		return err
 	}
 
-	seen, err := r.cloud.Deploy(ctx, deployer.Deployment{
-		Base: f.Observed, Deployed: f.Deployed, Artifact: r.artifact,
+	deployment := deployer.Deployment{
+		Base: f.Observed, Deployed: f.Deployed, Artifact: r.artifact, Commit: step.Entry.Label(),
 		Code: step.Code, Settings: len(step.Settings) > 0, Force: step.Force, Progress: r.report,
-	})
+	}
+	if step.Record != nil {
+		deployment.Record = ledger.Encode(*step.Record)
+	}
+	seen, err := r.cloud.Deploy(ctx, deployment)
 	if err != nil {
 		return err
 	}
-	f.Observed, f.Readings = seen, plan.Readings{Known: plan.Deployed, Deployed: f.Package}
+	if step.Record != nil && seen.RecordDenied {
+		r.recordRefused(deployer.ErrNoRecord)
+	}
+	f.Observed, f.Gate, f.Memory = seen, plan.Gate{}, memory.Facts()
+	f.Readings = plan.Readings{Known: plan.Deployed | f.Known&plan.Checkout, Deployed: f.Package, Author: f.Author}
+	if memory.Sent = store.Sent(f.Remembered(false)); !step.Unchecked {
+		memory.Unchecked = nil
+	}
+	memory.Log(store.Event{Time: step.Entry.At, Kind: string(step.Entry.Kind), By: step.Entry.By, Commit: step.Entry.Label(), Digest: f.Package.Digest()})
 	memory.Sighted(seen.Code, f.Package)
 	if step.Code && !r.back {
 		memory.Displaced = nil
@@ -90,15 +126,43 @@ func (r *run) deploy(ctx context.Context, step plan.Deploy) (err error) {
 	return nil
 }
 
-func (r *run) publish(ctx context.Context) error {
+// setRecord writes the record. Without the right to, the push goes on.
+func (r *run) setRecord(ctx context.Context, record plan.Record) error {
+	seen, err := r.cloud.(deployer.Recorder).SetRecord(ctx, r.Facts.Observed, ledger.Encode(record))
+	if errors.Is(err, deployer.ErrNoRecord) {
+		r.recordRefused(err)
+		return nil
+	} else if err == nil {
+		r.Facts.Observed = seen
+	}
+	return err
+}
+
+func (r *run) recordRefused(why error) {
+	r.Facts.RecordRefused = true
+	if r.project.unrecordable.Store(r.ledger.Key, true); !r.project.toldRefusal.Swap(true) {
+		r.warn(fmt.Sprintf("going on with no record of this deploy, so other checkouts cannot tell it from a hotfix (%v); "+
+			"grant the rights that `fnwatch doctor --policy` lists, or set `record: never`", why))
+	}
+}
+
+// logMove notes a move that no version or record tells of: a rollback, or one by hand.
+func (r *run) logMove(a deployer.Alias) {
+	event := store.Event{Time: r.Facts.Now, Kind: "alias", By: r.Facts.Spec.By, Alias: a.Name, Version: a.String()}
+	switch r.Goal.(type) {
+	case plan.RollBack:
+		event.Kind = string(plan.RolledBack)
+		r.ledger.Memory.Log(event)
+	case plan.SetAlias:
+		r.ledger.Memory.Log(event)
+	}
+}
+
+func (r *run) publish(ctx context.Context, commit string) error {
 	r.progress("publish")
 	r.ledger.Memory.Owing(&r.Facts)
 	if err := r.ledger.Save(ctx); err != nil {
 		return err
-	}
-	var commit string
-	if plan.ShipsBuild(r.Goal) {
-		commit = gitCommit(ctx, r.project.Config.Dir)
 	}
 	version, err := r.cloud.(deployer.Publisher).Publish(ctx, r.Facts.Observed, r.Facts.Package.Digest(), commit)
 	if err != nil {

@@ -37,11 +37,16 @@ func Result(o reconcile.Outcome) ui.Result {
 	if o.Export != nil {
 		addExport(&r, o.Export)
 	}
+	addGate(&r, f.Gate)
 	switch {
 	case errors.Is(o.Err, context.Canceled):
-		r.Outcome, r.Reason, r.Error = ui.Failed, "", "interrupted; the next push picks up whatever the cloud had begun"
+		r.Outcome, r.Reason, r.Error = ui.Failed, "", "interrupted"+cmp.Or(aftermath(&o), "; the next push picks up whatever the cloud had begun")
 	case o.Err != nil:
-		r.Outcome, r.Reason, r.Error = ui.Failed, "", o.Err.Error()
+		r.Outcome, r.Reason, r.Error = ui.Failed, "", o.Err.Error()+aftermath(&o)
+	case o.Sandboxes != nil:
+		addSandboxes(&r, &o)
+	case o.History != nil:
+		r.Outcome, r.History = ui.Unchanged, history(&o)
 	case o.Goal != nil:
 		addVerdict(&r, &o)
 		addReleases(&r, &o)
@@ -73,8 +78,11 @@ func addReleases(r *ui.Result, o *reconcile.Outcome) {
 	f, releases := &o.Facts, o.Facts.Releases
 	r.Version, r.QualifiedID = f.Observed.Version, f.Observed.QualifiedID
 	if f.Package.Known() {
+		entry, _ := f.Record.Names(f.Deployed)
+		r.Record = deployment(entry)
 		r.Warnings = append(r.Warnings, f.Observed.Warnings...)
-		if _, moved := f.Landed(deployer.Traffic); f.Observed.Share != "" && !moved {
+		movesLater := slices.ContainsFunc(plan.All[plan.Move](o.Plan.Steps), func(m plan.Move) bool { return m.Alias.Name == deployer.Traffic })
+		if _, moved := f.Landed(deployer.Traffic); f.Observed.Share != "" && !moved && !movesLater {
 			r.Warnings = append(r.Warnings, fmt.Sprintf("the new revision %s serves %s of the traffic, which is pinned; `fnwatch alias set %s traffic latest` moves all of it there",
 				f.Observed.Version, f.Observed.Share, r.Function))
 		}
@@ -114,6 +122,9 @@ func addDifferences(r *ui.Result, o *reconcile.Outcome) {
 		return
 	}
 	r.Settings = []ui.Setting{}
+	if o.Mode >= reconcile.Diff {
+		r.Steps = stepsInWords(o)
+	}
 	deploy, _ := plan.Find[plan.Deploy](o.Plan.Steps)
 	for _, d := range deploy.Settings {
 		r.Settings = append(r.Settings, ui.Setting{Key: d.Key, From: d.From, To: d.To})

@@ -43,8 +43,10 @@ func addVerdict(r *ui.Result, o *reconcile.Outcome) {
 
 func changesAnything(step plan.Step, o *reconcile.Outcome) bool {
 	switch step := step.(type) {
-	case plan.Stop, plan.Retry:
+	case plan.Stop, plan.Retry, plan.Announce, plan.Seal, plan.Hold:
 		return false
+	case plan.Check, plan.Watch:
+		return o.Mode != reconcile.Apply
 	case plan.Delete:
 		// The cloud may have refused to let go of every version.
 		return len(step.Tags)+len(step.Versions)+len(step.Archives) > len(o.Deleted.Spared)
@@ -65,7 +67,7 @@ func changes(steps []plan.Step) []ui.Change {
 			note(ui.ChangeSettings, true)
 		case plan.MakeVersion:
 			note(ui.ChangeVersion, true)
-		case plan.Move, plan.Remove:
+		case plan.Move, plan.Remove, plan.Shift:
 			note(ui.ChangeAliases, true)
 		case plan.Delete:
 			note(ui.ChangeAliases, len(step.Tags) > 0)
@@ -96,8 +98,8 @@ func reason(o *reconcile.Outcome, steps []plan.Step) string {
 		return moves(o, plan.All[plan.Move](steps))
 	case len(steps) == 0:
 		return "the cloud holds the same content"
-	case o.Facts.Origin != "":
-		return "back to " + o.Facts.Origin
+	case o.Facts.Fetched != "":
+		return "back to " + o.Facts.Fetched
 	}
 	switch first := steps[0].(type) {
 	case plan.Deploy:
@@ -118,7 +120,9 @@ func reason(o *reconcile.Outcome, steps []plan.Step) string {
 			behind = append(behind, move.Alias.Name)
 		}
 	}
-	if len(behind) == 0 {
+	if len(behind) == 0 && !plan.Has[plan.Move](steps) {
+		return "the deployed code has not passed its checks"
+	} else if len(behind) == 0 {
 		return "the tag is new"
 	}
 	return "not on the newest version: " + strings.Join(behind, ", ")
@@ -148,7 +152,13 @@ func keys(settings []deployer.Difference) (list []string) {
 // moves says what becomes of each alias that the goal was about.
 func moves(o *reconcile.Outcome, moves []plan.Move) string {
 	var told []string
-	for _, name := range o.Plan.Aliases {
+	names := slices.Clone(o.Plan.Aliases)
+	for _, move := range moves {
+		if !slices.Contains(names, move.Alias.Name) {
+			names = append(names, move.Alias.Name)
+		}
+	}
+	for _, name := range names {
 		alias, _ := o.Facts.Releases.Alias(name)
 		text := fmt.Sprintf("%s is already on %s", name, alias)
 		for _, move := range moves {
@@ -166,7 +176,8 @@ func moves(o *reconcile.Outcome, moves []plan.Move) string {
 // theirDeploy says, in brackets, when someone else deployed and what they changed.
 func theirDeploy(o *reconcile.Outcome, stop plan.Stop) string {
 	var facts []string
-	if modified := o.Facts.Observed.Modified; stop.Foreign && o.Facts.Memory.Baseline.Known() && !modified.IsZero() {
+	unexplained := stop.Foreign && o.Facts.Memory.Baseline.Known()
+	if modified := o.Facts.Observed.Modified; (stop.Hotfix || unexplained) && !modified.IsZero() {
 		facts = append(facts, "last modified "+modified.Local().Format(time.DateTime))
 	}
 	if c := o.Theirs; c != nil {
@@ -193,8 +204,10 @@ func inCloudsWords(r ui.Result) ui.Result {
 	if r.Provider == string(builder.GCP) {
 		reword := strings.NewReplacer(deployer.Latest, "latest").Replace
 		r.Reason, r.Error = reword(r.Reason), reword(r.Error)
-		for i, warning := range r.Warnings {
-			r.Warnings[i] = reword(warning)
+		for _, list := range [][]string{r.Warnings, r.Steps} {
+			for i := range list {
+				list[i] = reword(list[i])
+			}
 		}
 	}
 	return r

@@ -21,9 +21,11 @@ type Node struct {
 	// Tag is set only for a tag of the file's own, such as "!Ref".
 	Tag string
 	// Text is a scalar as it was typed, whatever YAML would take it for.
-	Text  string
-	Items []*Node
-	Pairs []Pair
+	Text string
+	// Quoted is set for a scalar that is text whatever it looks like.
+	Quoted bool
+	Items  []*Node
+	Pairs  []Pair
 }
 
 // Pair is one entry of a map. Its key is a scalar.

@@ -146,7 +146,7 @@ func (r *reader) convert(from *yaml.Node) *Node {
 			n.Items = append(n.Items, r.convert(item))
 		}
 	case from.ShortTag() != "!!null":
-		n.Kind, n.Text = Scalar, from.Value
+		n.Kind, n.Text, n.Quoted = Scalar, from.Value, from.Style != 0
 	}
 	if from.Anchor != "" {
 		r.anchors[from] = anchor{n, r.weight - before}

@@ -1,0 +1,80 @@
+// Package git asks the git program about a checkout. Outside a repository, or with no
+// git installed, every answer is the zero value.
+package git
+
+import (
+	"context"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"time"
+)
+
+// Repo is the top of a work tree.
+type Repo string
+
+func (r Repo) run(ctx context.Context, args ...string) (string, bool) {
+	out, err := exec.CommandContext(ctx, "git", append([]string{"-C", string(r), "--no-optional-locks"}, args...)...).Output()
+	return strings.TrimSuffix(string(out), "\n"), err == nil
+}
+
+// Identity returns "Name <email>" as the user has told it to git.
+func (r Repo) Identity(ctx context.Context) string {
+	ident, _ := r.run(ctx, "-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT")
+	return ident[:strings.LastIndexByte(ident, '>')+1] // the time follows
+}
+
+// Tree is the state of a work tree.
+type Tree struct {
+	Commit string
+	Time   time.Time
+	// Edited is set if a tracked file differs from the commit.
+	Edited bool
+	// Untracked are the absolute paths that git neither tracks nor ignores. A folder's
+	// ends in a separator.
+	Untracked []string
+}
+
+// Tree reads HEAD, and how the files differ from it.
+func (r Repo) Tree(ctx context.Context) Tree {
+	head, ok := r.run(ctx, "log", "-1", "--no-show-signature", "--format=%H %ct")
+	if !ok {
+		return Tree{}
+	}
+	commit, stamp, _ := strings.Cut(head, " ")
+	seconds, _ := strconv.ParseInt(stamp, 10, 64)
+	status, ok := r.run(ctx, "status", "--porcelain", "-z", "--no-renames", "--untracked-files=normal")
+	t := Tree{Commit: commit, Time: time.Unix(seconds, 0).UTC(), Edited: !ok}
+	for line := range strings.SplitSeq(status, "\x00") {
+		if path, untracked := strings.CutPrefix(line, "?? "); untracked {
+			t.Untracked = append(t.Untracked, string(r)+string(filepath.Separator)+filepath.FromSlash(path))
+		} else if line != "" {
+			t.Edited = true
+		}
+	}
+	return t
+}
+
+// Builds reports whether commit is base or is built on it. That is unknown if the
+// clone lacks either, or is shallow and may lack the history between them.
+func (r Repo) Builds(ctx context.Context, commit, base string) (builds, known bool) {
+	isAncestor := func(older, newer string) bool {
+		_, is := r.run(ctx, "merge-base", "--is-ancestor", "--end-of-options", older, newer)
+		return is
+	}
+	if isAncestor(base, commit) {
+		return true, true
+	}
+	if !isAncestor(base, base) || !isAncestor(commit, commit) {
+		return false, false
+	}
+	shallow, _ := r.run(ctx, "rev-parse", "--is-shallow-repository")
+	return false, shallow != "true" || isAncestor(commit, base)
+}
+
+// Subject returns the first line of a commit's message.
+func (r Repo) Subject(ctx context.Context, commit string) string {
+	subject, _ := r.run(ctx, "log", "-1", "--no-show-signature", "--format=%s", "--end-of-options", commit, "--")
+	return subject
+}

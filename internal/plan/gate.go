@@ -1,0 +1,206 @@
+package plan
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/fnwatch/fnwatch/deployer"
+)
+
+// fewestErrors is how many errors end a step early. Fewer may be bad luck among the
+// first calls, and wait for the step's end.
+const fewestErrors = 5
+
+// Gate is what this command's checks and canary have found.
+type Gate struct {
+	Checks []Answer
+	Stages []Stage
+}
+
+// Answer is how a version answered a check.
+type Answer struct {
+	Check deployer.Check
+	// Name is the check as the config has it. Version is empty for the function itself.
+	Name, Version string
+	// Failure is how the reply fell short, if it did.
+	Failure    string
+	Status     int
+	Body, Logs string
+	Took       time.Duration
+}
+
+// Stage is how a version did during one step of a canary.
+type Stage struct {
+	Version string
+	Percent float64
+	deployer.Health
+	// Failure is why the canary ends here, if it does.
+	Failure string
+}
+
+// Breach says why a canary must end, if it must. Until the step is over, only what
+// more calls could hardly mend counts.
+func Breach(c deployer.Canary, h deployer.Health, over bool) string {
+	rate := 100 * float64(h.Errors) / float64(max(h.Calls, 1))
+	certain := over || h.Errors >= fewestErrors || c.MaxErrorRate == 0
+	switch {
+	case len(h.Firing) > 0:
+		return "the alarm " + h.Firing[0] + " went off"
+	case rate > c.MaxErrorRate && certain:
+		return fmt.Sprintf("%d of its %d calls failed (%.3g%%), and max_error_rate is %g%%", h.Errors, h.Calls, rate, c.MaxErrorRate)
+	case over && h.Calls < c.MinCalls:
+		return fmt.Sprintf("it saw %d calls, and min_calls is %d", h.Calls, c.MinCalls)
+	}
+	return ""
+}
+
+func gated(r deployer.Release) bool { return len(r.Checks) > 0 || r.Canary != nil }
+
+// holdsBack reports whether new code can be kept from callers until it has passed.
+func (d *decision) holdsBack(r deployer.Release) bool {
+	if d.Can.Publish {
+		return len(r.Aliases) > 0
+	}
+	_, hasTraffic := d.Releases.Alias(deployer.Traffic)
+	return hasTraffic
+}
+
+// hold pins each alias that would follow a deploy by itself, and returns their names.
+func (d *decision) hold() (names []string) {
+	for _, a := range d.Releases.Aliases {
+		if version := d.serving(a.Routes[0]); !d.Can.Publish && version != "" && followsLatest(a) {
+			_, history := d.Alias(a.Name)
+			move := d.Releases.Point(a, history, version)
+			move.Alias = marks{held: true, heldAfter: d.Releases.Newest()}.on(move.Alias)
+			d.add(Hold{move})
+			names = append(names, a.Name)
+		}
+	}
+	return names
+}
+
+func followsLatest(a deployer.Alias) bool {
+	return len(a.Routes) == 1 && a.Routes[0].Version == deployer.Latest
+}
+
+// check plans the checks of a version, or fails if it has failed one.
+func (d *decision) check(r deployer.Release, version string) error {
+	answered := false
+	for _, a := range d.Gate.Checks {
+		if a.Version != version && a.Version != "" {
+			continue
+		}
+		if answered = true; a.Failure != "" {
+			return fmt.Errorf("the check %s failed: %s", a.Name, a.Failure)
+		}
+	}
+	if len(r.Checks) > 0 && !answered && !Has[Check](d.plan.Steps) {
+		d.add(Check{Version: version, Checks: r.Checks})
+	}
+	return nil
+}
+
+// canary plans the steps that are left, for those of the aliases named that can be
+// split, or fails if the version has failed one.
+func (d *decision) canary(c *deployer.Canary, names []string, version string) error {
+	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !d.splits(name, version) })
+	if c == nil || len(names) == 0 {
+		return nil
+	}
+	// A canary that was cut off resumes at the step that it had reached.
+	reached := 100.0
+	for _, name := range names {
+		m := d.marks[name]
+		if m.canary != version && slices.ContainsFunc(All[Watch](d.Begun), func(w Watch) bool { return w.Version == version }) {
+			return fmt.Errorf("someone moved %s during the canary, so it stays as they left it", name)
+		} else if m.canary != version {
+			m.percent = 0
+		}
+		reached = min(reached, m.percent)
+	}
+	for _, percent := range c.Steps {
+		if i := slices.IndexFunc(d.Gate.Stages, func(s Stage) bool { return s.Version == version && s.Percent == percent }); i >= 0 {
+			if stage := d.Gate.Stages[i]; stage.Failure != "" {
+				return fmt.Errorf("version %s failed its canary at %g%%: %s", version, percent, stage.Failure)
+			} else if stage.Calls == 0 {
+				d.warn("the canary saw no calls at %g%%, which says nothing of the new version's health; min_calls demands some", percent)
+			}
+		} else if percent >= reached {
+			for _, name := range names {
+				d.shift(name, version, percent)
+			}
+			d.add(Watch{Aliases: names, Version: version, Percent: percent, Canary: *c})
+		}
+	}
+	return nil
+}
+
+// splits reports whether an alias can share its traffic between its target and version.
+func (d *decision) splits(name, version string) bool {
+	alias, exists := d.Releases.Alias(name)
+	switch {
+	case !exists || alias.Routes[0].Version == version:
+		return false
+	case d.Can.Publish:
+		return alias.Routes[0].Version != deployer.Latest
+	}
+	return d.isMainURL(name)
+}
+
+// shift sends percent of an alias's traffic to version. It leaves the alias's history
+// alone, so a push that follows a canary which was sent back tries it again.
+func (d *decision) shift(name, version string, percent float64) {
+	alias, _ := d.Releases.Alias(name)
+	m := d.marks[name]
+	if m.canary == version && m.percent == percent {
+		return
+	}
+	if m.canary, m.percent = version, percent; percent == 0 {
+		m.canary = ""
+	}
+	d.add(Shift{Alias: m.on(split(d.noted(alias, false), version, percent)), Version: version, Percent: percent})
+}
+
+// Aftermath returns the goal that tidies up after a failure, or nil if there is none.
+func Aftermath(f *Facts) Goal {
+	failed := slices.ContainsFunc(f.Gate.Checks, func(a Answer) bool { return a.Failure != "" })
+	if previous := f.Memory.Unchecked; failed && previous != nil && previous.Known() && *previous != f.Package {
+		return PutBack{*previous}
+	}
+	for _, step := range slices.Backward(f.Begun) {
+		switch step := step.(type) {
+		case Shift:
+			return SendBack{step.Version}
+		case Watch:
+			return SendBack{step.Version}
+		case Check:
+			// The canary of an earlier command, which was cut off, may still be running.
+			if failed && f.Spec.Release.Canary != nil {
+				return SendBack{step.Version}
+			}
+		}
+	}
+	return nil
+}
+
+func (g SendBack) decide(d *decision) error {
+	if d.Observed.Exists && !d.lacks(Releases, d.Spec.Release.Aliases...) {
+		for _, a := range d.Releases.Aliases {
+			if m := d.marks[a.Name]; m.canary != "" && m.canary == g.Version {
+				d.shift(a.Name, g.Version, 0)
+			}
+		}
+	}
+	return nil
+}
+
+func (g PutBack) decide(d *decision) error {
+	return d.goBack(shipment{back: true, undo: true}, func() (Fetch, error) {
+		return Fetch{
+			Sources: []Source{{Saved: g.Package}}, Origin: "the previous package",
+			IfGone: errors.New("this checkout has no copy of it; `fnwatch rollback` may find one"),
+		}, nil
+	})
+}

@@ -1,0 +1,203 @@
+package plan
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/deployer"
+)
+
+const (
+	// digestLength is how much of a digest a record has room for.
+	digestLength = 16
+	maxTakenOut  = 3
+)
+
+// Record is what fnwatch keeps on the function itself, for every checkout to read.
+// Other tools leave it in place when they replace the code, so it speaks only for a
+// package that it names.
+type Record struct {
+	// Last is the last deploy known to have ended. Next is one that has been
+	// announced since, and may have landed.
+	Last, Next Entry
+	// TakenOut are the digests that rollbacks have displaced since the last push.
+	TakenOut []string
+	Sent     Sent
+}
+
+// Entry describes one deploy. The zero value is none.
+type Entry struct {
+	// Code and Layer are the starts of the package's digests.
+	Code, Layer string
+	Kind        Kind
+	At          time.Time
+	Origin
+}
+
+// Kind is why a deploy was made.
+type Kind string
+
+// The kinds, as records and JSON spell them.
+const (
+	Pushed     Kind = "push"
+	Saved      Kind = "save"
+	RolledBack Kind = "rollback"
+)
+
+// Origin says whose code a package is.
+type Origin struct {
+	By string
+	// Commit is empty outside git. Dirty is set if files differed from it.
+	Commit     string
+	CommitTime time.Time
+	Dirty      bool
+}
+
+// Label is the commit, as a version notes it.
+func (o Origin) Label() string {
+	if o.Commit != "" && o.Dirty {
+		return o.Commit + "-dirty"
+	}
+	return o.Commit
+}
+
+// Author describes the checkout that a command runs in.
+type Author struct {
+	// Origin is that of the wanted package, which for a promotion is not HEAD.
+	Origin
+	InGit, InCI bool
+}
+
+func clip(digest string) string { return digest[:min(len(digest), digestLength)] }
+
+func (e Entry) naming(c deployer.Content) Entry {
+	e.Code, e.Layer = clip(c.Code), clip(c.Layer)
+	return e
+}
+
+// Exists reports whether there is a record at all.
+func (r Record) Exists() bool { return r.Last.Code != "" || r.Next.Code != "" }
+
+// Names returns the entry that accounts for a package. A deploy changes the layer
+// and the code one after the other, so each may be either entry's.
+func (r Record) Names(c deployer.Content) (Entry, bool) {
+	code, layer := clip(c.Code), clip(c.Layer)
+	switch announced := r.Next.Code != ""; {
+	case !c.Known():
+	case r.Last.Code == code && r.Last.Layer == layer:
+		return r.Last, true
+	case r.Next.Code == code && (r.Next.Layer == layer || r.Last.Layer == layer):
+		return r.Next, true
+	case announced && r.Last.Code == code && r.Next.Layer == layer:
+		return r.Last, true
+	}
+	return Entry{}, false
+}
+
+// takesOut reports whether a rollback has displaced the package with that digest.
+func (r Record) takesOut(digest string) bool {
+	return digest != "" && slices.ContainsFunc(r.TakenOut, func(start string) bool { return strings.HasPrefix(digest, start) })
+}
+
+// keepsRecord reports whether a deploy should leave a record.
+func (f *Facts) keepsRecord() bool {
+	switch {
+	case f.Spec.Record == deployer.RecordNever, f.RecordRefused:
+		return false
+	case f.Spec.Record == deployer.RecordAlways, f.Target.Cloud == builder.GCP:
+		return true
+	}
+	// Terraform would plan to remove the tags of a function that it owns.
+	return !f.Observed.Exists || f.Record.Exists()
+}
+
+// entry describes the deploy of the wanted package.
+func (d *decision) entry(s shipment) Entry {
+	e := Entry{Kind: Pushed, At: d.Now, Origin: d.Author.Origin}
+	e.By = d.Spec.By
+	switch {
+	case s.undo:
+		first, _ := Find[Deploy](d.Begun)
+		e = first.Replaces
+	case s.back:
+		e.Kind, e.Origin = RolledBack, Origin{By: d.Spec.By}
+	case s.saved:
+		e.Kind = Saved
+	}
+	return e.naming(d.Package)
+}
+
+// takenOut is what the record should list once the wanted package has been deployed.
+func (d *decision) takenOut(s shipment, newCode bool) []string {
+	switch {
+	case !newCode, s.undo:
+		return d.Record.TakenOut
+	case !s.back:
+		return nil
+	}
+	list := slices.DeleteFunc(append(slices.Clone(d.Record.TakenOut), clip(d.Deployed.Digest())), func(start string) bool {
+		return strings.HasPrefix(d.Package.Digest(), start) // which an unknown package's empty digest is too
+	})
+	return list[max(0, len(list)-maxTakenOut):]
+}
+
+// recordDeploy gives a deploy its record. Where that cannot be part of the same write,
+// it is announced first and sealed afterwards, so that no moment looks like a hotfix.
+func (d *decision) recordDeploy(s shipment, deploy *Deploy) {
+	if !d.keepsRecord() {
+		return
+	}
+	r := d.Record
+	r.TakenOut = d.takenOut(s, deploy.NewCode)
+	if !d.Can.Record || deploy.Create {
+		r.Last, r.Next, r.Sent = deploy.Entry, Entry{}, d.sentBy(s, r.Sent, d.intact(r.Sent), sameWrite)
+		if needsStamp := d.Can.Record && len(r.Sent.Secrets) > 0; needsStamp {
+			r.Sent.Pending = true
+		}
+		deploy.Record = &r
+		return
+	}
+	// A save that follows one's own is not announced, as that would delay its response.
+	// Readers know this: see [decision.vouched].
+	ownSave := s.saved && r.Last.Kind == Saved && r.Last.By == d.Spec.By && r.Next.Code == ""
+	if Has[Announce](d.Done) || (ownSave && len(deploy.Settings) == 0) {
+		return
+	}
+	// With no record, whatever is there now must not look like a hotfix if the deploy fails.
+	if present, named := r.Names(d.Deployed); named || !r.Exists() {
+		r.Last = present.naming(d.Deployed)
+	}
+	r.Next, r.Sent = deploy.Entry, d.sending(r.Sent)
+	d.add(Announce{r})
+}
+
+// seal completes the record of a deploy that has landed.
+func (d *decision) seal(s shipment) {
+	deploys := All[Deploy](d.Begun)
+	if len(deploys) == 0 || !d.Can.Record || !d.keepsRecord() || Has[Seal](d.Done) || !d.Holds() {
+		return
+	}
+	last := deploys[len(deploys)-1]
+	r := Record{Last: last.Entry, TakenOut: d.Record.TakenOut, Sent: d.sentBy(s, d.Record.Sent, last.WasIntact, d.Stamp())}
+	switch complete := d.Record.Next.Code == "" && d.Record.Last.At.Unix() == r.Last.At.Unix() && d.Record.Last.Code == r.Last.Code; {
+	case complete && d.Record.Sent.equal(r.Sent):
+	case s.saved:
+		d.plan.Later = SealSave{last.Entry}
+	default:
+		d.add(Seal{r})
+	}
+}
+
+func (g SealSave) decide(d *decision) error {
+	if !d.Observed.Exists || d.lacks(Deployed) {
+		return nil
+	}
+	stillOurs := g.Entry.naming(d.Deployed) == g.Entry && (d.Spec.CodeOnly || len(d.Observed.Differences) == 0)
+	if stillOurs && d.keepsRecord() && !Has[Seal](d.Done) && !d.lacks(Checkout) {
+		g.Entry.Origin = d.Author.Origin
+		d.add(Seal{Record{Last: g.Entry, Sent: d.sentBy(shipment{}, d.Record.Sent, false, d.Stamp())}})
+	}
+	return nil
+}
