@@ -4,6 +4,24 @@ package e2e_test
 
 import "testing"
 
+func TestNodeLoadsALocalLayerByNameAndByItsPlaceInLambda(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil, files{
+		"fnwatch.yaml": `
+layers: {typed: {src: typed, build: node}, packages: {src: packages, prefix: nodejs}}
+defaults: {src: api, runtime: nodejs22.x, timeout: 60, layers: [typed, packages]}
+functions: {old: {handler: old.handler}, new: {handler: new.handler}}`,
+		"typed/index.ts":                     "export const one: number = 1",
+		"packages/node_modules/two/index.js": "module.exports = 2",
+		"api/old.js":                         `exports.handler = async () => require("/opt/nodejs/index").one + require("two")`,
+		"api/new.mjs":                        `import { one } from "/opt/nodejs/index.js"; import two from "two"; export const handler = async () => one + two`,
+	})
+	lacks(t, p.run(0, "push", "--local").String(), "warning")
+	for _, function := range []string{"old", "new"} {
+		equal(t, function, decoded[int](t, p.run(0, "invoke", function, "--local").stdout), 3)
+	}
+}
+
 func TestOnMotoASharedLayerIsPublishedOnceAndAttached(t *testing.T) {
 	m := newMoto(t)
 	p := m.project(api("layers: {shared: {src: shared, prefix: nodejs}}\n" + m.config() + "    layers: [shared]\n"))

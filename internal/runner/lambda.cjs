@@ -1,9 +1,25 @@
-// Lambda's Node.js runtime. It follows shim.cjs.
+// Lambda's Node.js runtime. It follows shim.cjs, and is given the folder of the layers, or "".
 const http = load("node:http");
 const { Writable } = load("node:stream");
 const { finished } = load("node:stream/promises");
 const { pathToFileURL } = load("node:url");
 const { format } = load("node:util");
+
+// Code often loads a layer's module by its place in Lambda, as in require("/opt/nodejs/db").
+const [layers] = process.argv.splice(1);
+if (layers) {
+  // The function's own folders may really be under /opt.
+  const place = (request, to, own) =>
+    request.startsWith("/opt/") && !own.some((dir) => request.startsWith(dir)) ? to + request.slice("/opt".length) : request;
+  const own = [task, layers];
+  const resolve = Module._resolveFilename;
+  Module._resolveFilename = function (request, ...rest) {
+    return resolve.call(this, place(request, layers, own), ...rest);
+  };
+  const hook = `export const resolve = (request, context, next) =>
+    next((${place})(request, ...${JSON.stringify([pathToFileURL(layers), own])}), context);`;
+  Module.register?.("data:text/javascript," + encodeURIComponent(hook));
+}
 
 const isModule = (file) => {
   if (!file.endsWith(".js")) return file.endsWith(".mjs");

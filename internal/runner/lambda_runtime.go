@@ -64,7 +64,7 @@ func (in *instance) launchRuntime(ctx context.Context) error {
 		searched := []string{p.layer("nodejs/node" + major + "/node_modules"), p.layer("nodejs/node_modules")}
 		cmd := p.lambdaCommand()
 		cmd.Env["NODE_PATH"] = pathList(slices.Concat(searched, []string{cmd.Env["NODE_PATH"]})...)
-		cmd.Path, cmd.Args, cmd.Shim = node.Path, slices.Concat(node.Flags, []string{"-e", nodeScript(lambdaNode)}), true
+		cmd.Path, cmd.Args, cmd.Shim = node.Path, slices.Concat(node.Flags, []string{"-e", nodeScript(lambdaNode), p.layer("")}), true
 		return in.launch(cmd, env, p.lambdaPackages(searched))
 	}
 	if version, ok := strings.CutPrefix(p.spec.Runtime, "python"); ok {
