@@ -8,9 +8,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/calls"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/event"
-	"github.com/fnwatch/fnwatch/internal/local"
 	"github.com/fnwatch/fnwatch/internal/report"
 	"github.com/fnwatch/fnwatch/ui"
 )
@@ -76,7 +76,7 @@ func (a *app) send(ctx context.Context, p project, fn config.Function, call depl
 		return fmt.Errorf("%s: %w", fn.Key, err)
 	}
 	if opts.isHTTP() {
-		reply.Response = local.HTTPResponse(fn, reply.Response)
+		reply.Response = calls.HTTPResponse(fn, reply.Response)
 	}
 	if a.local && opts.alias == "" && p.Outdated(ctx, fn) {
 		p.out.Notify(fn.Key, ui.Warning, "the source is newer than the code that ran; run `fnwatch push %s --local` first, or keep `fnwatch dev --local` running", fn.Key)

@@ -8,9 +8,9 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/calls"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/event"
-	"github.com/fnwatch/fnwatch/internal/local"
 )
 
 // eventFlags say what invoke sends.
@@ -39,13 +39,13 @@ func (f eventFlags) call(fn config.Function) (deployer.Call, error) {
 	case err != nil:
 		return deployer.Call{}, err
 	case f.isHTTP() && len(data) == 0:
-		return local.HTTPCall(fn, cmp.Or(f.request, "GET /"), nil)
+		return calls.HTTP(fn, cmp.Or(f.request, "GET /"), nil)
 	case f.isHTTP():
-		return local.HTTPCall(fn, cmp.Or(f.request, "POST /"), data)
+		return calls.HTTP(fn, cmp.Or(f.request, "POST /"), data)
 	case len(data) == 0:
 		data = []byte("{}")
 	}
-	return local.EventCall(fn, f.kind, data)
+	return calls.Event(fn, f.kind, data)
 }
 
 // read gives parse what --data leads to, and a name for it.

@@ -11,10 +11,10 @@ import (
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/builds"
+	"github.com/fnwatch/fnwatch/internal/calls"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/editor"
 	events "github.com/fnwatch/fnwatch/internal/event"
-	"github.com/fnwatch/fnwatch/internal/local"
 	"github.com/fnwatch/fnwatch/internal/logs"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/internal/report"
@@ -90,7 +90,7 @@ func (a Actions) Call(ctx context.Context, c ui.Call) error {
 		return err
 	}
 	if c.Kind == events.HTTP {
-		reply.Response = local.HTTPResponse(now.fn, reply.Response)
+		reply.Response = calls.HTTPResponse(now.fn, reply.Response)
 	}
 	a.dev.out.Emit(ui.Event{Response: new(report.Response(reply))})
 	return nil
@@ -101,9 +101,9 @@ func callOf(a assignment, c ui.Call) (deployer.Call, error) {
 	file := a.fn.Invoke
 	switch {
 	case c.Kind == events.HTTP:
-		return local.HTTPCall(a.fn, "GET /", nil)
+		return calls.HTTP(a.fn, "GET /", nil)
 	case c.Kind != "":
-		return local.EventCall(a.fn, c.Kind, []byte("{}"))
+		return calls.Event(a.fn, c.Kind, []byte("{}"))
 	case c.File != "":
 		file = filepath.Join(a.project.Config.Dir, c.File)
 	}

@@ -12,8 +12,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/calls"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/event"
 	"github.com/fnwatch/fnwatch/internal/plan"
@@ -65,21 +65,7 @@ func callFor(fn config.Function, c deployer.Check) (deployer.Call, error) {
 		payload, err := event.ReadFile(c.Event)
 		return deployer.Call{Payload: payload}, err
 	}
-	request, err := event.ParseRequest(c.Method+" "+c.Path, nil)
-	switch {
-	case err != nil:
-		return deployer.Call{}, err
-	case fn.Cloud == builder.GCP:
-		return deployer.Call{Method: c.Method, Path: c.Path, Header: request.Header}, nil
-	}
-	return deployer.Call{Payload: request.Gateway(format(fn), fn.Local.Routes)}, nil
-}
-
-func format(fn config.Function) event.Format {
-	if fn.Local.PayloadV1 {
-		return event.V1
-	}
-	return event.V2
+	return calls.HTTP(fn, c.Method+" "+c.Path, nil)
 }
 
 // judge compares a response with what c expects. A Lambda function's reply to an event
@@ -92,7 +78,7 @@ func judge(c deployer.Check, r deployer.Response, fn config.Function) plan.Answe
 		return a
 	}
 	if r.Status == 0 {
-		switch reply, err := event.ReadReply(format(fn), r.Body); {
+		switch reply, err := event.ReadReply(calls.Format(fn), r.Body); {
 		case c.Event == "" && err != nil:
 			a.Status, a.Failure = reply.Status, err.Error()
 			return a

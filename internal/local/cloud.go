@@ -14,6 +14,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/calls"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/emulator"
 	"github.com/fnwatch/fnwatch/internal/runner"
@@ -164,7 +165,7 @@ func (c *Cloud) Load(ctx context.Context, provider deployer.Provider, fn config.
 // and goes to the newest code. Otherwise requests go to what was last released.
 func Served(ctx context.Context, provider deployer.Provider, fn config.Function, ready func(context.Context) error) serve.Function {
 	var known atomic.Pointer[emulator.Target]
-	return serve.Function{Key: fn.Key, Routes: fn.Local.Routes, Format: Format(fn), Await: func(request context.Context) (emulator.Target, error) {
+	return serve.Function{Key: fn.Key, Routes: fn.Local.Routes, Format: calls.Format(fn), Await: func(request context.Context) (emulator.Target, error) {
 		if ready != nil {
 			if err := ready(request); err != nil {
 				return emulator.Target{}, err

@@ -1,4 +1,5 @@
-package local
+// Package calls words a request or an event for a function's own cloud, and reads its reply.
+package calls
 
 import (
 	"cmp"
@@ -19,8 +20,8 @@ func Format(fn config.Function) event.Format {
 	return event.V2
 }
 
-// HTTPCall returns the call that brings fn a request such as "POST /orders?x=1", in any cloud.
-func HTTPCall(fn config.Function, line string, body []byte) (deployer.Call, error) {
+// HTTP returns the call that brings fn a request such as "POST /orders?x=1", in any cloud.
+func HTTP(fn config.Function, line string, body []byte) (deployer.Call, error) {
 	request, err := event.ParseRequest(line, body)
 	switch {
 	case err != nil:
@@ -31,7 +32,7 @@ func HTTPCall(fn config.Function, line string, body []byte) (deployer.Call, erro
 	return deployer.Call{Payload: request.Gateway(Format(fn), fn.Local.Routes)}, nil
 }
 
-// HTTPResponse returns what the caller of an [HTTPCall] would get. A status from 400 is a failure.
+// HTTPResponse returns what the caller of an [HTTP] would get. A status from 400 is a failure.
 func HTTPResponse(fn config.Function, r deployer.Response) deployer.Response {
 	if fn.Cloud == builder.GCP {
 		return r
@@ -51,9 +52,9 @@ func HTTPResponse(fn config.Function, r deployer.Response) deployer.Response {
 	return r
 }
 
-// EventCall returns the call that brings fn data in an event of one of [event.Kinds] other than
+// Event returns the call that brings fn data in an event of one of [event.Kinds] other than
 // http, in any cloud.
-func EventCall(fn config.Function, kind string, data []byte) (deployer.Call, error) {
+func Event(fn config.Function, kind string, data []byte) (deployer.Call, error) {
 	wrap := event.ForLambda
 	if fn.Cloud == builder.GCP {
 		wrap = event.ForGoogle
