@@ -142,19 +142,6 @@ func (c change) sets(fields ...field) bool {
 	return slices.ContainsFunc(fields, func(f field) bool { return slices.Contains(c.fields, f) })
 }
 
-// operation is one look at a write that Google has accepted.
-type operation struct {
-	name  string
-	done  bool
-	stage string
-	// version is what a deploy that worked has made, if Google says.
-	version  string
-	buildLog string
-	// code is a gRPC code, and zero unless the write failed.
-	code    int64
-	message string
-}
-
 // parseTime reads a timestamp that is only shown or sorted by, so a missing one
 // is no error.
 func parseTime(text string) time.Time {

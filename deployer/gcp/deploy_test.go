@@ -298,3 +298,13 @@ func TestTheSourceOfAFailedAttemptIsNotTakenForTheDeployedOne(t *testing.T) {
 		t.Errorf("error = %v, want ErrNoDownload", err)
 	}
 }
+
+func TestAServiceOfAnotherFunctionIsNotTakenOver(t *testing.T) {
+	c, other := newCloud(t), spec(2)
+	other.Name = "Thumbs"
+	c.push(other, c.code("one"))
+	f, err := c.provider.Open(t.Context(), spec(onRun))
+	c.must(err)
+	_, err = f.Observe(t.Context())
+	c.wantError(err, "belongs to another function")
+}

@@ -90,13 +90,15 @@ var searchOrder = map[int][]int{1: {1, 2, onRun}, 2: {2, onRun}, onRun: {onRun, 
 
 // find asks each API for the function, starting with the one that should have it.
 func (f *function) find(ctx context.Context) (*state, error) {
-	var denied error
+	var denied, taken error
 	for i, generation := range searchOrder[f.generation()] {
 		s, err := f.api(generation).get(ctx)
 		switch {
 		case err == nil:
 			return s, nil
 		case hasStatus(err, http.StatusNotFound):
+		case errors.Is(err, errManaged): // it may also have been created between two of these reads
+			taken = deployer.Errorf(deployer.ErrChanged, "the Cloud Run service %s belongs to another function; give this one another name", shortName(f.service()))
 		case errors.Is(err, errNoFunction):
 			return nil, err
 		case !hasStatus(err, http.StatusForbidden):
@@ -105,7 +107,7 @@ func (f *function) find(ctx context.Context) (*state, error) {
 			denied = fmt.Errorf("cannot read %s: %w", f.target.Name, err)
 		}
 	}
-	return &state{generation: cmp.Or(f.spec.Settings.GCP.Generation, 2)}, denied
+	return &state{generation: cmp.Or(f.spec.Settings.GCP.Generation, 2)}, cmp.Or(denied, taken)
 }
 
 // read gets the function, and remembers it for the calls that follow.

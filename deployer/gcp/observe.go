@@ -115,11 +115,20 @@ func (f *function) warnings(s *state) (warnings []string) {
 		"the function is generation %s, not %s; a deploy cannot change that", generationName(s.generation), generationName(want.Generation))
 	warn(s.generation == 1 && want.Concurrency != nil, "concurrency is ignored: generation 1 has no such setting")
 	warn(s.generation == 1 && want.CPU != nil, "cpu is ignored: generation 1 has no such setting")
-	account := *orZero(want.ServiceAccount)
-	warn(!s.exists && s.generation != 1 && account != "" && !f.newTrigger().isHTTP(),
-		"the trigger runs as %s, which needs roles/run.invoker on the function, and roles/eventarc.eventReceiver for any event but a topic's", account)
+	if !s.exists {
+		warnings = append(warnings, f.creationWarnings(s)...)
+	}
 	if s.healthy() && s.run != nil && movePending(s.run) {
 		warn(true, "Cloud Run did not carry out the last move of traffic: %s", redact.Text(orZero(s.run.TerminalCondition).Message, f.secrets()))
 	}
 	return warnings
+}
+
+// creationWarnings names the rights that a new trigger needs and fnwatch does not grant.
+func (f *function) creationWarnings(s *state) []string {
+	account := *orZero(f.spec.Settings.GCP.ServiceAccount)
+	if s.generation == 1 || account == "" || f.newTrigger().isHTTP() {
+		return nil
+	}
+	return []string{"the trigger runs as " + account + ", which needs roles/run.invoker on the function, and roles/eventarc.eventReceiver for any event but a topic's"}
 }

@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/http"
 	"strings"
 
 	"google.golang.org/api/run/v2"
@@ -19,7 +18,10 @@ const (
 	clientName = "fnwatch"
 )
 
-var errNoFunction = errors.New("a Cloud Run service that is not a function")
+var (
+	errNoFunction = errors.New("a Cloud Run service that is not a function")
+	errManaged    = errors.New("the service belongs to the Functions API")
+)
 
 // cloudRun speaks to a function that is only a Cloud Run service. Writing the
 // service builds nothing, so a deploy first has Cloud Build make an image.
@@ -31,7 +33,7 @@ func (g cloudRun) get(ctx context.Context) (*state, error) {
 		return nil, err
 	}
 	if managedByFunctions(service) {
-		return nil, &httpError{http.StatusNotFound, "the service belongs to the Functions API"}
+		return nil, errManaged
 	}
 	return g.read(ctx, service)
 }

@@ -39,7 +39,7 @@ func (g cloudRun) prepare(ctx context.Context, base *state, d deployer.Deploymen
 	}
 	config := g.buildConfig(base, c.settings)
 	if config.BaseImage == "" {
-		return nil, fmt.Errorf(`Cloud Run does not say which runtime %s has; add "runtime:" to fnwatch.yaml`, g.target.Name) //nolint:staticcheck // Cloud Run is a name.
+		return nil, fmt.Errorf(`the service %s does not say which runtime it has; add "runtime:" to fnwatch.yaml`, g.target.Name)
 	}
 	if err := g.needBucket(ctx); err != nil {
 		return nil, err

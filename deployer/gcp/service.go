@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -49,7 +50,7 @@ func (f *function) getRevision(ctx context.Context, id string) (*runRevision, er
 	case hasStatus(err, http.StatusNotFound):
 		return nil, deployer.Errorf(deployer.ErrChanged, "the revision %s has been deleted", id)
 	case hasStatus(err, http.StatusForbidden):
-		return nil, fmt.Errorf("cannot read the revision %s: %s", id, err.Error())
+		return nil, errors.New("cannot read the revision " + id + ": " + err.Error())
 	case err != nil:
 		return nil, fmt.Errorf("cannot read the revision %s: %w", id, err)
 	}
