@@ -137,3 +137,31 @@ func TestNoLayerIsPublishedForAFunctionThatAnotherToolOwns(t *testing.T) {
 	c.wrote("UpdateFunctionCode")
 	equal(t, "local", p.outcomes(0, "push", "owned", "--local"), []string{"owned created", "shared created"})
 }
+
+func TestATeamIsProtectedFromAnOldOrRolledBackLayer(t *testing.T) {
+	c, first := team(t, lambdaConfig)
+	first.write("fnwatch.yaml", "layers: {shared: {src: shared}}\n"+lambdaConfig+"    layers: [shared]\n")
+	save := func(content string) {
+		first.write(sharedFile, content)
+		first.commit("A")
+	}
+	save("1")
+	first.run(0, "push")
+	oldJob := first.runner()
+	save("2")
+	first.runner().run(0, "push")
+	oldJob.run(4, "push")
+	first.run(0, "push")
+	equal(t, "layers", c.layers("api"), []string{"shared:2"})
+
+	first.run(0, "rollback", "shared")
+	first.runner().run(4, "push")
+	equal(t, "layers", c.layers("api"), []string{"shared:1"})
+	save("fixed")
+	first.run(0, "push")
+	equal(t, "layers", c.layers("api"), []string{"shared:3"})
+
+	first.write(sharedFile, "an experiment")
+	first.run(0, "push", "--sandbox", "ada")
+	equal(t, "layers", append(c.layers("api"), c.layers("api-sbx-ada")...), []string{"shared:3", "shared:4"})
+}

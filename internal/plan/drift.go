@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -128,7 +129,13 @@ func (d *decision) judgeSettings(steps deployer.Steps) string {
 	if onlySettings := len(steps.Settings) > 0 && !steps.NewCode; !onlySettings || !named || theirs.Commit == "" || d.AsLastSeen() {
 		return ""
 	}
-	if d.lacks(Checkout) || d.Author.Commit == "" || d.lacks(Lineage) || d.Kinship != Ahead {
+	if d.lacks(Checkout) {
+		return ""
+	}
+	if ownSave := theirs.Kind == Saved && theirs.By == d.Author.By; !ownSave && slices.ContainsFunc(steps.Settings, changesLayers) {
+		return d.judgeCode(shipment{}).stop // a layer is code
+	}
+	if d.Author.Commit == "" || d.lacks(Lineage) || d.Kinship != Ahead {
 		return ""
 	}
 	return d.judgeCommit(theirs).stop

@@ -14,8 +14,10 @@ type Attach struct{ Layers deployer.Difference }
 
 func (Attach) step() {}
 
+func changesLayers(diff deployer.Difference) bool { return diff.Key == "layers" }
+
 func (Follow) decide(d *decision) error {
-	i := slices.IndexFunc(d.Observed.Differences, func(diff deployer.Difference) bool { return diff.Key == "layers" })
+	i := slices.IndexFunc(d.Observed.Differences, changesLayers)
 	if i >= 0 && len(d.Done) == 0 {
 		d.add(Attach{d.Observed.Differences[i]})
 	}
