@@ -162,7 +162,7 @@ func (s *Steps) planRelease(want Want, state State, memory Memory) error {
 			// Already there, or gets there by itself.
 		case coming || state.NewVersion || history.cutOff(current, want.Content.Digest()):
 			s.Move = append(s.Move, name)
-			if len(alias.Routes) > 1 && s.Drift == "" {
+			if r.hasCanary(alias) && s.Drift == "" {
 				s.Drift = fmt.Sprintf("%s has a canary (%s), which moving it would end", name, alias)
 			}
 			if left, ok := history.turnedFrom(r, alias); ok && left.Digest == want.Content.Digest() && s.Drift == "" {

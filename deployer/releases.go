@@ -58,6 +58,15 @@ func (r Releases) Resolve(name string) (string, error) {
 	return "", fmt.Errorf("there is no version or alias %q; `fnwatch status` lists them", name)
 }
 
+// hasCanary reports whether a splits its traffic. The route that Lambda leaves to a
+// version that failed to warm carries none, and nobody chose it.
+func (r Releases) hasCanary(a Alias) bool {
+	return slices.ContainsFunc(a.Routes[1:], func(route Route) bool {
+		v, _ := r.Version(route.Version)
+		return route.Percent > 0 || !v.Failed
+	})
+}
+
 // routesOnlyTo reports whether all of a's traffic goes to version.
 func (a Alias) routesOnlyTo(version string) bool {
 	return len(a.Routes) == 1 && a.Routes[0].Version == version

@@ -22,6 +22,7 @@ type verb string
 const (
 	pushing     verb = "push"
 	forcing     verb = "push --force"
+	tagging     verb = "push --tag"
 	rollingBack verb = "rollback"
 	looking     verb = "status"
 	developing  verb = "dev"
@@ -82,6 +83,8 @@ func (m *model) command(v verb) (result ui.Result) {
 	run := m.begin(v)
 	goal, mode := plan.Goal(plan.Push{Force: v == forcing}), reconcile.Apply
 	switch v {
+	case tagging:
+		goal = plan.Push{Tag: locked(&m.mu, &m.tag)}
 	case rollingBack:
 		goal = plan.RollBack{}
 	case looking:
@@ -98,6 +101,14 @@ func (m *model) command(v verb) (result ui.Result) {
 func (m *model) rollBack()  { m.betweenRuns(func() { m.command(rollingBack) }) }
 func (m *model) status()    { m.betweenRuns(func() { m.command(looking) }) }
 func (m *model) forcePush() { m.betweenRuns(func() { m.command(forcing) }) }
+
+// pushTag draws on few names, so that one is often taken already.
+func (m *model) pushTag() {
+	if m.publish {
+		m.with(func() { m.tag = pick(m.choices, "tag-a", "tag-b") })
+		m.betweenRuns(func() { m.command(tagging) })
+	}
+}
 
 // deliver pushes, or waits for dev to.
 func (m *model) deliver() {

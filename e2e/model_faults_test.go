@@ -28,6 +28,7 @@ const (
 	faulted     mishap = "500"
 	faultedLate mishap = "500 after the write"
 	replyLost   mishap = "reply dropped"
+	tooSlow     mishap = "upload outlasts its signature"
 	failedLate  mishap = "update fails late"
 	interrupted mishap = "Ctrl-C"
 	overtaken   mishap = "foreign deploy just before"
@@ -87,6 +88,9 @@ func (m *model) drawMishap(made call) mishap {
 	if made.updates() && made.name != "lambda:CreateFunction" {
 		options = append(options, failedLate, failedLate, failedLate)
 	}
+	if m.platform == onLambda && made.sendsCode() {
+		options = append(options, tooSlow) // after which zips go through the bucket
+	}
 	if drawn := pick(dice, options...); dice.Float64() < rate && (drawn != interrupted || m.running.verb != developing) {
 		return drawn
 	}
@@ -122,6 +126,9 @@ func (m *model) serve(run *incarnation, w http.ResponseWriter, r *http.Request) 
 		return
 	case faulted:
 		m.refuse(w, http.StatusInternalServerError, "ServiceException", "Internal error")
+		return
+	case tooSlow:
+		m.refuse(w, http.StatusForbidden, "InvalidSignatureException", "Signature expired")
 		return
 	case overtaken:
 		m.deployForeign()
@@ -162,9 +169,9 @@ func (m *model) refuse(w http.ResponseWriter, status int, lambdaCode, message st
 	fmt.Fprintf(w, `{"error": {"code": %d, "message": %q}}`, status, message)
 }
 
-// alters tells a write to the function or its releases from a mere upload.
+// alters tells a write to the function or its releases from one to a bucket.
 func (c call) alters() bool {
-	return c.write && c.name != "cloudfunctions.functions.sourceCodeSet" && c.name != "storage.objects.create"
+	return c.write && c.name != "cloudfunctions.functions.sourceCodeSet" && !strings.HasPrefix(c.name, "storage.") && !strings.HasPrefix(c.name, "s3:")
 }
 
 // updates reports whether c sets the function's code or settings.

@@ -35,6 +35,10 @@ type oracle struct {
 	newest  string
 	shunned []string
 
+	// tag is the one that `push --tag` asks for, and tagged what each was made for.
+	tag    string
+	tagged map[string]shipment
+
 	remembered remembered
 	running    running
 }
@@ -122,6 +126,7 @@ func (m *model) judgeWrite(made call, reply []byte, doom string) {
 	m.note("    %s leaves %v, versions %v, aliases %v", made.name, after.serving, after.versions, after.aliases)
 
 	m.judgeSurvival(before, after)
+	m.judgeTags(before, after)
 	if before.aliases["live"] != after.aliases["live"] {
 		m.judgeMove(after.aliases["live"])
 	}
@@ -169,6 +174,30 @@ func (m *model) judgeSurvival(before, after sighting) {
 			m.broken("the alias %s dangles: there is no working version %s", name, version)
 		}
 	}
+}
+
+func (m *model) judgeTags(before, after sighting) {
+	for name, version := range after.aliases {
+		switch was, existed := before.aliases[name]; {
+		case !strings.HasPrefix(name, "tag-"):
+		case existed && was != version:
+			m.broken("the tag %s moved from version %s to %s", name, was, version)
+		case !existed && (m.running.verb != tagging || name != m.tag):
+			m.broken("the tag %s was made unasked", name)
+		case !existed:
+			m.counts.add("tags made")
+			m.tagged[name] = m.wanted()
+			if version != after.current && !m.running.overtaken {
+				m.broken("the tag %s names version %s, and the function is in %q", name, version, after.current)
+			}
+		}
+	}
+}
+
+// tagTaken reports whether the tag that is being asked for names other content.
+func (m *model) tagTaken() bool {
+	content, taken := m.tagged[m.tag]
+	return m.running.verb == tagging && taken && content != m.wanted()
 }
 
 func (m *model) judgeMove(to string) {
@@ -230,7 +259,7 @@ func (m *model) judgeResult(r ui.Result) {
 	switch r.Outcome {
 	case ui.Failed:
 		// A rollback may have nothing to go back to, and dev may meet a file half saved.
-		if !run.troubled && run.verb != rollingBack && run.verb != developing {
+		if !run.troubled && !m.tagTaken() && run.verb != rollingBack && run.verb != developing {
 			m.broken("failed, though the cloud behaved: %s", r.Error)
 		}
 	case ui.Drifted:
@@ -267,6 +296,8 @@ func (m *model) judgeSuccess(r ui.Result) {
 		if left := run.before.serving.shipment; left != m.seen.serving.shipment {
 			m.remembered.displaced = left
 		}
+	case run.verb == tagging && m.tagged[m.tag] != m.wanted():
+		m.broken("%s, but the tag %s names %v", r.Outcome, m.tag, m.tagged[m.tag])
 	case !m.holdsTree():
 		m.broken("%s, but the cloud holds %v", r.Outcome, m.seen.serving)
 	case !m.released() && !m.mayLag():

@@ -35,6 +35,7 @@ var modelSteps = []struct {
 	{"rollback", 3, (*model).rollBack},
 	{"status", 1, (*model).status},
 	{"forced push", 1, (*model).forcePush},
+	{"tag", 1, (*model).pushTag},
 	{"restart", 1, (*model).restart},
 	{"store deletion", 1, (*model).loseStore},
 	{"foreign deploy", 1, func(m *model) { m.with(m.deployForeign) }},
@@ -130,7 +131,7 @@ func (m *model) reconfigure() {
 	switch key := m.choices.IntN(3); {
 	case key == 0:
 		next.timeout = 30 - next.timeout
-	case key == 1 && m.platform == onLambda:
+	case key == 1 && m.platform == onLambda && !m.recipe:
 		next.layer = !next.layer
 	default:
 		next.mode = pick(m.choices, "a", "b", "c")
@@ -150,6 +151,12 @@ func (m *model) config(d declared) string {
 	text := m.platform.config() + fmt.Sprintf("    timeout: %d\n    env: {MODE: %s}\n", d.timeout, d.mode)
 	if d.layer {
 		text += "    dependency_layer: true\n"
+	}
+	if m.bucket {
+		text += "    bucket: sources\n"
+	}
+	if m.recipe {
+		text += "    inputs: [api]\n    build: {command: mkdir ../built && cp -R . ../built, output: ../built}\n"
 	}
 	if m.publish {
 		text += "    release:\n      publish: true\n      on_save: true\n"
@@ -207,7 +214,8 @@ func (m *model) deployForeign() {
 	if strange {
 		code["hotfix.js"] = owner
 	}
-	env := maps.Clone(m.seen.env)
+	env := map[string]string{}
+	maps.Copy(env, m.seen.env)
 	env["OWNER"] = owner
 	m.witness.deploy(code, env, func() { m.clock = m.clock.Add(m.latency) })
 	m.foreignDeployed(m.foresee(), strange)

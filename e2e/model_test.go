@@ -52,6 +52,8 @@ type model struct {
 	publish  bool
 	alias    bool // releases move the alias live
 	keep     bool
+	bucket   bool // Google's zips go to a bucket of the config's
+	recipe   bool // a command builds the package
 
 	// Only the test's goroutine uses these.
 	choices  *rand.Rand
@@ -79,8 +81,10 @@ func newModel(t *testing.T, seed uint64, counts *tally) *model {
 	m.publish = m.platform != onGen1 && choices.IntN(3) > 0
 	m.alias, m.keep = m.publish && choices.IntN(4) > 0, m.publish && choices.IntN(3) == 0
 	m.declared = declared{timeout: 10, mode: "a", layer: m.platform == onLambda && choices.IntN(2) == 0}
+	m.bucket, m.recipe = m.platform != onLambda && choices.IntN(3) == 0, !m.declared.layer && choices.IntN(5) == 0
 	m.weather = weather{dice: rand.New(rand.NewPCG(seed, 2)), rate: pick(choices, 0, 0.05, 0.1, 0.2)}
 	m.latency = pick[time.Duration](choices, 1, 1, 1, 2, 3) * callTime
+	m.tagged = map[string]shipment{}
 	m.startCloud()
 
 	m.checkout, m.tree = newProject(t, nil, nil), files{}

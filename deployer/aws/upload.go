@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"os"
-	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
@@ -129,7 +128,7 @@ type meteredClient struct {
 
 func (c meteredClient) Do(req *http.Request) (*http.Response, error) {
 	if req.Body != nil && req.ContentLength > 0 {
-		req.Body = &meteredBody{ReadCloser: req.Body, client: c, length: req.ContentLength, reported: time.Now()}
+		req.Body = &meteredBody{ReadCloser: req.Body, client: c, length: req.ContentLength}
 	}
 	return c.HTTPClient.Do(req)
 }
@@ -138,15 +137,11 @@ type meteredBody struct {
 	io.ReadCloser
 	client       meteredClient
 	length, sent int64
-	reported     time.Time
 }
 
 func (b *meteredBody) Read(p []byte) (int, error) {
-	const interval = 100 * time.Millisecond
 	n, err := b.ReadCloser.Read(p)
-	b.sent += int64(n)
-	if n > 0 && time.Since(b.reported) >= interval {
-		b.reported = time.Now()
+	if b.sent += int64(n); n > 0 {
 		b.client.progress(deployer.Progress{Stage: "upload", Done: b.sent * b.client.size / b.length, Total: b.client.size})
 	}
 	return n, err

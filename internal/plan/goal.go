@@ -66,6 +66,19 @@ func ShipsBuild(goal Goal) bool {
 	return false
 }
 
+// OverwritesAnything reports whether goal ships its package whatever is deployed.
+func OverwritesAnything(goal Goal) bool {
+	switch g := goal.(type) {
+	case Push:
+		return g.Force
+	case Save:
+		return g.Force
+	case Promote:
+		return g.Force
+	}
+	return false
+}
+
 // GoesBack reports whether goal deploys an earlier package.
 func GoesBack(goal Goal, spec deployer.Spec) bool {
 	switch g := goal.(type) {

@@ -20,6 +20,8 @@ type packages struct {
 	h         *Handle
 	downloads map[deployer.Code]*builder.Archive
 	temps     []string
+	// unanswered counts the downloads whose host did not answer.
+	unanswered int
 }
 
 func (p *packages) close() {
@@ -136,12 +138,24 @@ func (p *packages) receive(code deployer.Code, fetch func(io.Writer) error) (*bu
 	}
 	p.temps = append(p.temps, file.Name())
 	if err := errors.Join(fetch(file), file.Close()); err != nil {
-		return nil, err
+		return nil, p.giveUp(err)
 	}
 	if p.downloads[code], err = builder.Open(file.Name(), p.h.Function.Build); err != nil {
 		return nil, deployer.Errorf(deployer.ErrNoDownload, "%v", err)
 	}
 	return p.downloads[code], nil
+}
+
+// giveUp lets a forced push do without downloads once their host has stayed silent
+// through the retries, since a network may block that host for good.
+func (p *packages) giveUp(err error) error {
+	if !errors.Is(err, deployer.ErrUnreachable) || !plan.OverwritesAnything(p.h.Goal) {
+		return err
+	}
+	if p.unanswered++; p.unanswered < maxFaults {
+		return err
+	}
+	return deployer.Errorf(deployer.ErrNoDownload, "%v", err)
 }
 
 // saveForRestore keeps someone else's package before it is overwritten. It prefers

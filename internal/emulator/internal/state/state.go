@@ -40,8 +40,9 @@ type Store struct {
 	dir    string
 	secret string
 
-	mu   sync.Mutex // the file lock does not exclude this process's own goroutines
-	lock *flock.Flock
+	mu     sync.Mutex // the file lock does not exclude this process's own goroutines
+	lock   *flock.Flock
+	parsed parsed // guarded by mu
 
 	unwritten unwritten
 }
@@ -52,7 +53,7 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, lock: flock.New(filepath.Join(dir, "lock"), flock.SetPermissions(fileMode))}
+	s := &Store{dir: dir, parsed: parsed{}, lock: flock.New(filepath.Join(dir, "lock"), flock.SetPermissions(fileMode))}
 	if err := os.MkdirAll(s.path("tmp"), dirMode); err != nil {
 		return nil, err
 	}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 )
@@ -38,11 +39,17 @@ func (t Table[T]) Get(tx *Tx, key string) (*T, error) {
 	if doc == nil {
 		return nil, err
 	}
-	value := new(T)
-	if err := json.Unmarshal(doc.Value, value); err != nil {
-		return nil, tx.store.damaged(tx.store.path(t.file(key)), err)
+	decoded, ok := doc.decoded.(*T)
+	if !ok {
+		decoded = new(T)
+		if err := json.Unmarshal(doc.Value, decoded); err != nil {
+			return nil, tx.store.damaged(tx.store.path(t.file(key)), err)
+		}
+		doc.decoded = decoded
 	}
-	return value, nil
+	value := *decoded
+	unshare(reflect.ValueOf(&value).Elem())
+	return &value, nil
 }
 
 // Put creates or replaces a document.
@@ -140,6 +147,8 @@ type document struct {
 	Key   string          `json:"key"`
 	Blobs []string        `json:"blobs,omitempty"` // sorted
 	Value json.RawMessage `json:"value"`
+
+	decoded any // a pointer to Value in its table's type, once it has been read
 }
 
 func (d *document) blobs() []string {
@@ -154,10 +163,14 @@ func (s *Store) readDocument(file string) (*document, error) {
 	if err != nil {
 		return nil, ignoreMissing(err)
 	}
+	if doc := s.parsed.get(file, data); doc != nil {
+		return doc, nil
+	}
 	doc := new(document)
 	if err := json.Unmarshal(data, doc); err != nil {
 		return nil, s.damaged(s.path(file), err)
 	}
+	s.parsed.put(file, data, doc)
 	return doc, nil
 }
 
@@ -169,5 +182,6 @@ func (s *Store) writeDocument(file string, doc *document) error {
 	if err != nil {
 		return err
 	}
+	s.parsed.put(file, data, doc)
 	return s.replace(s.path(file), data)
 }
