@@ -25,6 +25,9 @@ config, this folder's. The config's functions are also served over HTTP, at loca
   . ./local.env && aws lambda list-functions`,
 		Args: cobra.NoArgs,
 		RunE: a.actionWithoutEnv(func(ctx context.Context, _ []string) error {
+			if a.latency < 0 {
+				return usagef("--latency cannot be negative; give a duration such as 5s")
+			}
 			// The cloud needs only the config's place, so a broken one does not stand in its way.
 			path, err := a.findConfig()
 			if err != nil {
@@ -59,6 +62,7 @@ config, this folder's. The config's functions are also served over HTTP, at loca
 		}),
 	}
 	command.Flags().StringVar(&addr, "listen", "", "the loopback `address` of the cloud's API (default: a free port of 127.0.0.1)")
+	command.Flags().DurationVar(&a.latency, "latency", 0, "how long each creation or update stays in progress, as a `duration` such as 5s")
 	return command
 }
 

@@ -21,7 +21,7 @@ const firstInspectPort = 9229
 // startLocalCloud serves the local cloud of the project in dir, with its API at addr or on a free port.
 func (a *app) startLocalCloud(dir, addr string, out *report.Stream) (*local.Cloud, error) {
 	return local.Start(local.Options{
-		StateDir: reconcile.StateDir(dir), Addr: addr, Lasting: a.serves, Inspect: a.inspected,
+		StateDir: reconcile.StateDir(dir), Addr: addr, Lasting: a.serves, Inspect: a.inspected, Latency: a.latency,
 		Warn: func(function, message string) { out.Notify(function, ui.Warning, "%s", message) },
 	})
 }

@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"slices"
 	"syscall"
+	"time"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
@@ -35,7 +36,9 @@ type app struct {
 	// buildsOnly is set for the one command that loads the config and reaches no cloud.
 	buildsOnly bool
 	// serves is set by a command that serves the local address, and inspected has its debuggers' ports.
-	serves    bool
+	serves bool
+	// latency is how long the local cloud takes over each creation or update.
+	latency   time.Duration
 	inspected map[string]int
 	printer   *ui.Printer
 }

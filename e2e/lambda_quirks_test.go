@@ -1,11 +1,13 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 
 	"github.com/fnwatch/fnwatch/ui"
@@ -73,4 +75,59 @@ func TestAVersionWithReplicasIsSparedAndThePushSucceeds(t *testing.T) {
 		p.run(0, "push")
 	}
 	equal(t, "versions", c.versions("api"), []string{"1", "3"})
+}
+
+func TestAPolicyTooLongForIAMIsPrintedInParts(t *testing.T) {
+	t.Parallel()
+	var config strings.Builder
+	config.WriteString("functions:\n")
+	for i := range 20 {
+		fmt.Fprintf(&config, "  shop-orders-worker-%d: {src: api, role: %q}\n", i, fmt.Sprint(role, i))
+	}
+	p := newProject(t, nil, api(config.String()))
+	grants := func(text string) map[string]bool {
+		var policy struct{ Statement []statement }
+		check(t, json.Unmarshal([]byte(text), &policy))
+		granted := map[string]bool{}
+		for _, s := range policy.Statement {
+			for _, resource := range s.Resource {
+				granted[fmt.Sprint(s.Action, resource)] = true
+			}
+		}
+		return granted
+	}
+	whole := p.run(0, "doctor", "--policy")
+	contains(t, whole.stderr, "--part 1 to --part 2")
+	missing := grants(whole.stdout)
+	for _, part := range []string{"1", "2"} {
+		text := p.run(0, "doctor", "--policy", "--part", part).stdout
+		if size := len(strings.Join(strings.Fields(text), "")); size > 6144 {
+			t.Errorf("part %s has %d characters", part, size)
+		}
+		for grant := range grants(text) {
+			delete(missing, grant)
+		}
+	}
+	equal(t, "grants in no part", missing, nil)
+	p.run(2, "doctor", "--policy", "--part", "3")
+}
+
+func TestTheEmulatorsLatencyKeepsACreationPending(t *testing.T) {
+	t.Parallel()
+	p := newProject(t, nil, nil)
+	p.run(2, "emulator", "--latency", "-1s")
+	server := p.command(t.Context(), "emulator", "--json", "--latency", "1h")
+	stdout, err := server.StdoutPipe()
+	check(t, err)
+	check(t, server.Start())
+	t.Cleanup(func() { _ = server.Wait() }) // the test's context kills it
+	var doc struct{ Env map[string]string }
+	check(t, json.NewDecoder(stdout).Decode(&doc))
+
+	c := &cloud{t: t, lambda: lambda.New(lambda.Options{
+		Region: "us-east-1", BaseEndpoint: new(doc.Env["AWS_ENDPOINT_URL"]),
+		Credentials: credentials.NewStaticCredentialsProvider(doc.Env["AWS_ACCESS_KEY_ID"], "test", ""),
+	})}
+	c.create("api", source("A"))
+	equal(t, "state", c.function("api").Configuration.State, "Pending")
 }

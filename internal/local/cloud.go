@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
+	"time"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
@@ -34,6 +35,8 @@ type Options struct {
 	Inspect map[string]int
 	// Warn is told how a function's run here differs from one in the cloud.
 	Warn func(function, message string)
+	// Latency is how long each creation or update stays in progress.
+	Latency time.Duration
 }
 
 // Cloud is the local cloud, with what the config gives each function.
@@ -53,7 +56,7 @@ func Start(opts Options) (c *Cloud, err error) {
 	c = &Cloud{opts: opts}
 	c.config.Store(&config.Config{})
 	c.runner = runner.New(runner.Options{Dir: treesDir(opts.StateDir), Project: opts.StateDir, Spares: opts.Lasting, Local: c.local, Warn: c.warn})
-	if c.Server, err = emulator.Start(emulator.Options{Dir: filepath.Join(opts.StateDir, "local"), Addr: opts.Addr, Runner: c.runner}); err != nil {
+	if c.Server, err = emulator.Start(emulator.Options{Dir: filepath.Join(opts.StateDir, "local"), Addr: opts.Addr, Runner: c.runner, Latency: opts.Latency}); err != nil {
 		return nil, err
 	}
 	return c, nil
