@@ -38,7 +38,7 @@ test-cloud: ## Test against a real AWS account or Google project, after asking (
 	go run ./internal/cloudtest/run $(ARGS)
 
 soak: ## Run the model and crash tests at length
-	go test $(TEST_FLAGS) ./e2e -run 'TestModel|TestCrash' -timeout 0 -schedules 10000 -crashes 200
+	go test $(TEST_FLAGS) ./e2e -run 'TestModel|TestCrash' -timeout 0 -schedules 10000 -teams 10000 -crashes 500
 
 lint: ## Run golangci-lint, and go vet for Linux, macOS and Windows
 	@$(INSTALL_PEERS) golangci-lint

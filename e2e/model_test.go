@@ -104,7 +104,7 @@ func (m *model) play() {
 	defer func() {
 		m.stopDev()
 		if m.t.Failed() {
-			m.t.Logf("to repeat: go test ./e2e -run TestModel -schedules 1 -seed %d\n%v, with this config at the end:\n%s\n%s",
+			m.t.Logf("to repeat: go test ./e2e -run 'TestModel$' -schedules 1 -seed %d\n%v, with this config at the end:\n%s\n%s",
 				m.seed, m.platform, m.config(m.declared), strings.Join(locked(&m.mu, &m.log), "\n"))
 		}
 	}()

@@ -151,5 +151,5 @@ func (s *state) recordedAt() int {
 // untouched reports whether no deploy has worked since the one that wrote the record.
 func (s *state) untouched() bool {
 	recorded := s.recordedAt()
-	return recorded != 0 && (recorded == s.number || recorded == s.attempts || s.keptFailedDeploy())
+	return recorded != 0 && (recorded == s.number || recorded == s.attempts || s.keptFailedDeploy() || s.neverWorked())
 }
