@@ -36,6 +36,7 @@ var groups = []group{
 	{"functions", (*bench).manyFunctions},
 	{"files", (*bench).manyFiles},
 	{"bundlers", (*bench).bundlerMemory},
+	{"check", (*bench).staticCheck},
 	{"idle", (*bench).idleLoad},
 	{"saves", (*bench).manySaves},
 	{"floor", (*bench).floor},

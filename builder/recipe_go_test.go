@@ -238,6 +238,28 @@ func TestGoogleGetsVendoredGoAsItIs(t *testing.T) {
 	r.holds(r.buildAsGoogle(artifact, false), "vendored")
 }
 
+func TestAFunctionBelowItsModulesRootGetsItsVendoredModules(t *testing.T) {
+	t.Setenv("GOPROXY", "off")
+	const framework = "github.com/GoogleCloudPlatform/functions-framework-go"
+	r := newRepo(t, texts{
+		"go.mod":             "module example.com/shop\n\ngo 1.24\n\nrequire corp.example/private v1.0.0\n",
+		"fns/hi/fn.go":       "package fn\n\nimport \"example.com/shop/internal/word\"\n\nfunc Handle() { println(word.Word) }\n",
+		"internal/word/w.go": "package word\n\nimport \"corp.example/private\"\n\nconst Word = private.Word\n",
+		"vendor/modules.txt": "# corp.example/private v1.0.0\n## explicit; go 1.24\ncorp.example/private\n",
+
+		"vendor/corp.example/private/p.go": "package private\n\nconst Word = \"vendored\"\n",
+	})
+	spec := r.spec("fns/hi", builder.Go{}, goGoogle)
+	artifact := r.build(spec)
+	r.warns(artifact)
+	r.holds(r.buildAsGoogle(artifact, true), "vendored")
+
+	r.save("vendor/"+framework+"/funcframework/f.go", "package funcframework\n")
+	artifact = r.build(spec)
+	r.holds(r.text(artifact, "vendor/example.com/shop/internal/word/w.go"), "private.Word")
+	r.holds(r.buildAsGoogle(artifact, false), "vendored")
+}
+
 func TestGoogleCannotImportAProgram(t *testing.T) {
 	t.Parallel()
 	r := goMonorepo(t)

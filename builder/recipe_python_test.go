@@ -75,10 +75,10 @@ func TestMistakesInPythonDependenciesSayHowToFixThem(t *testing.T) {
 		"requirements.txt:2: base.txt does not exist": {"requirements.txt": "six\n-r base.txt"},
 		"requirements.txt:1: lib does not exist":      {"requirements.txt": "./lib"},
 		"pyproject.toml:2:":                           {"pyproject.toml": "[project]\nname = "},
-		"poetry export":                               {"pyproject.toml": "[tool.poetry.dependencies]\nsix = '1'"},
+		"run: poetry lock":                            {"pyproject.toml": "[tool.poetry.dependencies]\nsix = '1'"},
 		"run: uv lock":                                {"pyproject.toml": "[tool.uv.sources]\nlib = {path = '../lib'}"},
 		"has dynamic dependencies":                    {"pyproject.toml": "[project]\ndynamic = ['dependencies']"},
-		"pipenv requirements":                         {"Pipfile": ""},
+		"run: pipenv lock":                            {"Pipfile": ""},
 	} {
 		r := newRepo(t, files)
 		r.fails(r.spec(".", builder.Python{}, pythonLambda), want)

@@ -15,7 +15,7 @@ have() { command -v "$1" >/dev/null; }
 # Everyday tools come from the system, so that the tests meet the ones people have.
 system() {
   local tool missing=()
-  for tool in git node npm tmux unzip zip; do
+  for tool in git node npm pipenv tmux unzip zip; do
     have "$tool" || missing+=("${tool/node/nodejs}")
   done
   python3 -m pip --version >/dev/null 2>&1 || missing+=(python3-pip)
@@ -117,7 +117,7 @@ apidiff() {
   GOBIN=$PEERS/bin go install "golang.org/x/exp/cmd/apidiff@$x_exp"
 }
 
-(($#)) || set -- system aws gcloud terraform uv functions-framework sample-projects npm-tree golangci-lint
+(($#)) || set -- system aws gcloud terraform uv poetry functions-framework sample-projects npm-tree golangci-lint
 mkdir -p "$PEERS"
 PEERS=$(cd "$PEERS" && pwd)
 for peer; do
@@ -130,6 +130,7 @@ for peer; do
   gcloud) conda gcloud google-cloud-sdk ;;
   terraform) conda terraform terraform terraform-provider-{aws,archive,external} ;;
   uv) conda uv uv ;;
+  poetry) conda poetry poetry poetry-plugin-export ;;
   functions-framework) functions_framework ;;
   dev-servers) dev_servers ;;
   sample-projects) sample_projects ;;

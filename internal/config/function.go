@@ -148,6 +148,9 @@ func (e *entry) buildSpec(c *Config) builder.Spec {
 		Recipe:          e.Build.resolve(e.Src.from(c.Dir)),
 		DependencyLayer: e.DependencyLayer,
 	}
+	if e.Build.kind() == nodeRecipe && e.cloud == builder.AWS {
+		spec.Platform.Wrapped = e.wrappedHandler()
+	}
 	for _, source := range slices.Sorted(maps.Keys(e.Include)) {
 		// A null place withdraws what the defaults include.
 		if place := e.Include[source]; place != "" {
@@ -158,6 +161,15 @@ func (e *entry) buildSpec(c *Config) builder.Spec {
 		spec.Inputs = append(spec.Inputs, input.from(c.Dir))
 	}
 	return spec
+}
+
+// wrappedHandler returns the handler that the function's variables name for a tracer, or "".
+func (e *entry) wrappedHandler() string {
+	env := map[string]string{}
+	for name, value := range e.Env {
+		env[name] = valueOf(value)
+	}
+	return builder.WrappedHandler(env)
 }
 
 // kind returns the recipe's type, stated or implied, or "" if it has none.

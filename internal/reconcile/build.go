@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/builds"
 	"github.com/fnwatch/fnwatch/internal/config"
 )
@@ -31,6 +32,12 @@ func (p *Project) Build(ctx context.Context, fns []config.Function, opts BuildOp
 	return p.Each(fns, func(h *Handle) (err error) {
 		e := &Export{BuildOptions: opts}
 		if e.Artifact, err = h.Build(ctx, batch); err != nil {
+			return err
+		}
+		target := targetOf(h.Function, deployer.Observed{})
+		target.Offline = true
+		warnings, err := p.inspect(ctx, h.Function, e.Artifact, target)
+		if h.warn(warnings...); err != nil {
 			return err
 		}
 		if h.Export = e; opts.Verify {

@@ -89,9 +89,10 @@ func (r *run) losses(ctx context.Context) ([]string, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	spec := r.Function.Build
-	spec.Platform = platform(r.Function, r.Facts.Observed)
-	return builder.Losses(present, r.artifact, spec, r.Facts.Observed.Runtime, spec.Platform.Handler), nil
+	spec, target := r.Function.Build, targetOf(r.Function, r.Facts.Observed)
+	spec.Platform = target.Platform
+	return append(builder.Losses(present, r.artifact, spec, r.Facts.Observed.Runtime, spec.Platform.Handler),
+		builder.NamedLosses(present, r.artifact, spec.Platform.Runtime, target.Env)...), nil
 }
 
 func (r *run) fit(ctx context.Context) plan.Fitness {
@@ -103,6 +104,11 @@ func (r *run) fit(ctx context.Context) plan.Fitness {
 		p.Handler = "" // as with a monitoring wrapper, it is probably a layer's
 	}
 	warnings, err := builder.Check(ctx, r.artifact, spec, p)
+	if err == nil && r.uploadsNewCode() {
+		var more []string
+		more, err = r.project.inspect(ctx, r.Function, r.artifact, targetOf(r.Function, r.Facts.Observed))
+		warnings = append(warnings, more...)
+	}
 	return plan.Fitness{Architecture: p.Architecture, Warnings: warnings, Err: err, Checks: gate.Validate(r.Function)}
 }
 

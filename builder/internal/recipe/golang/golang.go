@@ -34,7 +34,7 @@ type Recipe struct {
 // change what it writes. Its version is an input that Run finds.
 func (r *Recipe) Plan() recipe.Plan {
 	path, _ := exec.LookPath("go") // Run reports a missing go
-	settings := tool.Environ("GOFLAGS=", "GOEXPERIMENT=", "GOFIPS140=", "GOTOOLCHAIN=", "GOROOT=", "GOWORK=", "GOENV=")
+	settings := tool.Environ("GOFLAGS=", "GOEXPERIMENT=", "GOFIPS140=", "GOTOOLCHAIN=", "GOROOT=", "GOWORK=", "GOENV=", "GOPRIVATE=", "GONOPROXY=")
 	return recipe.Plan{Salt: recipe.Salt(append(settings, recipe.Real(path))...)}
 }
 

@@ -1,7 +1,6 @@
 package golang
 
 import (
-	"cmp"
 	"errors"
 	"go/version"
 	"io/fs"
@@ -13,7 +12,6 @@ import (
 	"strings"
 
 	"golang.org/x/mod/modfile"
-	"golang.org/x/mod/module"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 )
@@ -43,8 +41,7 @@ func (b *build) writeModules(p *program, home *localModule, needed map[*localMod
 		}
 		errs = append(errs, b.write(path.Join(place, "go.mod"), file), root.AddReplace(local.path, "", "./"+place, ""))
 		if !slices.ContainsFunc(root.Require, func(r *modfile.Require) bool { return r.Mod.Path == local.path }) {
-			_, major, _ := module.SplitPathVersion(local.path)
-			root.AddNewRequire(local.path, cmp.Or(module.PathMajorPrefix(major), "v0")+".0.0", false)
+			root.AddNewRequire(local.path, anyVersion(local.path), false)
 		}
 		if file.Go != nil && (root.Go == nil || version.Compare("go"+root.Go.Version, "go"+file.Go.Version) < 0) {
 			errs = append(errs, root.AddGoStmt(file.Go.Version))

@@ -57,33 +57,43 @@ func (b *build) source(ctx context.Context) (recipe.Result, error) {
 	}
 	vendor := filepath.Join(home.dir, "vendor")
 	vendored := !p.modules.workspace && recipe.Exists(filepath.Join(vendor, "modules.txt"))
-	if vendored && rel != "" {
+	if vendored && rel != "" && !b.inputs.Probe(filepath.Join(vendor, framework)) {
 		vendored = false
-		result.Warnings = append(result.Warnings,
-			b.Show(vendor)+" does not ship, as the function is not at its module's root; Google downloads the dependencies")
+		if downloaded := b.localizePrivate(p, home); len(downloaded) > 0 {
+			result.Warnings = append(result.Warnings, fmt.Sprintf(
+				"%s lacks the Functions Framework, so Google downloads %s; vendor its funcframework package, or name private modules in GOPRIVATE",
+				b.Show(vendor), recipe.Several(downloaded)))
+		}
 	}
 
+	var vendoredHome []string // the packages of the function's module that lie outside its folder
 	needed := map[*localModule]bool{home: true}
 	for _, imported := range p.local {
 		owner, rel := p.modules.owner(imported.ImportPath)
-		if owner == nil || vendored && owner != home {
+		if inVendor := vendored && owner != home; owner == nil || inVendor {
 			continue
 		}
 		needed[owner] = true
 		place := path.Join(localDir, owner.path, rel)
 		if below, ok := strings.CutPrefix(imported.ImportPath+"/", p.root.ImportPath+"/"); ok && owner == home {
 			place = below
+		} else if vendored {
+			place, vendoredHome = path.Join("vendor", imported.ImportPath), append(vendoredHome, imported.ImportPath)
 		}
 		for _, name := range imported.files() {
 			ship(filepath.Join(imported.Dir, name), path.Join(place, name))
 		}
 	}
 
-	if vendored { // it holds the replacements already, and go.mod must match it
+	switch {
+	case !vendored:
+		err = b.writeModules(p, home, needed)
+	case rel == "": // vendor holds the replacements already, and go.mod must match it
 		ship(vendor, "vendor")
 		err = b.write("go.mod", home.file)
-	} else {
-		err = b.writeModules(p, home, needed)
+	default:
+		ship(vendor, "vendor")
+		err = b.vendorHome(p, home, vendoredHome)
 	}
 	result.Outputs = append(result.Outputs, recipe.Output{From: b.out, To: "."})
 	return result, errors.Join(err, b.writeSums(p.modules.sums))

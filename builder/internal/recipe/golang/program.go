@@ -21,6 +21,8 @@ type program struct {
 	local   []pkg
 	modules *modules
 	usesCgo bool
+	// private holds the patterns of the modules that no public proxy serves.
+	private string
 }
 
 // pkg is a package as go list prints it.
@@ -41,7 +43,7 @@ func (p pkg) files() []string {
 }
 
 // environment is what go env prints.
-type environment struct{ GOROOT, GOMODCACHE, GOENV, GOMOD, GOWORK string }
+type environment struct{ GOROOT, GOMODCACHE, GOENV, GOMOD, GOWORK, GONOPROXY string }
 
 // load lists the program and records its inputs. It accepts code that does not
 // compile, so that the edit which mends it is seen.
@@ -52,7 +54,7 @@ func (b *build) load(ctx context.Context) (*program, error) {
 	b.inputs.Nearest(b.Src, ".go-version", ".tool-versions", "mise.toml", ".mise.toml")
 
 	var env environment
-	out, err := b.goTool.Run(ctx, "env", "-json", "GOROOT", "GOMODCACHE", "GOENV", "GOMOD", "GOWORK")
+	out, err := b.goTool.Run(ctx, "env", "-json", "GOROOT", "GOMODCACHE", "GOENV", "GOMOD", "GOWORK", "GONOPROXY")
 	if err == nil {
 		err = json.Unmarshal(out, &env)
 	}
@@ -64,7 +66,7 @@ func (b *build) load(ctx context.Context) (*program, error) {
 		b.inputs.Probe(env.GOENV)
 	}
 
-	p := &program{}
+	p := &program{private: env.GONOPROXY}
 	if p.modules, err = loadModules(env, b.inputs); err != nil {
 		return nil, err
 	}

@@ -22,20 +22,12 @@ type installer struct {
 	python string
 }
 
-func findUV(neededFor string) (installer, error) {
-	path, err := exec.LookPath("uv")
-	if err != nil {
-		return installer{}, fmt.Errorf("%s needs uv, which is not on PATH; %s", neededFor, installUV)
-	}
-	return installer{Program: tool.Program{Path: path}, name: "uv"}, nil
-}
-
 var pipsPython = regexp.MustCompile(`\(python (\d+\.\d+)\)`)
 
 // findInstaller returns uv, or else pip: the function's own Python's if it can.
 func findInstaller(ctx context.Context, version string) (installer, error) {
-	if uv, err := findUV(""); err == nil {
-		return uv, nil
+	if uv, err := uvManager.find(""); err == nil {
+		return installer{Program: uv, name: "uv"}, nil
 	}
 	for _, name := range []string{"python" + version, "python3", "python", "pip3", "pip"} {
 		path, err := exec.LookPath(name)
@@ -59,12 +51,12 @@ func findInstaller(ctx context.Context, version string) (installer, error) {
 	return installer{}, errors.New("neither uv nor pip is on PATH; " + installUV + ", or Python with pip")
 }
 
+var versionNumber = regexp.MustCompile(`\d+(\.\w+)+`)
+
 // describe returns the installer's name and version.
 func (in installer) describe(ctx context.Context) (name, version string, err error) {
 	out, err := in.Run(ctx, "--version")
-	if words := strings.Fields(string(out)); len(words) > 1 {
-		version = words[1]
-	}
+	version = versionNumber.FindString(string(out))
 	return in.name, version, err
 }
 
@@ -109,6 +101,9 @@ func (in installer) installArgs(reqs *requirements, version, machine string) []s
 	}
 	args := []string{"install", "--quiet", "--no-input", "--disable-pip-version-check", "--no-warn-conflicts",
 		"--no-compile", "--only-binary=:all:", "--implementation=cp", "--python-version=" + version}
+	if reqs.locked {
+		args = append(args, "--no-deps")
+	}
 	for ; glibc >= 5; glibc-- { // pip does not infer the older ones
 		args = append(args, fmt.Sprintf("--platform=manylinux_2_%d_%s", glibc, machine))
 		if glibc == 17 {

@@ -1,7 +1,6 @@
 package python
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -72,29 +71,31 @@ func (b *build) parseProject(path string) (project, error) {
 	return p, err
 }
 
-// readProject returns the dependencies of a pyproject.toml, as locked if they are.
-func (b *build) readProject(ctx context.Context, path string) (*requirements, error) {
+// listsDependencies reports whether a pyproject.toml does more than hold tools' settings.
+func (p project) listsDependencies() bool {
+	return len(p.Project.Dependencies)+len(p.Project.Dynamic)+len(p.Tool.Poetry.Dependencies) > 0
+}
+
+// readProject returns the dependencies of a pyproject.toml that has no lock.
+func (b *build) readProject(path string) (*requirements, error) {
 	p, err := b.parseProject(path)
 	if err != nil {
 		return nil, err
-	}
-	if lock := b.findLock(path); lock != "" {
-		return b.exportLock(ctx, path, lock)
 	}
 	delete(p.Tool.Poetry.Dependencies, "python")
 	switch {
 	case len(p.Tool.UV.Sources) > 0:
 		return nil, fmt.Errorf("%s has tool.uv.sources but no uv.lock; run: uv lock", b.Show(path))
-	case len(p.Tool.Poetry.Dependencies) > 0 || b.inputs.Probe(filepath.Join(filepath.Dir(path), "poetry.lock")):
-		return nil, fmt.Errorf("%s is Poetry's, whose lock is not read; export it with: poetry export -o requirements.txt", b.Show(path))
+	case len(p.Tool.Poetry.Dependencies) > 0:
+		return nil, fmt.Errorf("%s has no poetry.lock beside it; run: poetry lock", b.Show(path))
 	case slices.Contains(p.Project.Dynamic, "dependencies"):
 		return nil, fmt.Errorf("%s has dynamic dependencies; set \"requirements\" to the file that lists them", b.Show(path))
 	}
 	return b.parseRequirements(path, filepath.Dir(path), strings.Join(p.Project.Dependencies, "\n"))
 }
 
-// findLock returns the uv.lock of a project or of its workspace, or "".
-func (b *build) findLock(path string) string {
+// findUVLock returns the uv.lock of a project or of its workspace, or "".
+func (b *build) findUVLock(path string) string {
 	lock := b.inputs.Nearest(filepath.Dir(path), "uv.lock")
 	if lock == "" || filepath.Dir(lock) == filepath.Dir(path) {
 		return lock
@@ -105,21 +106,4 @@ func (b *build) findLock(path string) string {
 		return "" // it locks another project, which merely lies above this one
 	}
 	return lock
-}
-
-// exportLock asks uv for the locked dependencies. It refuses a lock that is
-// behind the project, which would otherwise ship without a new dependency.
-func (b *build) exportLock(ctx context.Context, path, lock string) (*requirements, error) {
-	uv, err := findUV(b.Show(lock))
-	if err != nil {
-		return nil, err
-	}
-	uv.Dir = filepath.Dir(path)
-	text, err := uv.Run(ctx, "export", "--quiet", "--locked", "--no-default-groups", "--no-emit-project", "--no-header")
-	if err != nil {
-		return nil, fmt.Errorf("reading %s failed:\n%w", b.Show(lock), err)
-	}
-	reqs, err := b.parseRequirements(path, filepath.Dir(lock), string(text))
-	reqs.locked = true
-	return reqs, err
 }

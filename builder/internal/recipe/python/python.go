@@ -30,7 +30,7 @@ func (r *Recipe) Plan() recipe.Plan {
 	_, noUV := exec.LookPath("uv")
 	facts := append(tool.Environ("PIP_", "UV_"), strconv.FormatBool(noUV == nil))
 	b := r.newBuild("")
-	if list, err := b.findList(); err == nil && list != "" && !isProject(list) {
+	if list, err := b.findList(); err == nil && list != "" && !isProject(list) && !isPipfile(list) {
 		if reqs, err := b.readRequirements(list); err == nil { // Run reports errors
 			facts = append(facts, reqs.variables...)
 		}
@@ -57,14 +57,15 @@ func (r *Recipe) Toolchain(ctx context.Context) (name, version string, err error
 	if err != nil || list == "" {
 		return "", "", nil // that is the build's error, not a toolchain's
 	}
-	if isProject(list) && b.findLock(list) != "" {
-		uv, err := findUV("uv.lock")
+	if lock, m := b.findLock(list); lock != "" {
+		program, err := m.find(filepath.Base(lock))
 		if err != nil {
-			return "uv", "", err
+			return m.name, "", err
 		}
-		return uv.describe(ctx)
+		return installer{Program: program, name: m.name}.describe(ctx)
 	}
-	if reqs, err := b.load(ctx, list); r.Google || err == nil && reqs.empty() {
+	reqs, err := b.load(ctx, list)
+	if installsNothing := err == nil && reqs.empty(); r.Google || installsNothing {
 		return "", "", nil
 	}
 	version, _ = r.pythonVersion() // only a preference here
@@ -130,7 +131,7 @@ func (b *build) run(ctx context.Context) error {
 }
 
 // listNames are the files that list dependencies, in order of preference.
-var listNames = []string{"requirements.txt", "pyproject.toml"}
+var listNames = []string{"requirements.txt", "pyproject.toml", "Pipfile"}
 
 // findList returns the file that lists the dependencies, or "" if none does.
 func (b *build) findList() (string, error) {
@@ -140,13 +141,18 @@ func (b *build) findList() (string, error) {
 		}
 		return b.Requirements, nil
 	}
+	pipfile := filepath.Join(b.Src, "Pipfile")
 	for _, name := range listNames {
-		if list := filepath.Join(b.Src, name); b.inputs.Probe(list) {
-			return list, nil
+		list := filepath.Join(b.Src, name)
+		if !b.inputs.Probe(list) {
+			continue
 		}
-	}
-	if pipfile := filepath.Join(b.Src, "Pipfile"); b.inputs.Probe(pipfile) {
-		return "", fmt.Errorf("%s is not read; export it with: pipenv requirements > requirements.txt", b.Show(pipfile))
+		if isProject(list) && b.inputs.Probe(pipfile) {
+			if p, err := b.parseProject(list); err == nil && !p.listsDependencies() {
+				continue
+			}
+		}
+		return list, nil
 	}
 	return "", nil
 }
@@ -172,8 +178,13 @@ func (b *build) warnOfNoList() {
 }
 
 func (b *build) load(ctx context.Context, list string) (*requirements, error) {
-	if isProject(list) {
-		return b.readProject(ctx, list)
+	switch lock, m := b.findLock(list); {
+	case lock != "":
+		return b.exportLock(ctx, list, lock, m)
+	case isPipfile(list):
+		return nil, fmt.Errorf("%s has no Pipfile.lock beside it; run: pipenv lock", b.Show(list))
+	case isProject(list):
+		return b.readProject(list)
 	}
 	return b.readRequirements(list)
 }
