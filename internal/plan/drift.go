@@ -36,15 +36,17 @@ type ruling struct {
 
 // Vouched is the commit whose [Kinship] a plan asks for.
 func (f *Facts) Vouched() string {
-	d := decision{Facts: *f}
-	entry, _ := d.vouched()
+	entry, _ := newDecision(*f).judge.vouched()
 	return entry.Commit
 }
+
+// judge rules on drift that the baseline alone cannot show.
+type judge struct{ *decision }
 
 // vouched returns the record's entry for the deployed code. A dev save that follows
 // another is recorded only afterwards, so a zip of fnwatch's own that the record does
 // not name is then taken for the same person's next save.
-func (d *decision) vouched() (Entry, bool) {
+func (d judge) vouched() (Entry, bool) {
 	entry, named := d.Record.Names(d.Deployed)
 	if !named && d.failedOwn() {
 		return d.Record.Last, true
@@ -57,9 +59,9 @@ func (d *decision) vouched() (Entry, bool) {
 	return entry, named
 }
 
-// judgeCode rules on replacing code that this checkout's own doings do not explain.
+// code rules on replacing code that this checkout's own doings do not explain.
 // With no ruling, the baseline decides alone.
-func (d *decision) judgeCode(s shipment) ruling {
+func (d judge) code(s shipment) ruling {
 	switch {
 	case d.lacks(Checkout):
 		return ruling{}
@@ -89,10 +91,10 @@ func (d *decision) judgeCode(s shipment) ruling {
 	case theirs.Dirty && theirs.By != d.Author.By:
 		return ruling{stop: fmt.Sprintf("%s, which this push would lose", theirs)}
 	}
-	return d.judgeCommit(theirs)
+	return d.commit(theirs)
 }
 
-func (d *decision) judgeCommit(theirs Entry) ruling {
+func (d judge) commit(theirs Entry) ruling {
 	switch {
 	case d.Kinship == Ancestor:
 		return ruling{allowed: true}
@@ -106,17 +108,17 @@ func (d *decision) judgeCommit(theirs Entry) ruling {
 	return ruling{allowed: true, warning: fmt.Sprintf("%s, which this clone lacks; going by time, HEAD is the newer", theirs)}
 }
 
-// judgeReturn stops a deploy that would bring the main URL back to the code that it was
+// mainURL stops a deploy that would bring the main URL back to the code that it was
 // rolled back from, as a change of settings alone would.
-func (d *decision) judgeReturn(steps deployer.Steps) string {
+func (d judge) mainURL(steps deployer.Steps) string {
 	if left, turned := d.turnedFrom(deployer.Traffic); turned && steps.Deploys() && left.Digest == d.Package.Digest() {
 		return fmt.Sprintf("the main URL was rolled back from version %s, and this is its code again", left.ID)
 	}
 	return ""
 }
 
-// judgeSettings returns the reason not to send settings, if there is one.
-func (d *decision) judgeSettings(steps deployer.Steps) string {
+// settings returns the reason not to send settings, if there is one.
+func (d judge) settings(steps deployer.Steps) string {
 	sure, likely := d.changedInCloud(steps.Settings)
 	switch {
 	case len(sure) > 0:
@@ -138,7 +140,7 @@ func (d *decision) judgeSettings(steps deployer.Steps) string {
 	if d.Author.Commit == "" || d.lacks(Lineage) || d.Kinship != Ahead {
 		return ""
 	}
-	return d.judgeCommit(theirs).stop
+	return d.commit(theirs).stop
 }
 
 // String says who deployed what, and when.

@@ -33,9 +33,12 @@ func (s Source) String() string {
 	return "the package " + short(s.Digest)
 }
 
+// finder chooses the package that a rollback with no alias returns to.
+type finder struct{ *decision }
+
 // earlierPackage finds the package named by to, or else the one served before the
 // deployed one.
-func (d *decision) earlierPackage(to string) (Fetch, error) {
+func (d finder) earlierPackage(to string) (Fetch, error) {
 	if d.lacks(Deployed) || d.lacks(Releases) || (d.Can.ReadArchives && d.lacks(Archives)) {
 		return Fetch{}, nil
 	}
@@ -54,19 +57,19 @@ func (d *decision) earlierPackage(to string) (Fetch, error) {
 }
 
 // sources lists the packages in each place, newest first.
-func (f *Facts) sources() (saved, published, archived []Source) {
-	deployed := f.Deployed.Digest()
-	for _, c := range slices.Backward(f.Memory.Served) {
-		saved = append(saved, Source{Saved: c, Digest: c.Digest(), deployed: c == f.Deployed})
+func (d finder) sources() (saved, published, archived []Source) {
+	deployed := d.Deployed.Digest()
+	for _, c := range slices.Backward(d.Memory.Served) {
+		saved = append(saved, Source{Saved: c, Digest: c.Digest(), deployed: c == d.Deployed})
 	}
-	for _, v := range f.Releases.Versions {
-		sameBytes := v.Code.Fingerprint != "" && v.Code.Fingerprint == f.Observed.Code.Fingerprint
+	for _, v := range d.Releases.Versions {
+		sameBytes := v.Code.Fingerprint != "" && v.Code.Fingerprint == d.Observed.Code.Fingerprint
 		sameLabel := v.Digest != "" && v.Digest == deployed
 		if !v.Failed {
-			published = append(published, Source{Version: &v, Digest: v.Digest, deployed: v.ID == f.Releases.Current || sameBytes || sameLabel})
+			published = append(published, Source{Version: &v, Digest: v.Digest, deployed: v.ID == d.Releases.Current || sameBytes || sameLabel})
 		}
 	}
-	for _, a := range f.Archives {
+	for _, a := range d.Archives {
 		if !a.Layer && a.Digest != "" {
 			archived = append(archived, Source{Archive: &a, Digest: a.Digest, deployed: a.Digest == deployed})
 		}
@@ -74,8 +77,8 @@ func (f *Facts) sources() (saved, published, archived []Source) {
 	return saved, published, archived
 }
 
-func (f *Facts) named(all []Source, to string) (Source, error) {
-	version, _ := f.Releases.Resolve(to)
+func (d finder) named(all []Source, to string) (Source, error) {
+	version, _ := d.Releases.Resolve(to)
 	for _, s := range all {
 		byVersion := s.Version != nil && s.Version.ID == version
 		byDigest := version == "" && len(to) >= minDigestPrefix && strings.HasPrefix(s.Digest, to)
@@ -89,20 +92,20 @@ func (f *Facts) named(all []Source, to string) (Source, error) {
 // previous picks the package older than the deployed one. This checkout's history
 // decides if it goes back that far. Otherwise the order of the versions or of the
 // bucket does, unless rollbacks have used the history up: order could then lead forward.
-func (f *Facts) previous(saved []Source, ordered ...[]Source) (Source, error) {
+func (d finder) previous(saved []Source, ordered ...[]Source) (Source, error) {
 	if len(saved) > 1 {
 		// An interrupted rollback leaves the displaced package at the history's end.
-		if saved[0].deployed || slices.Contains(f.Memory.Displaced, saved[0].Digest) {
+		if saved[0].deployed || slices.Contains(d.Memory.Displaced, saved[0].Digest) {
 			return saved[1], nil
 		}
-		if _, recorded := f.Record.Names(f.Deployed); !recorded {
+		if _, recorded := d.Record.Names(d.Deployed); !recorded {
 			return Source{}, errors.New("someone else deployed since this checkout's last push, so what came before is unknown; name a version or digest with --to")
 		}
 	}
 	for _, list := range ordered {
 		passed := false
 		for _, s := range list {
-			if older := passed && !s.deployed && !f.Record.takesOut(s.Digest); older && len(f.Memory.Displaced) == 0 {
+			if older := passed && !s.deployed && !d.Record.takesOut(s.Digest); older && len(d.Memory.Displaced) == 0 {
 				return s, nil
 			}
 			passed = passed || s.deployed

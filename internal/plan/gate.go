@@ -58,8 +58,11 @@ func Breach(c deployer.Canary, h deployer.Health, over bool) string {
 
 func gated(r deployer.Release) bool { return len(r.Checks) > 0 || r.Canary != nil }
 
+// gatekeeper plans the checks and the canary.
+type gatekeeper struct{ *decision }
+
 // holdsBack reports whether new code can be kept from callers until it has passed.
-func (d *decision) holdsBack(r deployer.Release) bool {
+func (d gatekeeper) holdsBack(r deployer.Release) bool {
 	if d.Can.Publish {
 		return len(r.Aliases) > 0
 	}
@@ -68,7 +71,7 @@ func (d *decision) holdsBack(r deployer.Release) bool {
 }
 
 // hold pins each alias that would follow a deploy by itself, and returns their names.
-func (d *decision) hold() (names []string) {
+func (d gatekeeper) hold() (names []string) {
 	for _, a := range d.Releases.Aliases {
 		if version := d.serving(a.Routes[0]); !d.Can.Publish && version != "" && followsLatest(a) {
 			_, history := d.Alias(a.Name)
@@ -86,7 +89,7 @@ func followsLatest(a deployer.Alias) bool {
 }
 
 // check plans the checks of a version, or fails if it has failed one.
-func (d *decision) check(r deployer.Release, version string) error {
+func (d gatekeeper) check(r deployer.Release, version string) error {
 	answered := false
 	for _, a := range d.Gate.Checks {
 		if a.Version != version && a.Version != "" {
@@ -104,7 +107,7 @@ func (d *decision) check(r deployer.Release, version string) error {
 
 // canary plans the steps that are left, for those of the aliases named that can be
 // split, or fails if the version has failed one.
-func (d *decision) canary(c *deployer.Canary, names []string, version string) error {
+func (d gatekeeper) canary(c *deployer.Canary, names []string, version string) error {
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !d.splits(name, version) })
 	if c == nil || len(names) == 0 {
 		return nil
@@ -138,7 +141,7 @@ func (d *decision) canary(c *deployer.Canary, names []string, version string) er
 }
 
 // splits reports whether an alias can share its traffic between its target and version.
-func (d *decision) splits(name, version string) bool {
+func (d gatekeeper) splits(name, version string) bool {
 	alias, exists := d.Releases.Alias(name)
 	switch {
 	case !exists || alias.Routes[0].Version == version:
@@ -151,7 +154,7 @@ func (d *decision) splits(name, version string) bool {
 
 // shift sends percent of an alias's traffic to version. It leaves the alias's history
 // alone, so a push that follows a canary which was sent back tries it again.
-func (d *decision) shift(name, version string, percent float64) {
+func (d gatekeeper) shift(name, version string, percent float64) {
 	alias, _ := d.Releases.Alias(name)
 	m := d.marks[name]
 	if m.canary == version && m.percent == percent {
@@ -189,7 +192,7 @@ func (g SendBack) decide(d *decision) error {
 	if d.Observed.Exists && !d.lacks(Releases, d.Spec.Release.Aliases...) {
 		for _, a := range d.Releases.Aliases {
 			if m := d.marks[a.Name]; m.canary != "" && m.canary == g.Version {
-				d.shift(a.Name, g.Version, 0)
+				d.gatekeeper.shift(a.Name, g.Version, 0)
 			}
 		}
 	}
@@ -197,7 +200,7 @@ func (g SendBack) decide(d *decision) error {
 }
 
 func (g PutBack) decide(d *decision) error {
-	return d.goBack(shipment{back: true, undo: true}, func() (Fetch, error) {
+	return d.shipper.goBack(shipment{back: true, undo: true}, func() (Fetch, error) {
 		return Fetch{
 			Sources: []Source{{Saved: g.Package}}, Origin: "the previous package",
 			IfGone: errors.New("this checkout has no copy of it; `fnwatch rollback` may find one"),

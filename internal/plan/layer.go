@@ -29,7 +29,7 @@ func (Follow) decide(d *decision) error {
 
 // shipLayer plans a shared layer. Publishing one overwrites nothing, so another's
 // version is no drift. What the functions run is for their own plans to protect.
-func (d *decision) shipLayer(s shipment) error {
+func (d shipper) shipLayer(s shipment) error {
 	if d.Observed.Exists && d.lacks(Deployed) {
 		return nil
 	}

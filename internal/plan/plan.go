@@ -27,9 +27,8 @@ type Plan struct {
 // that has not been read, the only step is to read it. An error means that the goal
 // cannot be reached until the user changes something.
 func Decide(goal Goal, facts Facts) (Plan, error) {
-	d := decision{Facts: facts}
-	d.unmark()
-	err := goal.decide(&d)
+	d := newDecision(facts)
+	err := goal.decide(d)
 	if d.read != nil {
 		return Plan{Steps: []Step{d.read}}, nil
 	}
@@ -43,6 +42,21 @@ type decision struct {
 	plan  Plan
 	// read is the step that must come before anything can be decided, if there is one.
 	read Step
+
+	// Each part of the rules is a view of this same decision.
+	shipper    shipper
+	judge      judge
+	recorder   recorder
+	gatekeeper gatekeeper
+	finder     finder
+	strays     strays
+}
+
+func newDecision(facts Facts) *decision {
+	d := &decision{Facts: facts}
+	d.shipper, d.judge, d.recorder, d.gatekeeper, d.finder, d.strays = shipper{d}, judge{d}, recorder{d}, gatekeeper{d}, finder{d}, strays{d}
+	d.unmark()
+	return d
 }
 
 // lacks reports whether fact is unknown, and if so makes reading it the plan.

@@ -113,8 +113,11 @@ func (f *Facts) keepsRecord() bool {
 	return !f.Observed.Exists || f.Record.Exists()
 }
 
+// recorder plans the writes of the record.
+type recorder struct{ *decision }
+
 // entry describes the deploy of the wanted package.
-func (d *decision) entry(s shipment) Entry {
+func (d recorder) entry(s shipment) Entry {
 	e := Entry{Kind: Pushed, At: d.Now, Origin: d.Author.Origin}
 	e.By = d.Spec.By
 	switch {
@@ -130,7 +133,7 @@ func (d *decision) entry(s shipment) Entry {
 }
 
 // takenOut is what the record should list once the wanted package has been deployed.
-func (d *decision) takenOut(s shipment, newCode bool) []string {
+func (d recorder) takenOut(s shipment, newCode bool) []string {
 	switch {
 	case !newCode, s.undo:
 		return d.Record.TakenOut
@@ -143,9 +146,9 @@ func (d *decision) takenOut(s shipment, newCode bool) []string {
 	return list[max(0, len(list)-maxTakenOut):]
 }
 
-// recordDeploy gives a deploy its record. Where that cannot be part of the same write,
+// begin gives a deploy its record. Where that cannot be part of the same write,
 // it is announced first and sealed afterwards, so that no moment looks like a hotfix.
-func (d *decision) recordDeploy(s shipment, deploy *Deploy) {
+func (d recorder) begin(s shipment, deploy *Deploy) {
 	if !d.keepsRecord() {
 		return
 	}
@@ -160,7 +163,7 @@ func (d *decision) recordDeploy(s shipment, deploy *Deploy) {
 		return
 	}
 	// A save that follows one's own is not announced, as that would delay its response.
-	// Readers know this: see [decision.vouched].
+	// Readers know this: see [judge.vouched].
 	ownSave := s.saved && r.Last.Kind == Saved && r.Last.By == d.Spec.By && r.Next.Code == ""
 	if Has[Announce](d.Done) || (ownSave && len(deploy.Settings) == 0) {
 		return
@@ -174,7 +177,7 @@ func (d *decision) recordDeploy(s shipment, deploy *Deploy) {
 }
 
 // seal completes the record of a deploy that has landed.
-func (d *decision) seal(s shipment) {
+func (d recorder) seal(s shipment) {
 	deploys := All[Deploy](d.Begun)
 	if len(deploys) == 0 || !d.Can.Record || !d.keepsRecord() || Has[Seal](d.Done) || !d.Holds() {
 		return

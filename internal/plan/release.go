@@ -9,17 +9,17 @@ import (
 
 // release plans what follows the deploy: the version, its checks and its canary, and
 // only then the moves of the aliases. pinned are those that this plan holds back.
-func (d *decision) release(s shipment, want deployer.Want, steps deployer.Steps, pinned []string) error {
+func (d shipper) release(s shipment, want deployer.Want, steps deployer.Steps, pinned []string) error {
 	deploy, _ := Find[Deploy](d.plan.Steps)
 	if unchecked := deploy.Unchecked || d.Memory.Unchecked != nil; unchecked && len(s.release.Checks) > 0 {
 		if !deploy.Create && d.Memory.Unchecked == nil {
 			d.warn("there is no alias or traffic to hold back, so the new code serves while it is checked, and the previous package is put back if it fails")
 		}
-		if err := d.check(s.release, ""); err != nil {
+		if err := d.gatekeeper.check(s.release, ""); err != nil {
 			return err
 		}
 	}
-	if s.release.Canary != nil && d.Observed.Exists && !d.holdsBack(s.release) {
+	if s.release.Canary != nil && d.Observed.Exists && !d.gatekeeper.holdsBack(s.release) {
 		return errors.New("release.canary needs traffic that can be split, and this kind of function has none; remove it, or use generation 2")
 	}
 
@@ -40,12 +40,12 @@ func (d *decision) release(s shipment, want deployer.Want, steps deployer.Steps,
 	if steps.Tag {
 		names = append(names, want.Tag)
 	}
-	if fresh := steps.Deploys() || Has[Deploy](d.Begun); len(names) > 0 || d.neverReleased(want) || (fresh && d.holdsBack(s.release)) {
-		if err := d.check(s.release, version); err != nil {
+	if fresh := steps.Deploys() || Has[Deploy](d.Begun); len(names) > 0 || d.neverReleased(want) || (fresh && d.gatekeeper.holdsBack(s.release)) {
+		if err := d.gatekeeper.check(s.release, version); err != nil {
 			return err
 		}
 	}
-	if err := d.canary(s.release.Canary, names, version); err != nil {
+	if err := d.gatekeeper.canary(s.release.Canary, names, version); err != nil {
 		return err
 	}
 	for _, name := range names {
@@ -62,7 +62,7 @@ func (d *decision) release(s shipment, want deployer.Want, steps deployer.Steps,
 
 // heldAliases returns the held aliases whose wait is over: any, if this command
 // deploys, and in a release also those that a version has been made for since.
-func (d *decision) heldAliases(releases, deploys bool) (names []string) {
+func (d shipper) heldAliases(releases, deploys bool) (names []string) {
 	current, _ := d.Releases.Version(d.Releases.Current)
 	for _, a := range d.Releases.Aliases {
 		m := d.marks[a.Name]
@@ -75,7 +75,7 @@ func (d *decision) heldAliases(releases, deploys bool) (names []string) {
 
 // neverReleased reports whether an alias is behind that fnwatch knows nothing of. It is
 // left alone, but its release may have failed its checks in another checkout, so they run again.
-func (d *decision) neverReleased(want deployer.Want) bool {
+func (d shipper) neverReleased(want deployer.Want) bool {
 	return slices.ContainsFunc(want.Aliases, func(name string) bool {
 		alias, history := d.Alias(name)
 		return !history.Recorded && d.Releases.Behind(alias)

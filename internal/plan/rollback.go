@@ -29,7 +29,7 @@ func (g RollBack) decide(d *decision) error {
 			return RollBack{To: d.Gone[i].Version.ID}.moveBack(d, []string{deployer.Traffic}, true)
 		}
 	}
-	return d.goBack(shipment{force: g.Force, back: true}, func() (Fetch, error) { return d.earlierPackage(g.To) })
+	return d.shipper.goBack(shipment{force: g.Force, back: true}, func() (Fetch, error) { return d.finder.earlierPackage(g.To) })
 }
 
 // turnedFrom returns the version that a rollback took a held alias away from, if one did.
@@ -57,12 +57,12 @@ func (g RollBack) moveBack(d *decision, names []string, untilNext bool) error {
 		}
 		return move, err
 	})
-	if moves := d.moves(); err == nil && d.read == nil && len(moves) > 0 {
-		bad := d.leftByMoves(names)
+	if moves := d.strays.moves(); err == nil && d.read == nil && len(moves) > 0 {
+		bad := d.strays.leftByMoves(names)
 		if released := slices.Contains(d.Spec.Release.Aliases, names[0]); released {
-			d.moveMainURL(bad, moves[0].Alias.Routes[0].Version)
+			d.strays.moveMainURL(bad, moves[0].Alias.Routes[0].Version)
 		}
-		d.nameStrays(bad)
+		d.strays.name(bad)
 	}
 	return err
 }
@@ -81,7 +81,7 @@ func (d *decision) orByOrder(a deployer.Alias, h deployer.History) deployer.Hist
 }
 
 func (g Restore) decide(d *decision) error {
-	return d.goBack(shipment{force: g.Force, back: true}, func() (Fetch, error) {
+	return d.shipper.goBack(shipment{force: g.Force, back: true}, func() (Fetch, error) {
 		saved := d.Memory.Overwritten
 		if !saved.Known() {
 			return Fetch{}, errors.New("this checkout has saved no code of anyone else's to restore; `fnwatch rollback` returns to an earlier push")
@@ -95,7 +95,7 @@ func (g Restore) decide(d *decision) error {
 
 // goBack ships the package that choose finds, with no release. It chooses once, or a
 // second round would go back twice.
-func (d *decision) goBack(s shipment, choose func() (Fetch, error)) error {
+func (d shipper) goBack(s shipment, choose func() (Fetch, error)) error {
 	if err := d.MustExist(); err != nil {
 		return err
 	}
@@ -111,11 +111,11 @@ func (d *decision) goBack(s shipment, choose func() (Fetch, error)) error {
 	if err := d.ship(s); err != nil || d.read != nil || s.undo || Has[Stop](d.plan.Steps) || d.lacks(Releases) {
 		return err
 	}
-	bad := d.displacedVersions()
+	bad := d.strays.displacedVersions()
 	if traffic, _ := d.Releases.Alias(deployer.Traffic); !followsLatest(traffic) {
-		d.moveMainURL(bad, deployer.Latest)
+		d.strays.moveMainURL(bad, deployer.Latest)
 	}
-	d.nameStrays(bad)
+	d.strays.name(bad)
 	return nil
 }
 

@@ -128,7 +128,7 @@ func (f *Facts) Remembered(deploying bool) Sent {
 
 // changedInCloud returns the settings that someone has changed since fnwatch sent them,
 // and those for which that is likely but cannot be told.
-func (d *decision) changedInCloud(differences []deployer.Difference) (sure, likely []string) {
+func (d judge) changedInCloud(differences []deployer.Difference) (sure, likely []string) {
 	if d.AsLastSeen() || d.failedOwn() {
 		return nil, nil
 	}

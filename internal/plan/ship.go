@@ -27,13 +27,13 @@ type shipment struct {
 func (g Push) decide(d *decision) error { return Promote{Push: g}.decide(d) }
 
 func (g Promote) decide(d *decision) error {
-	return d.ship(shipment{force: g.Force, release: d.Spec.Release, tag: g.Tag, testedOn: g.TestedOn})
+	return d.shipper.ship(shipment{force: g.Force, release: d.Spec.Release, tag: g.Tag, testedOn: g.TestedOn})
 }
 
 func (Publish) decide(d *decision) error {
 	s := shipment{release: d.Spec.Release}
 	s.release.Publish = true
-	return d.ship(s)
+	return d.shipper.ship(s)
 }
 
 func (g Save) decide(d *decision) error {
@@ -41,11 +41,14 @@ func (g Save) decide(d *decision) error {
 	if d.Spec.Release.OnSave {
 		s.release = d.Spec.Release
 	}
-	return d.ship(s)
+	return d.shipper.ship(s)
 }
 
+// shipper plans a shipment.
+type shipper struct{ *decision }
+
 // ship plans the deploy, then the release, then release.keep.
-func (d *decision) ship(s shipment) error {
+func (d shipper) ship(s shipment) error {
 	if d.Spec.Layer != nil {
 		return d.shipLayer(s)
 	}
@@ -60,7 +63,7 @@ func (d *decision) ship(s shipment) error {
 		want.Publish, s.release.Checks, s.release.Canary = false, nil, nil
 		d.warn("release.on_save is ignored, since every SnapStart version is billed; `fnwatch push` releases")
 	}
-	want.Publish = want.Publish || (gated(s.release) && d.holdsBack(s.release))
+	want.Publish = want.Publish || (gated(s.release) && d.gatekeeper.holdsBack(s.release))
 	steps, ruled, err := d.compare(s, want)
 	switch {
 	case err != nil || d.read != nil:
@@ -84,7 +87,7 @@ func (d *decision) ship(s shipment) error {
 	if steps.Deploys() {
 		pinned = d.deploy(s, want, steps, ruled)
 	} else {
-		d.seal(s)
+		d.recorder.seal(s)
 	}
 	if err := d.release(s, want, steps, pinned); err != nil {
 		return err
@@ -93,31 +96,31 @@ func (d *decision) ship(s shipment) error {
 }
 
 // deploy plans the deploy and what must come before it, and returns the aliases that it holds back.
-func (d *decision) deploy(s shipment, want deployer.Want, steps deployer.Steps, ruled ruling) (pinned []string) {
+func (d shipper) deploy(s shipment, want deployer.Want, steps deployer.Steps, ruled ruling) (pinned []string) {
 	foundThere := d.Memory.Found && d.Deployed == d.Memory.Baseline
 	deploy := Deploy{
 		Create: steps.Create, Code: steps.Code, Settings: steps.Settings, NewCode: steps.NewCode,
 		SaveFirst: steps.NewCode && !ruled.committed && (!d.Memory.Explains(d.Deployed) || foundThere),
-		Publishes: want.Publish && !d.Can.Publish, Unchecked: len(s.release.Checks) > 0 && !d.holdsBack(s.release),
+		Publishes: want.Publish && !d.Can.Publish, Unchecked: len(s.release.Checks) > 0 && !d.gatekeeper.holdsBack(s.release),
 		Force: s.force, Failure: d.Observed.Failure, Unfinished: d.Observed.Unfinished,
-		Entry: d.entry(s), WasIntact: d.intact(d.Record.Sent),
+		Entry: d.recorder.entry(s), WasIntact: d.intact(d.Record.Sent),
 	}
 	deploy.Replaces, _ = d.Record.Names(d.Deployed)
 	if gated(s.release) {
-		pinned = d.hold()
+		pinned = d.gatekeeper.hold()
 	}
-	d.recordDeploy(s, &deploy)
+	d.recorder.begin(s, &deploy)
 	d.add(deploy)
 	return pinned
 }
 
 // pastDeploy reports whether this round has got beyond preparing for a deploy.
-func (d *decision) pastDeploy() bool {
+func (d shipper) pastDeploy() bool {
 	return len(d.Done) > len(All[Announce](d.Done))+len(All[Hold](d.Done))
 }
 
 // lacksState asks for what the comparison needs, and for no more.
-func (d *decision) lacksState(s shipment, want deployer.Want) bool {
+func (d shipper) lacksState(s shipment, want deployer.Want) bool {
 	// An alias that is behind is shown even when this push releases nothing. Pinned
 	// traffic may be fnwatch's own, and waiting for this push.
 	showsAliases := want.Publish || len(d.Spec.Release.Aliases) > 0 || gated(s.release) || d.Observed.Share != ""
@@ -127,7 +130,7 @@ func (d *decision) lacksState(s shipment, want deployer.Want) bool {
 // compare applies the rules of [deployer.Plan], as the record amends them. Past the
 // deploy it considers only the release, so a setting that the cloud rewords is not
 // sent for ever.
-func (d *decision) compare(s shipment, want deployer.Want) (steps deployer.Steps, ruled ruling, err error) {
+func (d shipper) compare(s shipment, want deployer.Want) (steps deployer.Steps, ruled ruling, err error) {
 	memory := d.Memory.Memory
 	state := deployer.State{
 		Observed: d.Observed, Deployed: d.Deployed, Losses: d.Losses, Releases: d.atRest(), Publishes: d.Can.Publish,
@@ -138,7 +141,7 @@ func (d *decision) compare(s shipment, want deployer.Want) (steps deployer.Steps
 		return steps, ruled, err
 	}
 	if foreign := d.Observed.Exists && d.Deployed != d.Package && !memory.Explains(d.Deployed); foreign {
-		if ruled = d.judgeCode(s); ruled.allowed {
+		if ruled = d.judge.code(s); ruled.allowed {
 			memory.Attempts = append(slices.Clip(memory.Attempts), d.Deployed)
 		} else if !memory.Baseline.Known() {
 			d.lacks(Losses)
@@ -152,14 +155,14 @@ func (d *decision) compare(s shipment, want deployer.Want) (steps deployer.Steps
 		steps.Warnings = append(steps.Warnings, ruled.warning)
 	}
 	if !want.Force {
-		steps.Drift = cmp.Or(ruled.stop, steps.Drift, d.judgeReturn(steps), d.judgeSettings(steps))
+		steps.Drift = cmp.Or(ruled.stop, steps.Drift, d.judge.mainURL(steps), d.judge.settings(steps))
 	}
 	return steps, ruled, err
 }
 
 // checkFit refuses a package that cannot work. One that is deployed already gets a
 // warning, as there is no upload to refuse, and so does a forced rollback.
-func (d *decision) checkFit(s shipment, steps deployer.Steps) error {
+func (d shipper) checkFit(s shipment, steps deployer.Steps) error {
 	if d.pastDeploy() || d.lacks(Fit) {
 		return nil
 	}
@@ -177,7 +180,7 @@ func (d *decision) checkFit(s shipment, steps deployer.Steps) error {
 	return d.Fit.Err
 }
 
-func (d *decision) checkNames(want deployer.Want) error {
+func (d shipper) checkNames(want deployer.Want) error {
 	if want.Tag == "" {
 		return d.checkAliases(want.Aliases...)
 	}

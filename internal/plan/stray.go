@@ -6,14 +6,14 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 )
 
-// A rollback leaves some versions behind: the bad ones. The functions here deal with
-// whatever else still reaches them.
+// strays deals with whatever still reaches the versions that a rollback leaves: the bad ones.
+type strays struct{ *decision }
 
 // moves returns this command's moves, whether begun or planned.
-func (d *decision) moves() []Move { return All[Move](slices.Concat(d.Begun, d.plan.Steps)) }
+func (d strays) moves() []Move { return All[Move](slices.Concat(d.Begun, d.plan.Steps)) }
 
 // leftByMoves returns the versions that the moves of the aliases named take traffic from.
-func (d *decision) leftByMoves(names []string) (bad []string) {
+func (d strays) leftByMoves(names []string) (bad []string) {
 	for _, move := range d.moves() {
 		for _, route := range move.From.Routes {
 			if version := d.serving(route); slices.Contains(names, move.Alias.Name) && !d.reaches(move.Alias, version) {
@@ -25,7 +25,7 @@ func (d *decision) leftByMoves(names []string) (bad []string) {
 }
 
 // displacedVersions returns the versions that hold code which going back takes out.
-func (d *decision) displacedVersions() (bad []string) {
+func (d strays) displacedVersions() (bad []string) {
 	replacing := d.Deployed.Known() && d.Deployed != d.Package
 	for _, v := range d.Releases.Versions {
 		replaced := replacing && (v.Digest == d.Deployed.Digest() || v.ID == d.Releases.Current)
@@ -36,13 +36,13 @@ func (d *decision) displacedVersions() (bad []string) {
 	return bad
 }
 
-func (d *decision) reaches(a deployer.Alias, versions ...string) bool {
+func (d strays) reaches(a deployer.Alias, versions ...string) bool {
 	return slices.ContainsFunc(a.Routes, func(r deployer.Route) bool { return r.Percent > 0 && slices.Contains(versions, d.serving(r)) })
 }
 
 // moveMainURL sends the main URL to version, if it reaches a bad one and is not being
 // moved already. One that followed the newest version does so again after the next release.
-func (d *decision) moveMainURL(bad []string, version string) {
+func (d strays) moveMainURL(bad []string, version string) {
 	alias, history := d.Alias(deployer.Traffic)
 	planned := slices.ContainsFunc(All[Move](d.plan.Steps), func(m Move) bool { return m.Alias.Name == alias.Name })
 	if !d.isMainURL(alias.Name) || planned || !d.reaches(alias, bad...) {
@@ -61,8 +61,8 @@ func (d *decision) moveMainURL(bad []string, version string) {
 	d.add(Move{From: alias, Move: move})
 }
 
-// nameStrays warns of each alias that will still reach a bad version.
-func (d *decision) nameStrays(bad []string) {
+// name warns of each alias that will still reach a bad version.
+func (d strays) name(bad []string) {
 	for _, alias := range d.Releases.Aliases {
 		for _, move := range All[Move](d.plan.Steps) {
 			if move.Alias.Name == alias.Name {

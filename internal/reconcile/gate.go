@@ -15,7 +15,7 @@ import (
 const tidyPatience = 15 * time.Minute
 
 // check makes the checks, as far as the first that fails.
-func (r *run) check(ctx context.Context, step plan.Check) error {
+func (r writer) check(ctx context.Context, step plan.Check) error {
 	caller, ok := r.cloud.(deployer.Caller)
 	if !ok {
 		return errors.New("this kind of function cannot be called; remove release.checks")
@@ -39,7 +39,7 @@ func (r *run) check(ctx context.Context, step plan.Check) error {
 	return nil
 }
 
-func (r *run) watch(ctx context.Context, step plan.Watch) error {
+func (r writer) watch(ctx context.Context, step plan.Watch) error {
 	monitor, ok := r.cloud.(deployer.Monitor)
 	if !ok {
 		return errors.New("this kind of function has no metrics; remove release.canary")

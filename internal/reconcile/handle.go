@@ -82,7 +82,7 @@ func (h *Handle) Build(ctx context.Context, batch *builds.Batch) (*builder.Artif
 		return nil, err
 	}
 	h.want(artifact)
-	return artifact, h.buildLayers(ctx, batch)
+	return artifact, sharedLayers{h}.build(ctx, batch)
 }
 
 func (h *Handle) want(artifact *builder.Artifact) {

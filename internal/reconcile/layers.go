@@ -28,8 +28,11 @@ func share[T any](w *layerWork, id string, work func() (T, error)) (T, error) {
 	return once.(func() (T, error))()
 }
 
-// buildLayers builds the function's shared layers.
-func (h *Handle) buildLayers(ctx context.Context, batch *builds.Batch) error {
+// sharedLayers is the work on the shared layers of a handle's function.
+type sharedLayers struct{ *Handle }
+
+// build builds the function's shared layers.
+func (h sharedLayers) build(ctx context.Context, batch *builds.Batch) error {
 	h.layers = map[string]*builder.Artifact{}
 	for _, layer := range h.Function.SharedLayers() {
 		artifact, err := share(h.shared, "build "+layer.Key, func() (*builder.Artifact, error) { return batch.Build(ctx, layer) })
@@ -50,9 +53,9 @@ func (h *Handle) Digest() string {
 	return digest
 }
 
-// shipLayers takes the function's shared layers to its own goal, and then declares
+// ship takes the function's shared layers to its own goal, and then declares
 // their versions as its layers. It reports whether the function may go on.
-func (h *Handle) shipLayers(ctx context.Context) (ok bool, err error) {
+func (h sharedLayers) ship(ctx context.Context) (ok bool, err error) {
 	shared := h.Function.SharedLayers()
 	if len(shared) == 0 {
 		return true, nil
@@ -64,7 +67,7 @@ func (h *Handle) shipLayers(ctx context.Context) (ok bool, err error) {
 		return true, nil
 	}
 	if h.layers == nil {
-		if err := h.buildLayers(ctx, h.project.Builds.Begin(ctx, h.project.Config, builds.How{Depth: builds.ChangedOnly})); err != nil {
+		if err := h.build(ctx, h.project.Builds.Begin(ctx, h.project.Config, builds.How{Depth: builds.ChangedOnly})); err != nil {
 			return false, err
 		}
 	}
@@ -80,7 +83,7 @@ func (h *Handle) shipLayers(ctx context.Context) (ok bool, err error) {
 	for _, layer := range shared {
 		artifact := h.layers[layer.Key]
 		o, _ := share(h.shared, layer.Key+" "+layer.Deploy.Region+" "+artifact.Digest(), func() (Outcome, error) {
-			return h.shipLayer(ctx, layer, artifact), nil
+			return h.shipOne(ctx, layer, artifact), nil
 		})
 		h.Layers = append(h.Layers, o)
 		stop, stopped := plan.Find[plan.Stop](o.Plan.Steps)
@@ -93,11 +96,11 @@ func (h *Handle) shipLayers(ctx context.Context) (ok bool, err error) {
 		}
 		versions[layer.Key] = o.layerVersion()
 	}
-	h.declareLayers(versions)
+	h.declare(versions)
 	return true, nil
 }
 
-func (h *Handle) shipLayer(ctx context.Context, layer config.Function, artifact *builder.Artifact) Outcome {
+func (h sharedLayers) shipOne(ctx context.Context, layer config.Function, artifact *builder.Artifact) Outcome {
 	// In dev, each function that uses the layer comes here by itself.
 	turn, _ := h.project.layerTurns.LoadOrStore(layer.Key, new(sync.Mutex))
 	turn.(*sync.Mutex).Lock()
@@ -131,8 +134,8 @@ func (o *Outcome) layerVersion() string {
 	return fmt.Sprintf("arn:aws:lambda:%s:%s:%s:NEW", t.Region, t.Account, t.Name)
 }
 
-// declareLayers makes the function's layers a setting, given the ARN for each shared layer's key.
-func (h *Handle) declareLayers(versions map[string]string) {
+// declare makes the function's layers a setting, given the ARN for each shared layer's key.
+func (h sharedLayers) declare(versions map[string]string) {
 	var arns []string
 	for _, use := range h.Function.Layers {
 		if use.Shared != nil {
@@ -149,7 +152,7 @@ func attached(arns []string, layer config.Function) int {
 }
 
 // openAttached opens a shared layer at the version that the function h has observed uses.
-func (h *Handle) openAttached(key string) (*Handle, error) {
+func (h sharedLayers) openAttached(key string) (*Handle, error) {
 	for _, use := range h.Function.Layers {
 		if use.Shared == nil || use.Shared.Key != key {
 			continue
@@ -162,12 +165,12 @@ func (h *Handle) openAttached(key string) (*Handle, error) {
 	return nil, fmt.Errorf("%s does not have the layer %s; push it first", h.Function.Key, key)
 }
 
-// borrowLayers takes the content of h's shared layers from the versions that lender
+// borrow takes the content of h's shared layers from the versions that lender
 // uses. That content lasts until the handles that it returns are closed.
-func (h *Handle) borrowLayers(ctx context.Context, lender *Handle) (opened []*Handle, err error) {
+func (h sharedLayers) borrow(ctx context.Context, lender *Handle) (opened []*Handle, err error) {
 	h.layers = map[string]*builder.Artifact{}
 	for _, layer := range h.Function.SharedLayers() {
-		l, err := lender.openAttached(layer.Key)
+		l, err := sharedLayers{lender}.openAttached(layer.Key)
 		if err != nil {
 			return opened, err
 		}
@@ -213,7 +216,7 @@ func (p *Project) RollBackLayer(ctx context.Context, key string, fns []config.Fu
 		if err := p.checkProtection(h.Function, h.Facts.Target); err != nil && mode == Apply {
 			return err
 		}
-		l, err := h.openAttached(key)
+		l, err := sharedLayers{h}.openAttached(key)
 		if err != nil {
 			return err
 		}
@@ -229,7 +232,7 @@ func (p *Project) RollBackLayer(ctx context.Context, key string, fns []config.Fu
 }
 
 // attach changes the function's layers. The ledger is left alone, as the code is.
-func (r *run) attach(ctx context.Context) (err error) {
+func (r writer) attach(ctx context.Context) (err error) {
 	d := deployer.Deployment{Base: r.Facts.Observed, Artifact: &builder.Artifact{}, Settings: true, Progress: r.report}
 	untouched := r.Facts.AsLastSeen()
 	if r.Facts.Observed, err = r.cloud.Deploy(ctx, d); err == nil && untouched {

@@ -37,7 +37,7 @@ func (p *Project) Promote(ctx context.Context, fns []config.Function, from *conf
 		artifact, err := lend(ctx, lender, h)
 		if err == nil {
 			var layers []*Handle
-			layers, err = h.borrowLayers(ctx, lender)
+			layers, err = sharedLayers{h}.borrow(ctx, lender)
 			for _, layer := range layers {
 				defer layer.Close(nil)
 			}

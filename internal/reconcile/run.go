@@ -27,7 +27,7 @@ type run struct {
 // would take. The artifact is nil unless the goal is to ship one.
 func (h *Handle) Reconcile(ctx context.Context, goal plan.Goal, mode Mode, artifact *builder.Artifact) error {
 	h.Goal, h.Mode, h.Function.Deploy = goal, mode, plan.SpecFor(goal, h.Function.Deploy)
-	if ok, err := h.shipLayers(ctx); !ok {
+	if ok, err := (sharedLayers{h}).ship(ctx); !ok {
 		return err
 	}
 	r := &run{Handle: h, artifact: artifact, back: plan.GoesBack(goal, h.Function.Deploy)}
@@ -83,7 +83,7 @@ func (r *run) follow(ctx context.Context) (err error) {
 			if r.Mode != Apply {
 				return r.conclude(ctx)
 			}
-			err = r.write(ctx, step)
+			err = writer{r}.write(ctx, step)
 		}
 		if err != nil {
 			return r.excuse(err)

@@ -13,9 +13,12 @@ import (
 	"github.com/fnwatch/fnwatch/store"
 )
 
+// writer takes the steps that change the cloud, or call the function.
+type writer struct{ *run }
+
 // write takes a step that changes the cloud, and brings the facts and the ledger up
 // to date. The step counts as begun from the start, as its reply may be lost.
-func (r *run) write(ctx context.Context, step plan.Step) (err error) {
+func (r writer) write(ctx context.Context, step plan.Step) (err error) {
 	if retry, ok := step.(plan.Retry); ok {
 		return deployer.Errorf(deployer.ErrChanged, "%s", retry.Reason)
 	}
@@ -59,7 +62,7 @@ func (r *run) write(ctx context.Context, step plan.Step) (err error) {
 }
 
 // deploy saves the attempt before it makes it, and success only afterwards.
-func (r *run) deploy(ctx context.Context, step plan.Deploy) (err error) {
+func (r writer) deploy(ctx context.Context, step plan.Deploy) (err error) {
 	if r.Deploying != nil {
 		ended := r.Deploying(step, r.artifact)
 		defer func() { ended(err) }()
@@ -127,7 +130,7 @@ func (r *run) deploy(ctx context.Context, step plan.Deploy) (err error) {
 }
 
 // setRecord writes the record. Without the right to, the push goes on.
-func (r *run) setRecord(ctx context.Context, record plan.Record) error {
+func (r writer) setRecord(ctx context.Context, record plan.Record) error {
 	seen, err := r.cloud.(deployer.Recorder).SetRecord(ctx, r.Facts.Observed, ledger.Encode(record))
 	if errors.Is(err, deployer.ErrNoRecord) {
 		r.recordRefused(err)
@@ -138,7 +141,7 @@ func (r *run) setRecord(ctx context.Context, record plan.Record) error {
 	return err
 }
 
-func (r *run) recordRefused(why error) {
+func (r writer) recordRefused(why error) {
 	r.Facts.RecordRefused = true
 	if r.project.unrecordable.Store(r.ledger.Key, true); !r.project.toldRefusal.Swap(true) {
 		r.warn(fmt.Sprintf("going on with no record of this deploy, so other checkouts cannot tell it from a hotfix (%v); "+
@@ -147,7 +150,7 @@ func (r *run) recordRefused(why error) {
 }
 
 // logMove notes a move that no version or record tells of: a rollback, or one by hand.
-func (r *run) logMove(a deployer.Alias) {
+func (r writer) logMove(a deployer.Alias) {
 	event := store.Event{Time: r.Facts.Now, Kind: "alias", By: r.Facts.Spec.By, Alias: a.Name, Version: a.String()}
 	switch r.Goal.(type) {
 	case plan.RollBack:
@@ -158,7 +161,7 @@ func (r *run) logMove(a deployer.Alias) {
 	}
 }
 
-func (r *run) publish(ctx context.Context, commit string) error {
+func (r writer) publish(ctx context.Context, commit string) error {
 	r.progress("publish")
 	r.ledger.Memory.Owing(&r.Facts)
 	if err := r.ledger.Save(ctx); err != nil {
@@ -177,7 +180,7 @@ func (r *run) publish(ctx context.Context, commit string) error {
 	return nil
 }
 
-func (r *run) move(ctx context.Context, move deployer.Move) error {
+func (r writer) move(ctx context.Context, move deployer.Move) error {
 	r.progress("alias")
 	if err := r.cloud.(deployer.Releaser).SetAlias(ctx, move.Alias); err != nil {
 		return err
@@ -187,7 +190,7 @@ func (r *run) move(ctx context.Context, move deployer.Move) error {
 	return nil
 }
 
-func (r *run) remove(ctx context.Context, name string) error {
+func (r writer) remove(ctx context.Context, name string) error {
 	if err := r.cloud.(deployer.Releaser).RemoveAlias(ctx, name); err != nil {
 		return err
 	}
@@ -201,7 +204,7 @@ func without(aliases []deployer.Alias, name string) []deployer.Alias {
 }
 
 // delete notes each deletion as it happens, so that a failure halfway still reports them.
-func (r *run) delete(ctx context.Context, p deployer.Pruning) error {
+func (r writer) delete(ctx context.Context, p deployer.Pruning) error {
 	r.progress("prune")
 	pruner, deleted := r.cloud.(deployer.Pruner), &r.Deleted
 	for _, tag := range p.Tags {
