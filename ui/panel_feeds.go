@@ -151,7 +151,7 @@ func (m *model) diffLines(ctx context.Context, function string) []string {
 
 func comparisonLines(r Result) []string {
 	r.Patch = shorten(r.Patch, maxDiffBytes)
-	return slices.Concat(messageLines(r.Reason), messageLines(r.Error), r.differences(wholeList), r.patchLines())
+	return slices.Concat(messageLines(r.Reason), messageLines(r.Error), r.stepLines(), r.differences(wholeList), r.patchLines())
 }
 
 func (m *model) settingLines(ctx context.Context, function string) []string {

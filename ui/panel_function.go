@@ -97,7 +97,7 @@ func (f *function) settle(at time.Time, r Result) {
 	f.learn(at, r)
 	f.failure = nil
 	if r.Outcome == Failed {
-		f.failure = errorLines(r)
+		f.failure = append(errorLines(r), r.gateLines()...)
 	}
 }
 
@@ -123,6 +123,9 @@ func (f *function) learn(at time.Time, r Result) {
 	// A result that has not read the versions cannot name one, but the last still applies.
 	if r.Aliases == nil && sameCode && !slices.Contains(r.Changes, ChangeSettings) {
 		r.Version = cmp.Or(r.Version, f.last.Version)
+	}
+	if r.Record == nil && sameCode {
+		r.Record = f.last.Record
 	}
 	replaced := !sameCode && f.last.DeployedDigest != ""
 	if replaced || r.Outcome == Created || r.Outcome == Updated {
@@ -191,7 +194,7 @@ func resultEntry(at time.Time, r Result, headline string) activityEntry {
 	entry := activityEntry{
 		at:    at,
 		lines: []string{headline},
-		more:  slices.Concat(r.differences(shortList), r.prunedLines(shortList)),
+		more:  slices.Concat(r.differences(shortList), r.gateLines(), r.prunedLines(shortList)),
 	}
 	if r.Outcome == Drifted { // the overview has the reason above the activity
 		entry.more = append(messageLines(r.Reason), entry.more...)

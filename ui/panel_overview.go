@@ -181,6 +181,7 @@ func (m *model) releaseSummary(f *function) []string {
 	lines := []string{
 		text.Join(dot, labelled("version", r.Version), strings.Join(r.routes(), dot)),
 		cmp.Or(listed(m.localAddresses(f), 3), text.Line(r.URL)),
+		r.Record.words(),
 	}
 	if m.onSave != nil && m.onSave.Function == f.key {
 		lines = append(lines, text.Faint.Paint("each save replays ")+m.onSave.target())

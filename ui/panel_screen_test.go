@@ -193,6 +193,21 @@ func TestHealthShowsTheLastCallAndRecentErrorsUntilTheCodeChanges(t *testing.T) 
 	})
 }
 
+func TestThePanelShowsWhoDeployedAndHowTheGateWent(t *testing.T) {
+	atPanel(t, 120, 24, func(_ *testing.T, u *user) {
+		theirs := inSync("api")
+		theirs.Record = &Deployment{Kind: "push", By: "ci <ci@example.com>", Commit: "4be1c07a55", Time: published}
+		u.send(devSession("api"), Event{Refresh: theirs})
+		u.send(Event{Progress: &Progress{Function: "api", Stage: "canary", Detail: "10% for 1m more, 41 calls, 2 errors"}})
+		u.sees("41 calls, 2 errors")
+
+		refused := broken("api")
+		refused.Checks = []ReleaseCheck{{Check: "GET /health", Body: "no table", Logs: "TABLE is not set"}}
+		u.send(Event{Result: refused})
+		u.sees("ci 4be1c07a 7h ago", "ci <ci@example.com> · commit 4be1c07a", "check GET /health: failed", "no table", "TABLE is not set")
+	})
+}
+
 func TestAResultKeepsTheReleaseLastSeen(t *testing.T) {
 	atPanel(t, 120, 24, func(t *testing.T, u *user) {
 		u.send(devSession("api"), Event{Refresh: canary("api")}, Event{Result: broken("api")})

@@ -56,6 +56,7 @@ func (m *model) columns(width int) []column {
 		health   = plain("HEALTH", func(f *function) string { return f.health.cell() })
 		version  = plain("VER", (*function).versionCell)
 		aliases  = &column{title: "ALIASES", cell: (*function).aliasCell}
+		author   = plain("DEPLOYED BY", (*function).authorCell)
 		push     = plain("LAST PUSH", (*function).pushCell)
 		local    = plain("LOCAL", func(f *function) string { return shortDigest(f.last.Digest) })
 		deployed = plain("DEPLOYED", func(f *function) string { return shortDigest(f.last.DeployedDigest) })
@@ -84,6 +85,7 @@ func (m *model) columns(width int) []column {
 	if aliases.width > 0 {
 		claim(aliases, min(allAliases, aliases.width+left, 60))
 	}
+	claim(author, m.widest(author.title, (*function).authorCell))
 	claim(push, len("just now 999ms"))
 	if left >= 2*(digestWidth+1) { // one digest alone says nothing
 		claim(local, digestWidth)
@@ -91,7 +93,7 @@ func (m *model) columns(width int) []column {
 	}
 
 	var columns []column
-	for _, c := range []*column{name, state, health, version, aliases, push, local, deployed} {
+	for _, c := range []*column{name, state, health, version, aliases, author, push, local, deployed} {
 		if c.width > 0 {
 			columns = append(columns, *c)
 		}
@@ -207,6 +209,21 @@ func (f *function) aliasCell(width int) string {
 		n--
 	}
 	return f.someAliases(n)
+}
+
+// authorCell says who deployed which commit, and when. The age is padded, so that
+// the column's width does not change with time.
+func (f *function) authorCell() string {
+	d := f.last.Record
+	if d == nil {
+		return ""
+	}
+	name, _, _ := strings.Cut(d.By, " <") // git's "Name <address>"
+	age := ""
+	if !d.Time.IsZero() {
+		age = text.Faint.Paint(text.Pad(text.Ago(time.Since(d.Time)), len("just now")))
+	}
+	return text.Join(" ", text.Clip(text.Line(name), 14), text.Cyan.Paint(d.commit()), age)
 }
 
 func (f *function) pushCell() string {

@@ -17,6 +17,7 @@ func (f *function) releaseLines() []string {
 		fact("url", text.Line(r.URL)),
 		fact("local", shortDigest(r.Digest)),
 		fact(r.deployedLabel(), shortDigest(r.DeployedDigest)),
+		fact("by", r.Record.words()),
 		fact("aliases", r.aliasLines()...),
 		fact("versions", r.versionLines()...),
 	)

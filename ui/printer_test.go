@@ -84,7 +84,9 @@ func TestWhatEachCommandPrints(t *testing.T) {
 		},
 		"init":    func(p *Printer) { p.Initialised([]string{"fnwatch.yaml"}, []string{"next: fnwatch diff"}) },
 		"version": func(p *Printer) { p.Version("v1.0.0", "abc1234") },
-		"invoke":  func(p *Printer) { p.Response(Response{Function: "api", Version: "8", Body: `{"errorMessage":"no"}`, Error: "Unhandled", Milliseconds: 9}) },
+		"invoke": func(p *Printer) {
+			p.Response(Response{Function: "api", Version: "8", Body: `{"errorMessage":"no"}`, Error: "Unhandled", Milliseconds: 9})
+		},
 		"failure": func(p *Printer) { p.Fail(errors.New("fnwatch.yaml:3: unknown key\nfnwatch.yaml:9: src is missing")) },
 		"dev":     aDayOfDev,
 	}
