@@ -13,5 +13,11 @@ Server.prototype.listen = function (port, ...rest) {
 for (const script of ["server.js", "loader.js", "options.js", "index.js"]) {
   if (fs.existsSync(path.join(scripts, script))) load(path.join(scripts, script));
 }
-awaitBriefing();
-load(path.join(scripts, "main.js"));
+// The framework imports this module once it runs, which also starts Node's loader of ES modules.
+const importAhead = async (name) => import(load("node:url").pathToFileURL(load.resolve(name, { paths: [fs.realpathSync(scripts)] })).href);
+importAhead("read-package-up")
+  .catch(() => {}) // Other versions of the framework do without it.
+  .then(() => {
+    awaitBriefing();
+    load(path.join(scripts, "main.js"));
+  });

@@ -42,6 +42,8 @@ type Request struct {
 	Payload []byte
 	// Log receives what the function prints, also after it has answered, until its next call.
 	Log func(Line)
+	// Flush sends the response on at once, without waiting for its last lines to reach Log.
+	Flush bool
 }
 
 // httpServer is the way to an instance that serves HTTP.
@@ -58,6 +60,9 @@ func (r *Runner) Serve(spec Spec, w http.ResponseWriter, request Request) (statu
 		unreached, _ := errors.AsType[*net.OpError](err)
 		switch cause := context.Cause(ctx); {
 		case err == nil:
+			if request.Flush {
+				_ = http.NewResponseController(w).Flush() // Only a caller that has gone can make this fail.
+			}
 			return nil
 		case errors.Is(cause, ErrTimeout):
 			err = cause

@@ -2,8 +2,11 @@ package runner
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -28,11 +31,34 @@ type LoadError struct {
 	Reason string
 	// Output is what the function printed.
 	Output []Line
+	// OtherVersion is set if the interpreter was not the runtime's version.
+	OtherVersion bool
 	// payload is the runtime's own report, if it made one.
 	payload []byte
+	// root is where the code was unpacked, with a final separator.
+	root string
 }
 
 func (e *LoadError) Error() string { return e.Reason }
+
+// Report returns the reason with the stack trace that the runtime gave, or else with the output.
+func (e *LoadError) Report() string {
+	var reported struct{ Trace, StackTrace []string }
+	_ = json.Unmarshal(e.payload, &reported) // Without a report, the output tells.
+	lines := slices.Concat(reported.Trace, reported.StackTrace)
+	if len(lines) == 0 {
+		for _, line := range e.Output[max(0, len(e.Output)-maxReported):] {
+			lines = append(lines, line.Text)
+		}
+	}
+	lines = slices.DeleteFunc(lines, func(line string) bool { return runtimeFrame.MatchString(line) || strings.HasSuffix(e.Reason, line) })
+	return strings.ReplaceAll(strings.Join(append([]string{e.Reason}, lines...), "\n"), e.root, "")
+}
+
+const maxReported = 30
+
+// runtimeFrame matches the frames of a stack trace that are Node's own, or a shim's.
+var runtimeFrame = regexp.MustCompile(`^\s+at .*(node:|\[eval\])`)
 
 // instance is a loaded function.
 type instance struct {
@@ -62,7 +88,7 @@ func (p *pool) load(ctx context.Context) (*instance, error) {
 	err := start(in, ctx)
 	if err == nil {
 		in.expiry = time.AfterFunc(inspectedTimeout, in.kill)
-		p.runner.keepSpare(in)
+		p.runner.work.Go(func() { p.runner.keepSpare(in) })
 		return in, nil
 	}
 	if in.process != nil {
@@ -70,6 +96,7 @@ func (p *pool) load(ctx context.Context) (*instance, error) {
 		if failure, ok := errors.AsType[*LoadError](err); ok {
 			in.output.sendTo(func(line Line) { failure.Output = append(failure.Output, line) })
 			in.output.sendTo(nil)
+			failure.OtherVersion, failure.root = p.otherVersion, p.task.root()+string(filepath.Separator)
 		}
 	}
 	in.close()
@@ -165,7 +192,7 @@ func (p *pool) startLimit(limit time.Duration) <-chan time.Time {
 
 // warnOfVersion says so if an interpreter's version, such as 20.11.1, is not the runtime's, such as 22.
 func (p *pool) warnOfVersion(language, want string, found interpreter) {
-	if !strings.HasPrefix(found.Version, want+".") {
+	if p.otherVersion = !strings.HasPrefix(found.Version, want+"."); p.otherVersion {
 		p.runner.warn(p.spec.ID, "the runtime is %s, but %s %s runs it here; put %[2]s %[4]s on PATH to match the cloud", p.spec.Runtime, language, found.Version, want)
 	}
 }

@@ -51,28 +51,44 @@ const loadHandler = async (spec) => {
   return handler;
 };
 
-// These are taken before the function can patch them. An idle connection does not keep the event loop alive.
+// These are taken before the function can patch them.
 const { request } = http;
-const agent = new http.Agent({ keepAlive: true });
+const { connect } = load("node:net");
+const base = "/2018-06-01/runtime/";
 
-// Starts a request to the runtime API. The caller writes and ends its body.
-const open = (method, route, headers) => {
-  const [host, port] = api.split(":");
-  const body = request({ host, port, agent, method, headers, path: "/2018-06-01/runtime/" + route });
-  const reply = new Promise((resolve, reject) => {
-    body.on("error", reject).on("response", (response) => {
-      const chunks = [];
-      response.on("data", (chunk) => chunks.push(chunk));
-      response.on("end", () => resolve({ headers: response.headers, text: Buffer.concat(chunks).toString() }));
-    });
+// Makes one request to the runtime API at a time. Node's own client would take longer than most
+// handlers do, and our server always states a reply's length.
+let socket;
+const callAPI = (route, body) =>
+  new Promise((resolve) => {
+    socket ??= connect({ ...api, noDelay: true }).on("error", () => process.exit(1));
+    const chunks = [];
+    let headers, missing;
+    const read = (chunk) => {
+      chunks.push(chunk);
+      if (headers) {
+        missing -= chunk.length;
+      } else {
+        const start = Buffer.concat(chunks);
+        const end = start.indexOf("\r\n\r\n");
+        if (end < 0) return;
+        const lines = start.toString("utf8", 0, end).split("\r\n").slice(1);
+        headers = Object.fromEntries(lines.map((line) => line.split(/: (.*)/s)).map(([name, value]) => [name.toLowerCase(), value]));
+        chunks.splice(0, chunks.length, start.subarray(end + 4));
+        missing = headers["content-length"] - chunks[0].length;
+      }
+      if (missing > 0) return;
+      socket.off("data", read).unref(); // A callback waits for an empty event loop.
+      resolve({ headers, text: Buffer.concat(chunks).toString() });
+    };
+    const head = `${body === undefined ? "GET" : "POST"} ${base}${route} HTTP/1.1\r\nHost: ${api.host}\r\n`;
+    socket.on("data", read).ref().write(`${head}Content-Length: ${Buffer.byteLength(body ?? "")}\r\n\r\n${body ?? ""}`);
   });
-  return { body, reply };
-};
 
-const callAPI = (route, text) => {
-  const { body, reply } = open(text === undefined ? "GET" : "POST", route);
-  body.end(text);
-  return reply;
+// Starts a streamed answer. The caller writes and ends its body.
+const openStream = (headers) => {
+  const body = request({ ...api, agent: false, method: "POST", headers, path: `${base}invocation/${requestId}/response` });
+  return { body, reply: new Promise((resolve, reject) => body.on("error", reject).on("response", (reply) => resolve(reply.resume()))) };
 };
 
 let api, requestId, answered;
@@ -160,7 +176,7 @@ const respondInStream = async (handler, event, context) => {
   let sending;
   const begin = () => {
     answered = true;
-    return (sending ??= open("POST", `invocation/${requestId}/response`, headers)).body;
+    return (sending ??= openStream(headers)).body;
   };
   const stream = new Writable({
     write(chunk, _, done) {
@@ -184,7 +200,8 @@ const respondInStream = async (handler, event, context) => {
 
 const main = async () => {
   awaitBriefing();
-  api = process.env.AWS_LAMBDA_RUNTIME_API;
+  const [host, port] = process.env.AWS_LAMBDA_RUNTIME_API.split(":");
+  api = { host, port };
   const handler = await loadHandler(process.env._HANDLER);
   for (;;) {
     answered = true;

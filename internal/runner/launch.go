@@ -12,10 +12,15 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 )
 
-// maxSpares covers the few functions that someone is working on.
-const maxSpares = 4
+const (
+	// maxSpares covers the few functions that someone is working on.
+	maxSpares = 4
+	// spareDelay lets new code answer before the start of the next spare takes a core from it.
+	spareDelay = 100 * time.Millisecond
+)
 
 // A shim is a script of ours that an interpreter runs. It gets ready without touching the function's
 // code, and then waits for a [briefing] on its input. So it can be started before the code exists.
@@ -121,6 +126,11 @@ func (r *Runner) keepSpare(in *instance) {
 	cmd := in.command
 	touchesCode := cmd.ReadsCode || preloadOption.MatchString(cmd.Env["NODE_OPTIONS"])
 	if !r.opts.Spares || !cmd.Shim || touchesCode || !in.pool.spec.newest() {
+		return
+	}
+	select {
+	case <-time.After(spareDelay):
+	case <-r.closing.Done():
 		return
 	}
 	spare, err := r.start(cmd)

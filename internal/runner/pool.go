@@ -40,6 +40,7 @@ type pool struct {
 
 	// Only the goroutine that is loading sets these.
 	task, layers *tree
+	otherVersion bool
 }
 
 // turn is what a waiting call is given.

@@ -73,7 +73,7 @@ func (c *call) run(r *http.Request, body []byte) (cutShort bool) {
 }
 
 func (c *call) forward(target emulator.Target, r *http.Request, body []byte) (cutShort bool, err error) {
-	outcome, err := c.cloud.Forward(target, c.w, runner.Request{Request: r, Payload: body, Log: c.log})
+	outcome, err := c.cloud.Forward(target, c.w, runner.Request{Request: r, Payload: body, Log: c.log, Flush: true})
 	if c.Version, c.w.status = outcome.Revision, outcome.Status; outcome.Problem != nil {
 		c.Problem = outcome.Problem.Error()
 	}
