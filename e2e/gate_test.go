@@ -79,6 +79,12 @@ func TestWithNothingToHoldBackAFailedCheckPutsThePreviousPackageBack(t *testing.
 		contains(t, failed.Error+strings.Join(failed.Warnings, ""), "the previous package is back", "no alias or traffic to hold back")
 		equal(t, "code", c.code("api"), source("A"))
 	}
+	p.answer("A")
+	p.write("fnwatch.yaml", p.read("fnwatch.yaml")+"    memory: 256\n")
+	for range 2 {
+		contains(t, p.clone().expect(ui.Failed, "push").Error, "goes on serving")
+	}
+	p.answer("B")
 	reply.Store(healthy)
 	p.expect(ui.Updated, "push")
 }
@@ -133,6 +139,8 @@ func TestACanaryGoesBackOnCtrlCAndIsResumedAfterAKill(t *testing.T) {
 			s = begin()
 			check(t, s.command.Process.Kill())
 			_ = s.command.Wait()
+			contains(t, s.output(), "10% for 1h")
+			contains(t, p.expect(ui.Pending, "rollback", "api", "--dry-run").Reason, split+" goes from", "at 10% to "+first)
 			equal(t, "shares after a kill", len(targets()), 2)
 			p.write("fnwatch.yaml", config("0s"))
 			resumed := p.clone().expect(ui.Updated, "push")

@@ -3,6 +3,7 @@ package ui
 import (
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/charmbracelet/x/ansi"
@@ -77,7 +78,7 @@ func onlyReads(stage string) bool {
 }
 
 func (p *Printer) enterStage(progress Progress, live bool) {
-	if current := p.stages[progress.Function]; current != nil && current.Stage == progress.Stage {
+	if current := p.stages[progress.Function]; current != nil && current.Stage == progress.Stage && current.subject() == progress.subject() {
 		current.Progress = progress
 		return
 	}
@@ -102,6 +103,12 @@ func (p *Printer) enterStage(progress Progress, live bool) {
 	}
 }
 
+// subject is the part of the detail that stays while a canary's time runs down.
+func (p Progress) subject() string {
+	subject, _, _ := strings.Cut(p.Detail, " for ")
+	return subject
+}
+
 func (p *Printer) endStage(function string) {
 	if stage := p.stages[function]; stage != nil && stage.slow != nil {
 		stage.slow.Stop()
@@ -110,7 +117,7 @@ func (p *Printer) endStage(function string) {
 }
 
 func (s *runningStage) plainLine() string {
-	detail := listed(s.Files, 3)
+	detail := text.Join(" ", listed(s.Files, 3), text.Line(s.Detail))
 	if s.Total > 0 {
 		detail = size.Format(s.Total)
 	}
@@ -142,7 +149,7 @@ func (p *Printer) drawLive() {
 	for _, function := range slices.Sorted(maps.Keys(p.stages)) {
 		stage := p.stages[function]
 		elapsed := text.Faint.Paint(time.Since(stage.since).Truncate(time.Second).String())
-		rows = append(rows, []string{about(function, text.Line(stage.Stage)), elapsed, stage.transfer()})
+		rows = append(rows, []string{about(function, text.Line(stage.Stage)), elapsed, text.Join(" ", stage.transfer(), text.Line(stage.Detail))})
 	}
 	// A line that wraps or scrolls away could not be erased again.
 	width, height := p.stderr.size()

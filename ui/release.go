@@ -5,7 +5,8 @@ import "time"
 // Deployment says who deployed which code, and when.
 type Deployment struct {
 	// Kind is "push", "save" for one by dev, or "rollback". In a history it may also be
-	// "release" for a version, or "alias" for an alias that was set by hand.
+	// "release" for a version, "unreleased" for one that no alias has moved to yet, or
+	// "alias" for an alias that was set by hand.
 	Kind string `json:"kind"`
 	// Time is zero if nothing has kept it.
 	Time   time.Time `json:"time,omitzero"`

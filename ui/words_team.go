@@ -65,7 +65,11 @@ func (r Result) gateLines() []string {
 		lines = append(lines, text.Indent("  ", facts(fact("reply", cut(blockLines(c.Body), maxReplyLines)...), fact("logs", logs[max(0, len(logs)-maxReplyLines):]...)))...)
 	}
 	for _, s := range r.Canary {
-		lines = append(lines, fmt.Sprintf("canary at %s: %s%s%d calls, %d errors", percent(s.Percent), verdict(s.Passed), dot, s.Calls, s.Errors))
+		ending := verdict(true)
+		if !s.Passed {
+			ending = text.Red.Paint("ended")
+		}
+		lines = append(lines, fmt.Sprintf("canary at %s: %s%s%d calls, %d errors", percent(s.Percent), ending, dot, s.Calls, s.Errors))
 	}
 	return lines
 }

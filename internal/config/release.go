@@ -32,6 +32,11 @@ type releaseCheck struct {
 	Expect expectation `key:"expect" jsonschema_description:"What the reply must be. By default, anything but an error."`
 }
 
+// parse refuses a check that is only text, and shows the form.
+func (*releaseCheck) parse(string) error {
+	return errors.New(`must list maps, such as [{http: GET /health}, {event: events/order.json}]`)
+}
+
 type expectation struct {
 	Status   int64    `key:"status" jsonschema_description:"The HTTP status. By default, any below 400."`
 	Contains string   `key:"contains" jsonschema_description:"Text that the reply must hold."`
@@ -41,7 +46,7 @@ type expectation struct {
 type canary struct {
 	Steps        []percent `key:"steps" jsonschema_description:"The rising shares of traffic that the new version gets. By default, 10."`
 	Hold         *duration `key:"hold" jsonschema_description:"How long each step lasts. By default, 2m."`
-	MaxErrorRate *percent  `key:"max_error_rate" jsonschema_description:"The share of its calls that may fail. By default, 1%."`
+	MaxErrorRate *rate     `key:"max_error_rate" jsonschema_description:"The share of its calls that may fail. By default, 1%."`
 	MinCalls     int64     `key:"min_calls" jsonschema_description:"How many calls each step must see."`
 	Alarms       []string  `key:"alarms" jsonschema_description:"Alarms that end the canary if they go off."`
 }
@@ -55,6 +60,16 @@ func (p *percent) parse(text string) error {
 		return errors.New("must be a percentage from 0 to 100, such as 10 or 0.5%")
 	}
 	return nil
+}
+
+// rate is a percentage that needs its sign below 1, where it could be meant as a fraction.
+type rate struct{ percent }
+
+func (r *rate) parse(text string) error {
+	if err := r.percent.parse(text); err != nil || r.value() == 0 || r.value() >= 1 || strings.HasSuffix(text, "%") {
+		return err
+	}
+	return errors.New("could be a fraction or a percentage; write it with %, such as 0.5%")
 }
 
 func (p percent) value() float64 {
@@ -125,7 +140,7 @@ func (e *entry) release(dir string) deployer.Release {
 	if c := e.Release.Canary; c != nil {
 		r.Canary = &deployer.Canary{
 			Steps: c.steps(), Hold: time.Duration(*cmp.Or(c.Hold, new(duration(2*time.Minute)))),
-			MaxErrorRate: cmp.Or(c.MaxErrorRate, new(percent("1"))).value(), MinCalls: c.MinCalls, Alarms: c.Alarms,
+			MaxErrorRate: cmp.Or(c.MaxErrorRate, &rate{"1"}).value(), MinCalls: c.MinCalls, Alarms: c.Alarms,
 		}
 	}
 	return r

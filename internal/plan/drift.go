@@ -88,19 +88,19 @@ func (d judge) code(s shipment) ruling {
 		return ruling{allowed: true, warning: fmt.Sprintf("%s, which this push replaces", theirs)}
 	case theirs.Commit == "" || d.Author.Commit == "":
 		return ruling{}
-	case theirs.Dirty && theirs.By != d.Author.By:
-		return ruling{stop: fmt.Sprintf("%s, which this push would lose", theirs)}
 	}
-	return d.commit(theirs)
+	return d.commit(theirs, baseline)
 }
 
-func (d judge) commit(theirs Entry) ruling {
+func (d judge) commit(theirs Entry, baseline bool) ruling {
 	switch {
+	case theirs.Dirty && theirs.By != d.Author.By:
+		return ruling{stop: fmt.Sprintf("%s, which this push would lose", theirs)}
 	case d.Kinship == Ancestor:
 		return ruling{allowed: true}
 	case d.Kinship == Ahead:
 		return ruling{stop: fmt.Sprintf("%s, which is newer than this checkout or on another branch; pull or merge it first", theirs)}
-	case d.Memory.Baseline.Known():
+	case baseline:
 		return ruling{stop: fmt.Sprintf("%s, which this clone lacks; pull first", theirs)}
 	case !d.Author.CommitTime.After(theirs.CommitTime):
 		return ruling{stop: fmt.Sprintf("%s, which this clone lacks, and which is no older than HEAD; pull first", theirs)}
@@ -108,10 +108,10 @@ func (d judge) commit(theirs Entry) ruling {
 	return ruling{allowed: true, warning: fmt.Sprintf("%s, which this clone lacks; going by time, HEAD is the newer", theirs)}
 }
 
-// mainURL stops a deploy that would bring the main URL back to the code that it was
-// rolled back from, as a change of settings alone would.
+// mainURL stops a release of the code that the main URL was rolled back from, such as
+// a change of settings alone would make.
 func (d judge) mainURL(steps deployer.Steps) string {
-	if left, turned := d.turnedFrom(deployer.Traffic); turned && steps.Deploys() && left.Digest == d.Package.Digest() {
+	if left, turned := d.turnedFrom(deployer.Traffic); turned && !steps.Empty() && left.Digest == d.Package.Digest() {
 		return fmt.Sprintf("the main URL was rolled back from version %s, and this is its code again", left.ID)
 	}
 	return ""
@@ -126,21 +126,25 @@ func (d judge) settings(steps deployer.Steps) string {
 	case len(likely) > 0:
 		return fmt.Sprintf("%s differs, and someone has changed the function since fnwatch last sent it; no variable's value is recorded, so this may be their change", strings.Join(likely, ", "))
 	}
-	// An old job may have the same code as a newer one, and older settings.
+	return d.olderSettings(steps)
+}
+
+// olderSettings stops a checkout that lacks the commit from which the settings were last
+// sent. If that commit left the code as it was, nothing else would show it.
+func (d judge) olderSettings(steps deployer.Steps) string {
 	theirs, named := d.Record.Names(d.Deployed)
-	if onlySettings := len(steps.Settings) > 0 && !steps.NewCode; !onlySettings || !named || theirs.Commit == "" || d.AsLastSeen() {
-		return ""
-	}
-	if d.lacks(Checkout) {
+	codeJudged := steps.NewCode && !d.Memory.Explains(d.Deployed)
+	if len(steps.Settings) == 0 || codeJudged || !named || theirs.Commit == "" || d.AsLastSeen() || d.lacks(Checkout) {
 		return ""
 	}
 	if ownSave := theirs.Kind == Saved && theirs.By == d.Author.By; !ownSave && slices.ContainsFunc(steps.Settings, changesLayers) {
-		return d.judgeCode(shipment{}).stop // a layer is code
+		return d.code(shipment{}).stop // a layer is code
 	}
-	if d.Author.Commit == "" || d.lacks(Lineage) || d.Kinship != Ahead {
+	if d.Author.Commit == "" || theirs.Kind == Saved || d.lacks(Lineage) {
 		return ""
 	}
-	return d.commit(theirs).stop
+	// Finding the code equal has just given even a fresh checkout a baseline.
+	return d.commit(theirs, d.Memory.Pushed || d.Memory.Sent.Stamp != "").stop
 }
 
 // String says who deployed what, and when.

@@ -190,8 +190,10 @@ func Aftermath(f *Facts) Goal {
 
 func (g SendBack) decide(d *decision) error {
 	if d.Observed.Exists && !d.lacks(Releases, d.Spec.Release.Aliases...) {
+		failed, _ := d.Releases.Version(g.Version)
 		for _, a := range d.Releases.Aliases {
-			if m := d.marks[a.Name]; m.canary != "" && m.canary == g.Version {
+			// An earlier version's canary was cut off. A later one's is another command's.
+			if v, listed := d.Releases.Version(d.marks[a.Name].canary); listed && v.Number <= failed.Number {
 				d.gatekeeper.shift(a.Name, g.Version, 0)
 			}
 		}

@@ -51,7 +51,7 @@ type (
 type (
 	// SealSave records a save that has been deployed.
 	SealSave struct{ Entry Entry }
-	// SendBack ends the canaries that fnwatch has started for a version.
+	// SendBack ends the canaries that fnwatch has started for a version or an earlier one.
 	SendBack struct{ Version string }
 	// PutBack redeploys the package that served before one that failed its checks.
 	PutBack struct{ Package deployer.Content }

@@ -156,7 +156,7 @@ func (d recorder) begin(s shipment, deploy *Deploy) {
 	r.TakenOut = d.takenOut(s, deploy.NewCode)
 	if !d.Can.Record || deploy.Create {
 		r.Last, r.Next, r.Sent = deploy.Entry, Entry{}, d.sentBy(s, r.Sent, d.intact(r.Sent), sameWrite)
-		if needsStamp := d.Can.Record && len(r.Sent.Secrets) > 0; needsStamp {
+		if needsSeal := len(r.Sent.Secrets) > 0 || deploy.Unchecked; needsSeal && d.Can.Record {
 			r.Sent.Pending = true
 		}
 		deploy.Record = &r

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 )
 
@@ -17,6 +18,13 @@ func (g RollBack) aliases(spec deployer.Spec) []string {
 }
 
 func (g RollBack) decide(d *decision) error {
+	if plain := g.Alias == "" && g.To == ""; plain && d.Target.Cloud == builder.GCP && d.Observed.Exists && !d.Package.Known() {
+		// During a canary on the main URL no other alias has moved yet, and none needs to go back.
+		begun, _ := d.Landed(deployer.Traffic)
+		if d.lacks(Releases, d.Spec.Release.Aliases...) || d.marks[deployer.Traffic].canary != "" || (len(d.Begun) == 1 && len(begun.From.Routes) > 1) {
+			return g.moveBack(d, []string{deployer.Traffic}, false)
+		}
+	}
 	if names := g.aliases(d.Spec); len(names) > 0 {
 		return g.moveBack(d, names, false)
 	}

@@ -86,8 +86,6 @@ func (d shipper) ship(s shipment) error {
 	var pinned []string
 	if steps.Deploys() {
 		pinned = d.deploy(s, want, steps, ruled)
-	} else {
-		d.recorder.seal(s)
 	}
 	if err := d.release(s, want, steps, pinned); err != nil {
 		return err

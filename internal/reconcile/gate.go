@@ -82,5 +82,5 @@ func (h *Handle) tidyUp(ctx context.Context) {
 		err = h.ledger.Save(ctx)
 	}
 	release.Facts.Observed, release.Facts.Readings, release.Facts.Memory = h.Facts.Observed, h.Facts.Readings, h.Facts.Memory
-	h.Outcome, h.Tidied = release, &Tidying{Goal: goal, Err: err}
+	h.Outcome, h.Tidied = release, &Tidying{Goal: goal, Err: err, Wrote: len(h.Facts.Begun) > len(release.Facts.Begun)}
 }

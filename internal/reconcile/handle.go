@@ -211,7 +211,11 @@ func (h *Handle) lock(ctx context.Context) error {
 	if held, err := h.ledger.TryLock(); held || err != nil || h.Mode != Apply {
 		return err
 	}
-	h.project.listener.Waiting(cmp.Or(h.shownAs, h.Function.Key), "waiting for another fnwatch command to finish with it")
+	why := "waiting for another fnwatch command to finish with it"
+	if h.Function.Deploy.Release.Canary != nil {
+		why += "; if that is watching a canary, Ctrl-C there sends the traffic back"
+	}
+	h.project.listener.Waiting(cmp.Or(h.shownAs, h.Function.Key), why)
 	h.queued = true
 	return h.ledger.Lock(ctx)
 }

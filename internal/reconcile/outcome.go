@@ -59,6 +59,8 @@ type Outcome struct {
 type Tidying struct {
 	Goal plan.Goal
 	Err  error
+	// Wrote is false if there turned out to be nothing to undo.
+	Wrote bool
 }
 
 // GateProgress names the check that is being made or, if there is none, says how the
@@ -73,7 +75,7 @@ type GateProgress struct {
 func (o *Outcome) CheckName(c deployer.Check) string { return gate.Name(c, o.Function.Build.Project) }
 
 // Wrote reports whether a write to the cloud was begun.
-func (o *Outcome) Wrote() bool { return len(o.Facts.Begun) > 0 }
+func (o *Outcome) Wrote() bool { return len(o.Facts.Begun) > len(plan.All[plan.Check](o.Facts.Begun)) }
 
 // Reached reports whether nothing is left to do.
 func (o *Outcome) Reached() bool { return o.Err == nil && len(o.Plan.Steps) == 0 }

@@ -53,6 +53,8 @@ func (r writer) write(ctx context.Context, step plan.Step) (err error) {
 		err = r.remove(ctx, step.Alias.Name)
 	case plan.Delete:
 		err = r.delete(ctx, step.Pruning)
+	default:
+		err = fmt.Errorf("fnwatch has planned a step that it cannot take, %T; please report this", step)
 	}
 	if err != nil {
 		return err
@@ -119,7 +121,11 @@ func (r writer) deploy(ctx context.Context, step plan.Deploy) (err error) {
 	if memory.Sent = store.Sent(f.Remembered(false)); !step.Unchecked {
 		memory.Unchecked = nil
 	}
-	memory.Log(store.Event{Time: step.Entry.At, Kind: string(step.Entry.Kind), By: step.Entry.By, Commit: step.Entry.Label(), Digest: f.Package.Digest()})
+	logged := step.Entry
+	if r.back {
+		logged = plan.Entry{Kind: plan.RolledBack, At: f.Now, Origin: plan.Origin{By: f.Spec.By}} // also when a failed check caused it
+	}
+	memory.Log(store.Event{Time: logged.At, Kind: string(logged.Kind), By: logged.By, Commit: logged.Label(), Digest: f.Package.Digest()})
 	memory.Sighted(seen.Code, f.Package)
 	if step.Code && !r.back {
 		memory.Displaced = nil

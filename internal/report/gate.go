@@ -47,12 +47,12 @@ func aftermath(o *reconcile.Outcome) string {
 		return "; the previous package is back"
 	case goal != nil && o.Tidied.Err != nil:
 		return fmt.Sprintf("; the canary still has its share, as it could not be sent back (%v); run `fnwatch rollback %s`", o.Tidied.Err, o.Function.Key)
-	case failedCheck && o.Facts.Memory.Unchecked != nil:
+	case failedCheck && (o.Facts.Memory.Unchecked != nil || o.Facts.Gate.Checks[0].Version == ""):
 		return "; it goes on serving, as there is no other package to put back"
+	case goal != nil && o.Tidied.Wrote:
+		return "; all traffic is back where it was"
 	case failedCheck:
 		return "; no alias or traffic has moved"
-	case goal != nil:
-		return "; all traffic is back where it was"
 	}
 	return ""
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/ledger"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
@@ -35,7 +36,9 @@ func history(o *reconcile.Outcome) []ui.Deployment {
 	list := []ui.Deployment{}
 	for _, v := range f.Releases.Versions {
 		d := labelled("release", v.By, v.Commit, v.Created)
-		d.Version, d.Digest = v.ID, v.Digest
+		if d.Version, d.Digest = v.ID, v.Digest; awaitsRelease(f, v) {
+			d.Kind = "unreleased"
+		}
 		list = append(list, d)
 	}
 	versions := len(list)
@@ -45,11 +48,19 @@ func history(o *reconcile.Outcome) []ui.Deployment {
 		d.Digest, d.Alias, d.Version = e.Digest, e.Alias, e.Version
 		told = append(told, d)
 	}
-	if entry, _ := f.Record.Names(f.Deployed); entry.Kind != "" {
-		d := *deployment(entry)
-		d.Digest = f.Deployed.Digest()
-		told = slices.DeleteFunc(told, func(other ui.Deployment) bool { return other.Digest == d.Digest && other.Time.Unix() == d.Time.Unix() })
-		told = append(told, d)
+	entry, named := f.Record.Names(f.Deployed)
+	if !named {
+		entry = f.Record.Last // which a hotfix has replaced since
+	}
+	if d := deployment(entry); d != nil {
+		if d.Digest = entry.Code; named {
+			d.Digest = f.Deployed.Digest()
+		}
+		if !slices.ContainsFunc(told, func(other ui.Deployment) bool {
+			return other.Alias == "" && other.Time.Unix() == d.Time.Unix() && other.By == d.By
+		}) {
+			told = append(told, *d)
+		}
 	}
 	claimed := map[int]bool{}
 	for _, d := range slices.Backward(told) {
@@ -76,11 +87,20 @@ func history(o *reconcile.Outcome) []ui.Deployment {
 	return list
 }
 
+// awaitsRelease reports whether v was made after every one of the config's aliases last
+// moved, as when it failed its checks.
+func awaitsRelease(f *plan.Facts, v deployer.Version) bool {
+	return len(f.Spec.Release.Aliases) > 0 && !slices.ContainsFunc(f.Spec.Release.Aliases, func(name string) bool {
+		alias, history := f.Alias(name)
+		return !history.Recorded || v.Number <= history.Newest || !f.Releases.Behind(alias)
+	})
+}
+
 // versionOf returns the place of the version that d made, or -1.
 func versionOf(d ui.Deployment, versions []ui.Deployment, claimed map[int]bool) int {
 	for i, v := range versions {
 		soonAfter := v.Time.After(d.Time.Add(-clockSkew)) && v.Time.Before(d.Time.Add(longestDeploy))
-		if d.Alias == "" && v.Digest == d.Digest && soonAfter && !claimed[i] {
+		if d.Alias == "" && d.Digest != "" && strings.HasPrefix(v.Digest, d.Digest) && soonAfter && !claimed[i] {
 			return i
 		}
 	}

@@ -83,7 +83,7 @@ func addReleases(r *ui.Result, o *reconcile.Outcome) {
 		r.Warnings = append(r.Warnings, f.Observed.Warnings...)
 		movesLater := slices.ContainsFunc(plan.All[plan.Move](o.Plan.Steps), func(m plan.Move) bool { return m.Alias.Name == deployer.Traffic })
 		if _, moved := f.Landed(deployer.Traffic); f.Observed.Share != "" && !moved && !movesLater {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("the new revision %s serves %s of the traffic, which is pinned; `fnwatch alias set %s traffic latest` moves all of it there",
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the newest revision %s serves %s of the traffic, which is pinned; if that is not a rollback, `fnwatch alias set %s traffic latest` moves all of it there",
 				f.Observed.Version, f.Observed.Share, r.Function))
 		}
 	}

@@ -45,8 +45,10 @@ func changesAnything(step plan.Step, o *reconcile.Outcome) bool {
 	switch step := step.(type) {
 	case plan.Stop, plan.Retry, plan.Announce, plan.Seal, plan.Hold:
 		return false
-	case plan.Check, plan.Watch:
-		return o.Mode != reconcile.Apply
+	case plan.Watch:
+		return false
+	case plan.Check:
+		return o.Mode != reconcile.Apply && o.Facts.Memory.Unchecked != nil
 	case plan.Delete:
 		// The cloud may have refused to let go of every version.
 		return len(step.Tags)+len(step.Versions)+len(step.Archives) > len(o.Deleted.Spared)
