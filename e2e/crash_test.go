@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"slices"
+	"strings"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -22,6 +23,18 @@ var crashes = flag.Int("crashes", 10, "how many times TestCrash kills a release"
 const crashesPerFunction = 5
 
 const releaseToLive = "    release: {aliases: [live]}\n"
+
+// gatedRelease also passes a check and a canary on its way.
+const gatedRelease = "    release: {aliases: [live], checks: [{http: /}], canary: {hold: 0s}}\n"
+
+// answerChecks stands in for the function, so that a release needs no runtime.
+func answerChecks(made call, w http.ResponseWriter, _ *http.Request, _ http.Handler) bool {
+	invoked := strings.HasSuffix(strings.ToLower(made.name), "invoke")
+	if invoked {
+		_, _ = w.Write([]byte("{}")) // fnwatch may have been killed
+	}
+	return invoked
+}
 
 func (c *cloud) witness(p platform) *witness {
 	return &witness{t: c.t, platform: p, url: c.URL(), secret: c.Secret(), do: c.Do}
@@ -42,12 +55,12 @@ func TestCrash(t *testing.T) {
 func crashReleases(t *testing.T, on platform, dice *rand.Rand, kills int) {
 	c := newCloud(t)
 	p, w := c.project(api(on.config())), c.witness(on)
-	calls := 16 // a guess at a release's, until one has been seen through
+	calls := 24 // a guess at a release's, until one has been seen through
 	for release := 1; kills > 0; release++ {
 		tree, text := source(fmt.Sprint(release)), on.config()+fmt.Sprintf("    timeout: %d\n", 10+release)
 		want := serving{shipment: shipment{code: treeDigest(tree)}, timeout: 10 + release}
 		if on != onGen1 {
-			text += releaseToLive
+			text += gatedRelease
 		}
 		if on == onLambda {
 			text += "    dependency_layer: true\n"
@@ -93,19 +106,19 @@ func killPush(c *cloud, p *project, dice *rand.Rand, calls int) (made int, kille
 		_ = push.Process.Kill() // it may have ended, which the exit code shows
 	}
 	var count atomic.Int64
-	c.inject(func(_ call, _ http.ResponseWriter, r *http.Request, next http.Handler) bool {
+	c.inject(func(made call, w http.ResponseWriter, r *http.Request, next http.Handler) bool {
 		if count.Add(1) != at {
-			return false
+			return answerChecks(made, w, r, next)
 		} else if when == afterReply {
 			time.AfterFunc(delay, kill)
-			return false
-		} else if when == beforeReply {
+			return answerChecks(made, w, r, next)
+		} else if when == beforeReply && !answerChecks(made, httptest.NewRecorder(), r, next) {
 			next.ServeHTTP(httptest.NewRecorder(), r)
 		}
 		kill()
 		panic(http.ErrAbortHandler)
 	})
-	defer c.inject(nil)
+	defer c.inject(answerChecks)
 	check(p.t, push.Start())
 	close(started)
 	if at == 0 {

@@ -57,7 +57,7 @@ func (m *model) begin(v verb) *incarnation {
 		m.began(v)
 	})
 
-	cfg, err := m.loadConfig()
+	cfg, err := m.configFor(v)
 	check(m.t, err)
 	endpoint, secret := "http://"+listener.Addr().String(), m.witness.secret
 	run.fns, err = cfg.Select(nil)

@@ -139,7 +139,7 @@ func (m *model) serve(run *incarnation, w http.ResponseWriter, r *http.Request) 
 	m.cloud.ServeHTTP(reply, r)
 	doom := m.weather.doom
 	m.weather.doom = ""
-	if made.write && reply.Code < http.StatusMultipleChoices {
+	if made.write && !m.running.verb.isAside() && reply.Code < http.StatusMultipleChoices {
 		m.judgeWrite(made, reply.Body.Bytes(), doom)
 	} else if reply.Code >= http.StatusBadRequest && reply.Code != http.StatusNotFound {
 		m.note("    %s is refused: %s", made.name, strings.Join(strings.Fields(reply.Body.String()), " "))

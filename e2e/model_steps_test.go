@@ -36,6 +36,8 @@ var modelSteps = []struct {
 	{"status", 1, (*model).status},
 	{"forced push", 1, (*model).forcePush},
 	{"tag", 1, (*model).pushTag},
+	{"sandbox", 1, (*model).useSandbox},
+	{"shared layer", 1, (*model).shareLayer},
 	{"restart", 1, (*model).restart},
 	{"store deletion", 1, (*model).loseStore},
 	{"foreign deploy", 1, func(m *model) { m.with(m.deployForeign) }},
