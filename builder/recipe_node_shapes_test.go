@@ -43,6 +43,10 @@ module.exports = () => new Promise((done) => new Worker(path.join(__dirname, "wo
 	"a package that only mentions its folder": {answer: "string", files: texts{
 		"index.js": calls("a"), "node_modules/a/index.js": `module.exports = () => typeof require("path").join(__dirname, "..", "other");`,
 	}},
+	"a peer that is only types": {answer: "plain", files: texts{
+		"index.js": calls("db"), "node_modules/db/index.js": `module.exports = (d) => d ? require(d) : "plain";`,
+		"node_modules/db/package.json": `{"peerDependencies": {"@types/node": "*"}}`, "node_modules/@types/node/index.d.ts": "",
+	}},
 	"a generated companion": {external: []string{"@prisma/client"}, answer: "generated", files: texts{
 		"index.js": calls("@prisma/client"), "node_modules/@prisma/client/index.js": `module.exports = require(".prisma/client");`,
 		"node_modules/.prisma/client/index.js": `module.exports = () => "generated";`,

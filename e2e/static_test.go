@@ -75,3 +75,21 @@ func TestTheConfigsVariableNamesTheHandlerToBundle(t *testing.T) {
 	})
 	contains(t, p.built()["app.js"], "traced")
 }
+
+// The first release shipped npm's record, as the "!" rule does here.
+func TestAFileThatNoLongerShipsCostsOneDeployAndIsNoDrift(t *testing.T) {
+	t.Parallel()
+	const asBefore, record = "    exclude: ['!.package-lock.json']\n", "node_modules/.package-lock.json"
+	for _, adopted := range []bool{false, true} {
+		c, deployed := newCloud(t), source("A")
+		if deployed[record] = "{}"; adopted {
+			c.create("api", deployed)
+		}
+		p := c.project(api(lambdaConfig + asBefore))
+		p.write("api/"+record, "{}")
+		p.run(0, "push")
+		p.write("fnwatch.yaml", lambdaConfig)
+		p.run(0, "push")
+		p.expect(ui.Unchanged, "push")
+	}
+}

@@ -139,7 +139,9 @@ func (b *build) whyFileBreaks(file, dir string) string {
 		}
 	}
 	for _, peer := range m.peers() {
-		if !slices.ContainsFunc(module.Imports, func(in script.Import) bool { return in.Specifier == peer }) && b.findPackage(dir, peer) != "" {
+		onlyTypes := strings.HasPrefix(peer, "@types/") || peer == "typescript"
+		named := slices.ContainsFunc(module.Imports, func(in script.Import) bool { return in.Specifier == peer })
+		if !onlyTypes && !named && b.findPackage(dir, peer) != "" {
 			return "may load " + peer + " by a computed name"
 		}
 	}
