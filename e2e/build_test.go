@@ -139,7 +139,7 @@ func TestPnpmsRecordOfTheMachineDoesNotShip(t *testing.T) {
 func TestNeitherAPatchNorAFailedCommandPrintsAPassword(t *testing.T) {
 	t.Parallel()
 	p := newCloud(t).project(api(lambdaConfig))
-	p.write("api/index.js", "connect('postgres://bob:marker@db/shop')\n")
+	p.write("api/index.js", "connect('postgres://bob:marker@db/shop')\n"+handler("A"))
 	patch := p.run(0, "diff", "--patch").String()
 	contains(t, patch, "postgres://bob:****@db/shop")
 	lacks(t, patch, "marker")

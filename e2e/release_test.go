@@ -340,7 +340,7 @@ func TestAnImageFunctionIsRefusedWithTheReason(t *testing.T) {
 }
 
 func TestAnAliasNeverMovesToAFailedSnapshotAndSavesPublishNone(t *testing.T) {
-	c, p := released(t, adopt+"    release: {aliases: [live], on_save: true}\n")
+	c, p := released(t, adopt+"    check: none\n    release: {aliases: [live], on_save: true}\n")
 	c.create("api", source("A"), func(in *lambda.CreateFunctionInput) {
 		in.Runtime, in.SnapStart = "python3.12", &types.SnapStart{ApplyOn: types.SnapStartApplyOnPublishedVersions}
 	})
