@@ -24,7 +24,7 @@ functions: {old: {handler: old.handler}, new: {handler: new.handler}}`,
 
 func TestOnMotoASharedLayerIsPublishedOnceAndAttached(t *testing.T) {
 	m := newMoto(t)
-	p := m.project(api("layers: {shared: {src: shared, prefix: nodejs}}\n" + m.config() + "    layers: [shared]\n"))
+	p := m.project(api("defaults: {record: never}\nlayers: {shared: {src: shared, prefix: nodejs}}\n" + m.config() + "    layers: [shared]\n"))
 	p.write(sharedFile, "1")
 	p.run(0, "push")
 	m.wrote("PublishLayerVersion", "CreateFunction")
