@@ -85,9 +85,12 @@ sample_projects() {
     npm install --prefix "$PEERS/firebase" --no-audit --no-fund --ignore-scripts --omit=optional firebase-functions@6 firebase-admin@13
   fi
   go -C "$projects/sam-go/hello-world" mod download
-  go -C "$projects/google-go" mod download
-  # From cold, this takes too long for a test to wait for.
-  go -C "$projects/google-go" build github.com/GoogleCloudPlatform/functions-framework-go/funcframework
+  # The function does not import the framework's server, so its go.mod lacks what that needs.
+  # From cold, the server also takes longer to compile than a test waits.
+  local server=github.com/GoogleCloudPlatform/functions-framework-go/funcframework
+  mkdir -p "$PEERS/google-go"
+  cp "$projects"/google-go/* "$PEERS/google-go"
+  go -C "$PEERS/google-go" build -mod=mod . "$server"
 }
 
 npm_tree() {
