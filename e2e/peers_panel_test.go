@@ -19,10 +19,14 @@ type terminal struct {
 	last   string // the screen, when it was last read
 }
 
-// terminal runs a shell script in the project, with the real fnwatch on PATH.
+// terminal runs a shell script in the project, with fnwatch on PATH.
 func (p *project) terminal(columns, rows int, script string) *terminal {
 	p.t.Helper()
-	p.putOnPath(filepath.Dir(makeInstall(p.t, "..")))
+	self, err := os.Executable()
+	check(p.t, err)
+	bin := p.t.TempDir()
+	check(p.t, os.Symlink(self, filepath.Join(bin, "fnwatch")))
+	p.putOnPath(bin)
 	dir, err := os.MkdirTemp("", "tmux") // a test's own folder is too long for a socket's path
 	check(p.t, err)
 	term := &terminal{p: p, socket: filepath.Join(dir, "socket")}
@@ -68,6 +72,7 @@ func (term *terminal) modes() string {
 func TestThePanelGoesThroughASaveABuildErrorARollbackAndLeavesTheTerminalAsItWas(t *testing.T) {
 	t.Parallel()
 	p := demo(t)
+	p.env["EDITOR"] = `sh -c 'echo editing "$@"; read line' editor`
 	term := p.terminal(80, 24, `echo earlier output; stty -g >../before
 fnwatch dev --local; code=$?
 stty -g >../after; echo "exit $code"`)
@@ -82,6 +87,10 @@ stty -g >../after; echo "exit $code"`)
 	p.substitute(main, `"Welcome, "`, `greeting`)
 	term.shows(`hello +failed.* live→2 `, `main\.go:\d+:\d+: undefined: greeting`)
 
+	term.press("o")
+	term.shows(`editing \+\d+ /`)
+	term.press("Enter")
+
 	p.substitute(main, `: greeting`, `: "Back again, "`)
 	lacks(t, term.shows(`hello +in sync.* 3 +live→3 `, `Back again, world!`), "undefined")
 
@@ -90,6 +99,9 @@ stty -g >../after; echo "exit $code"`)
 	term.press("y")
 	term.shows(`live→2!`)
 	contains(t, p.run(0, "invoke", "hello", "--local", "--alias", "live", "--data", "@events/hello.json").stdout, "Welcome, world!")
+
+	term.tmux("send-keys", "v", "G", "i") // invokes the oldest version
+	term.shows(`answered · version 1`, `Hello, world!`)
 
 	term.press("q")
 	after := term.shows(`exit \d+`)

@@ -27,18 +27,20 @@ func TestScreenshot(t *testing.T) {
 	p.copyIn("services/welcome", "../examples/demo/welcome")
 	p.substitute("fnwatch.yaml", "defaults:\n", "defaults:\n  release: {aliases: [live], on_save: true}\n")
 	p.write("fnwatch.yaml", p.read("fnwatch.yaml")+"  welcome: {provider: gcp, src: services/welcome, runtime: nodejs22, handler: welcome, release: {aliases: []}}\n")
+	p.peer("sh", "-c", "git init -q && git config user.name you && git config user.email you@example.com && git add . && git commit -qm Start")
 	p.run(0, "push", "--local")
 	p.substitute("services/shipping/main.go", "300", "350")
+	p.peer("git", "commit", "-qam", "Raise the price")
 	p.run(0, "push", "--local")
 	p.run(0, "alias", "set", "shipping", "live", "1", "--local")
 	p.run(0, "alias", "set", "shipping", "live", "2", "--weight", "10", "--local")
 
-	const columns, rows = 112, 23
+	const columns, rows = 112, 22
 	term := p.terminal(columns, rows, "fnwatch dev --local")
-	term.shows(`(?s)(\w+ +in sync +[0-9a-f]{8} .*){4}`)
+	term.shows(`(?s)(\w+ +in sync .*){4}`)
 	p.substitute("services/quote/index.ts", "  return { total: dollars(cents) };",
 		"  console.log(`quoting ${cart.items.length} items`);\n  return { total: dollars(cents), freeShipping: cents >= 2500 };")
-	lacks(t, term.shows(`quote +in sync.* live→2 `, `freeShipping`, `INFO +quoting`), filepath.Dir(p.dir), "127.0.0.1")
+	lacks(t, term.shows(`quote +in sync +ok .* live→2 `, `freeShipping`, `\d quoting`), filepath.Dir(p.dir))
 
 	picture, err := filepath.Abs("../docs/panel.png")
 	check(t, err)
