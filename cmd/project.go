@@ -45,7 +45,7 @@ func (a *app) withProject(patterns []string, emit func(ui.Event), work func(proj
 	if p.Project, err = reconcile.New(cfg, clouds(p.local), p.out); err != nil {
 		return err
 	}
-	p.Protected = protectedStages(cfg)
+	p.Load, p.Protected = local.CheckLoad, protectedStages(cfg)
 	defer func() {
 		if err := p.Close(); err != nil {
 			a.out().Progress(ui.Event{Notice: &ui.Notice{Level: ui.Warning, Message: "the build cache was not saved: " + err.Error()}})

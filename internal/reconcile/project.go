@@ -51,6 +51,8 @@ type Project struct {
 	Builds *builds.Pool
 	// Protected are the configs of the protected stages, other than the one in use.
 	Protected []*config.Config
+	// Load starts a package on this machine, for a function with "check: load".
+	Load func(context.Context, *config.Config, config.Function, *builder.Artifact, builder.Target) (warnings []string, _ error)
 
 	listener Listener
 	store    *store.Store

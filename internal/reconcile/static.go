@@ -3,6 +3,7 @@ package reconcile
 import (
 	"context"
 	"maps"
+	"slices"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
@@ -17,12 +18,17 @@ func (r *run) uploadsNewCode() bool {
 	return (plan.ShipsBuild(r.Goal) || promoting) && r.Facts.Deployed != r.Facts.Package
 }
 
-// inspect runs the static check, unless the config turns it off.
+// inspect runs the checks that the config asks for.
 func (p *Project) inspect(ctx context.Context, fn config.Function, artifact *builder.Artifact, target builder.Target) ([]string, error) {
 	if fn.Check == config.CheckNone || fn.IsLayer() {
 		return nil, nil
 	}
-	return p.Builds.Builder.Inspect(ctx, artifact, fn.Build, target)
+	warnings, err := p.Builds.Builder.Inspect(ctx, artifact, fn.Build, target)
+	if err != nil || fn.Check != config.CheckLoad {
+		return warnings, err
+	}
+	more, err := p.Load(ctx, p.Config, fn, artifact, target)
+	return slices.Concat(warnings, more), err
 }
 
 // targetOf describes the function as it will be after a push.

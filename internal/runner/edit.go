@@ -114,7 +114,7 @@ func (e *edit) write(file File) error {
 	}
 	out, err := e.root.OpenFile(file.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if errors.Is(err, fs.ErrExist) {
-		return nil // Another name differs only in a way that this file system ignores, such as case.
+		return errors.New("a file of that name is there already; if two names differ only in letter case, rename one")
 	} else if err != nil {
 		return err
 	}

@@ -66,7 +66,8 @@ func (t *tree) hold(ctx context.Context, code Code, readOnly bool) error {
 		t.readInventory()
 	}
 	if t.ReadOnly != readOnly {
-		t.inventory = inventory{ReadOnly: readOnly}
+		// Its files have the wrong modes. With no inventory, an inspection removes them all.
+		t.inventory, t.inspected = inventory{ReadOnly: readOnly}, false
 	}
 	err := errors.Join(
 		os.RemoveAll(t.scratch()),

@@ -145,3 +145,15 @@ func TestTreesStayFewAndOneInUseIsLeftAlone(t *testing.T) {
 	equal(t, "held tree", listing(held), "file=held")
 	equal(t, "trees", len(must(filepath.Glob(dir+"/*/root"))), keptTrees)
 }
+
+func TestATreeThatPassesToTheOtherCloudKeepsNothingOfItsLastFunction(t *testing.T) {
+	for _, readOnly := range []bool{true, false} {
+		ts := newTrees(t, t.TempDir())
+		last := zipOf(t, entry{"index.js", "last", 0o644}, entry{"lib/extra.js", "last", 0o644})
+		for i := range keptTrees {
+			ts.release(must(ts.acquire(t.Context(), fmt.Sprint(i), last, !readOnly)))
+		}
+		tr := must(ts.acquire(t.Context(), "next", zipOf(t, entry{"index.js", "next", 0o644}), readOnly))
+		equal(t, "tree", listing(tr), "index.js=next")
+	}
+}
