@@ -65,7 +65,7 @@ func main() {
 	flag.StringVar(&b.npmTree, "tree", os.Getenv("FNWATCH_NPM_TREE"), "a folder with bench/tree installed in it; it is copied, not changed")
 	flag.IntVar(&b.runs, "runs", 7, "runs behind each median; the slowest rows take at most 3")
 	flag.IntVar(&b.functions, "functions", 200, "functions in the large project")
-	flag.IntVar(&b.saves, "saves", 1000, "saves over which dev must stay flat")
+	flag.IntVar(&b.saves, "saves", 1000, "saves over which dev must stay flat; a tenth as many are made under load")
 	flag.DurationVar(&b.idle, "idle", 65*time.Second, "how long to watch an idle dev; the default spans its slow rescans and its cloud refresh")
 	flag.Parse()
 

@@ -132,7 +132,7 @@ func (b *bench) treeLoop(ctx context.Context) ([]row, error) {
 	}}, nil
 }
 
-const loadClients, loadSaves, requestsPerSave = 20, 100, 100
+const loadClients, requestsPerSave = 20, 100
 
 // loopUnderLoad has clients call a function all the while that it is being edited.
 func (b *bench) loopUnderLoad(ctx context.Context) (rows []row, err error) {
@@ -143,7 +143,7 @@ func (b *bench) loopUnderLoad(ctx context.Context) (rows []row, err error) {
 		}
 		var more []row
 		if err == nil {
-			more, err = l.underLoad(c.cloud)
+			more, err = l.underLoad(c.cloud, max(5, b.saves/10))
 		}
 		if l.close(); err != nil {
 			return nil, err
@@ -153,7 +153,7 @@ func (b *bench) loopUnderLoad(ctx context.Context) (rows []row, err error) {
 	return rows, nil
 }
 
-func (l *loop) underLoad(cloud string) ([]row, error) {
+func (l *loop) underLoad(cloud string, loadSaves int) ([]row, error) {
 	var failures, stale atomic.Int64
 	var memory []size
 	var processes []int64
@@ -184,7 +184,7 @@ func (l *loop) underLoad(cloud string) ([]row, error) {
 		}
 		memory, processes = append(memory, used.resident), append(processes, children(l.dev.cmd.Process))
 	}
-	const early, late = loadSaves / 5, loadSaves - loadSaves/5
+	early, late := loadSaves / 5, loadSaves - loadSaves/5
 	memoryBefore, memoryAfter := median(memory[early:2*early]), median(memory[late:])
 	before, after := median(processes[early:2*early]), median(processes[late:])
 	const flatWithin, oneInstance = 1.2, 2 // An instance is a process and its watchdog.
@@ -194,8 +194,8 @@ func (l *loop) underLoad(cloud string) ([]row, error) {
 			figure:  fmt.Sprintf("%d failed, %d got older code", failures.Load(), stale.Load()), target: "none", verdict: metIf(failures.Load()+stale.Load() == 0),
 		},
 		{
-			measure: "… fnwatch's memory and child processes over the last 20 saves", figure: fmt.Sprintf("%v, %d", memoryAfter, after),
-			against: fmt.Sprintf("the second 20: %v, %d", memoryBefore, before), target: "flat (1.2x, one instance)",
+			measure: "… fnwatch's memory and child processes over the last fifth of the saves", figure: fmt.Sprintf("%v, %d", memoryAfter, after),
+			against: fmt.Sprintf("the second fifth: %v, %d", memoryBefore, before), target: "flat (1.2x, one instance)",
 			verdict: metIf(float64(memoryAfter) <= flatWithin*float64(memoryBefore) && after <= before+oneInstance),
 		},
 	}, nil
