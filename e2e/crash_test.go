@@ -17,7 +17,7 @@ import (
 	"github.com/fnwatch/fnwatch/ui"
 )
 
-var crashes = flag.Int("crashes", 10, "how many times TestCrash kills a release")
+var crashes = flag.Int("crashes", 20, "how many times TestCrash kills a release")
 
 // crashesPerFunction keeps a function's versions to one page.
 const crashesPerFunction = 5
@@ -44,7 +44,7 @@ func (c *cloud) witness(p platform) *witness {
 func TestCrash(t *testing.T) {
 	t.Parallel()
 	for n := 0; n*crashesPerFunction < *crashes; n++ {
-		on := []platform{onLambda, onGen2, onLambda, onGen2, onGen1}[n%5]
+		on := []platform{onLambda, onGen2, onRun, onGen1, onLambda}[n%5]
 		t.Run(fmt.Sprint(on, "-", n), func(t *testing.T) {
 			t.Parallel()
 			crashReleases(t, on, rand.New(rand.NewPCG(*firstSeed, uint64(n))), min(crashesPerFunction, *crashes-n*crashesPerFunction))

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strings"
 	"time"
 
@@ -85,7 +86,7 @@ func (m *model) drawMishap(made call) mishap {
 		rate *= 3 // these are few, and where it matters
 		options = append(options, conflicted, faultedLate, replyLost, interrupted)
 	}
-	if made.updates() && made.name != "lambda:CreateFunction" {
+	if made.name == submitBuild || (made.updates() && made.name != "lambda:CreateFunction") {
 		options = append(options, failedLate, failedLate, failedLate)
 	}
 	if m.platform == onLambda && made.sendsCode() {
@@ -109,6 +110,7 @@ func (m *model) serve(run *incarnation, w http.ResponseWriter, r *http.Request) 
 	r.Body = io.NopCloser(bytes.NewReader(body))
 	made := call{path: r.URL.Path}
 	made.name, made.write = emulator.Operation(r)
+	nameRunCall(&made, r)
 	mishap := m.drawMishap(made)
 	m.counts.add("calls")
 	if mishap != noMishap {
@@ -169,9 +171,10 @@ func (m *model) refuse(w http.ResponseWriter, status int, lambdaCode, message st
 	fmt.Fprintf(w, `{"error": {"code": %d, "message": %q}}`, status, message)
 }
 
-// alters tells a write to the function or its releases from one to a bucket.
+// alters tells a write to the function or its releases from an upload or a build.
 func (c call) alters() bool {
-	return c.write && c.name != "cloudfunctions.functions.sourceCodeSet" && !strings.HasPrefix(c.name, "storage.") && !strings.HasPrefix(c.name, "s3:")
+	prepares := func(prefix string) bool { return strings.HasPrefix(c.name, prefix) }
+	return c.write && !slices.ContainsFunc([]string{"cloudfunctions.functions.sourceCodeSet", "storage.", "s3:", "cloudbuild.", "artifactregistry."}, prepares)
 }
 
 // updates reports whether c sets the function's code or settings.
@@ -179,7 +182,7 @@ func (c call) updates() bool { return c.sendsCode() || c.name == "lambda:UpdateF
 
 func (c call) sendsCode() bool {
 	switch c.name {
-	case "lambda:CreateFunction", "lambda:UpdateFunctionCode", "cloudfunctions.functions.create", "cloudfunctions.functions.update":
+	case "lambda:CreateFunction", "lambda:UpdateFunctionCode", "cloudfunctions.functions.create", "cloudfunctions.functions.update", deployService:
 		return true
 	}
 	return false

@@ -105,7 +105,7 @@ func (m *model) released() bool {
 // mayLag reports whether live is allowed to be behind: after a rollback, and on
 // Google, which keeps no notes, behind a version that the store knows nothing of.
 func (m *model) mayLag() bool {
-	return m.seen.current != "" && m.seen.aliases["live"] != "" && (m.maybePinned || m.platform == onGen2 && m.seen.current != m.remembered.made)
+	return m.seen.current != "" && m.seen.aliases["live"] != "" && (m.maybePinned || m.platform != onLambda && m.seen.current != m.remembered.made)
 }
 
 // judgeWrite is called for each write that the cloud has accepted.
@@ -120,6 +120,9 @@ func (m *model) judgeWrite(made call, reply []byte, doom string) {
 	}
 	run.alterations++
 	before, after := m.seen, m.foresee()
+	if made.name == deployService {
+		doom = doomOnRun(before, after)
+	}
 	if doom != "" && m.platform != onLambda && before.exists {
 		after.serving = before.serving // whatever the function's fields now say
 	}
@@ -136,7 +139,7 @@ func (m *model) judgeWrite(made call, reply []byte, doom string) {
 			m.broken("needless write: version %s held the function already", before.current)
 		}
 	case "lambda:CreateAlias", "lambda:UpdateAlias", "run.services.update":
-		if maps.Equal(before.aliases, after.aliases) {
+		if maps.Equal(before.aliases, after.aliases) && before.pin == after.pin {
 			m.broken("needless write: %s moved no alias", made.name)
 		}
 	case "lambda:PublishLayerVersion":

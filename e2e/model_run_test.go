@@ -11,8 +11,26 @@ import (
 	"strings"
 )
 
-// onRun is a function that only Cloud Run manages.
-const onRun = onGen2 + 1
+// Cloud Run has one call for a deploy and for a move of traffic, which the model tells apart.
+const (
+	deployService = "run.services.update (template)"
+	submitBuild   = "cloudbuild.builds.create"
+)
+
+func nameRunCall(made *call, r *http.Request) {
+	if made.name == "run.services.create" || strings.Contains(r.URL.Query().Get("updateMask"), "template") {
+		made.name = deployService
+	}
+}
+
+// doomOnRun says whether a deploy fails by whether it adds a working revision, since
+// its fate may have been sealed when its image was built. A dead revision always shows.
+func doomOnRun(before, after sighting) string {
+	if after.current == before.current {
+		return healthCheck + doomed + storedMark
+	}
+	return ""
+}
 
 // runWorkload is the part of a revision, or of a template, that the tests vary.
 type runWorkload struct {
@@ -45,6 +63,8 @@ func (w *witness) lookAtRun() (s sighting) {
 	for _, target := range service.TrafficStatuses {
 		if target.Tag != "" {
 			s.aliases[target.Tag] = target.Revision
+		} else {
+			s.pin += target.Revision
 		}
 	}
 	if s.current == "" {

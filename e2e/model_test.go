@@ -77,7 +77,7 @@ type model struct {
 
 func newModel(t *testing.T, seed uint64, counts *tally) *model {
 	choices := rand.New(rand.NewPCG(seed, 1))
-	m := &model{t: t, seed: seed, counts: counts, choices: choices, platform: platforms[seed%3], watching: choices.IntN(4) == 0}
+	m := &model{t: t, seed: seed, counts: counts, choices: choices, platform: platforms[seed%uint64(len(platforms))], watching: choices.IntN(4) == 0}
 	m.publish = m.platform != onGen1 && choices.IntN(3) > 0
 	m.alias, m.keep = m.publish && choices.IntN(4) > 0, m.publish && choices.IntN(3) == 0
 	m.declared = declared{timeout: 10, mode: "a", layer: m.platform == onLambda && choices.IntN(2) == 0}

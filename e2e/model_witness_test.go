@@ -21,11 +21,12 @@ const (
 	onLambda platform = iota
 	onGen1
 	onGen2
+	onRun
 )
 
-var platforms = []platform{onLambda, onGen1, onGen2}
+var platforms = []platform{onLambda, onGen1, onGen2, onRun}
 
-func (p platform) String() string { return [...]string{"lambda", "gen1", "gen2"}[p] }
+func (p platform) String() string { return [...]string{"lambda", "gen1", "gen2", "run"}[p] }
 
 func (p platform) config() string {
 	if p == onLambda {
@@ -77,6 +78,8 @@ type sighting struct {
 	versions []string
 	current  string
 	aliases  map[string]string
+	// pin is the revision that Google's main URL is held on, if any.
+	pin string
 }
 
 // witness reads the function api, and deploys to it as another tool would. It
@@ -146,8 +149,11 @@ func (w *witness) digestAt(key string, address func() string) string {
 }
 
 func (w *witness) look() sighting {
-	if w.platform == onLambda {
+	switch w.platform {
+	case onLambda:
 		return w.lookAtLambda()
+	case onRun:
+		return w.lookAtRun()
 	}
 	return w.lookAtGoogle()
 }
@@ -258,6 +264,8 @@ func (w *witness) lookAtGoogle() (s sighting) {
 	for _, target := range service.Traffic {
 		if target.Tag != "" {
 			s.aliases[target.Tag] = target.Revision
+		} else {
+			s.pin += target.Revision
 		}
 	}
 	return s
@@ -273,6 +281,10 @@ func (w *witness) deploy(code files, env map[string]string, await func()) {
 		await()
 		w.ask(http.MethodPut, lambdaPath+"/configuration", object{"Environment": object{"Variables": env}}, nil)
 		await()
+		return
+	}
+	if w.platform == onRun {
+		w.deployToRun(zip, env)
 		return
 	}
 	var upload struct {

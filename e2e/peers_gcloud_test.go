@@ -48,7 +48,7 @@ func TestAFunctionThatGcloudRunMadeIsAdoptedUpdatedAndRolledBack(t *testing.T) {
 
 	back := p.expect(ui.Updated, "rollback", "api")
 	equal(t, "description", describe(), []string{ours.URL, back.Version, back.Version, "45", "yes"})
-	equal(t, "code", c.witness(onRun).lookAtRun().serving.shipment.code, treeDigest(source("theirs")))
+	equal(t, "code", c.witness(onRun).look().serving.shipment.code, treeDigest(source("theirs")))
 }
 
 func TestGcloudRunDeployOverGenerationTwoIsDrift(t *testing.T) {
