@@ -103,7 +103,7 @@ func (p *Printer) report(results []Result, describe func(Result) []string) {
 func (r Result) pushHeadline() string {
 	headline := r.headline(string(r.Outcome))
 	// Otherwise the last push is an earlier one.
-	if r.LastPush != nil && (r.Outcome == Created || r.Outcome == Updated && slices.Contains(r.Changes, ChangeCode)) {
+	if newCode := r.Outcome == Updated && slices.Contains(r.Changes, ChangeCode); r.LastPush != nil && (r.Outcome == Created || newCode) {
 		headline += dot + milliseconds(r.LastPush.Milliseconds)
 	}
 	return headline

@@ -199,7 +199,7 @@ func (s *eventSource) examine(path string, kind eventKind, u *update) {
 	if exists {
 		u.report = append(u.report, s.usedNames(path, now.isDir)...)
 	}
-	if !exists || wasDir && !now.isDir {
+	if becameFile := wasDir && !now.isDir; !exists || becameFile {
 		u.report = append(u.report, s.usedNames(path, wasDir)...)
 	}
 	if now.isDir && s.layout.covers(path) {

@@ -51,8 +51,9 @@ func (s *pollSource) watch(next selection) error {
 	s.seen = s.scan()
 	for path, now := range s.seen {
 		before, existed := old[path]
-		if existed && before != now || !existed && within(path, oldRoots) {
-			if next.uses(path, now.isDir) || existed && next.uses(path, before.isDir) {
+		changed, appeared := existed && before != now, !existed && within(path, oldRoots)
+		if changed || appeared {
+			if usedBefore := existed && next.uses(path, before.isDir); usedBefore || next.uses(path, now.isDir) {
 				s.changes.add(path)
 			}
 		}

@@ -45,7 +45,8 @@ func (fn *Function) Reads(producer *Function) bool {
 		return false
 	}
 	overlaps := func(path string) bool { return within(path, output) || within(output, path) }
-	return within(output, fn.Build.Src) || fn.output() == "" && overlaps(fn.Build.Src) ||
+	shipsOutput := fn.output() == "" && overlaps(fn.Build.Src)
+	return within(output, fn.Build.Src) || shipsOutput ||
 		slices.ContainsFunc(fn.Build.Inputs, overlaps) ||
 		slices.ContainsFunc(fn.Build.Include, func(in builder.Include) bool { return overlaps(in.From) })
 }

@@ -144,6 +144,9 @@ func addLayouts(all map[reflect.Type]layout, t reflect.Type) map[reflect.Type]la
 	case reflect.Pointer, reflect.Map, reflect.Slice:
 		addLayouts(all, t.Elem())
 	case reflect.Struct:
+		if _, seen := all[t]; seen {
+			break
+		}
 		l := layout{fields: map[string]reflect.StructField{}}
 		for _, field := range reflect.VisibleFields(t) {
 			if key := field.Tag.Get("key"); key != "" {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
@@ -26,7 +25,7 @@ func isAssembly(dir string) bool {
 	return isFile(filepath.Join(dir, "manifest.json")) && (isFile(filepath.Join(dir, "cdk.out")) || filepath.Base(dir) == "cdk.out")
 }
 
-var cdkEnvironment = regexp.MustCompile(`^aws://(?:(\d{12})|[^/]*)/(?:unknown-region|(.*))$`)
+var cdkEnvironment = lazyRegexp(`^aws://(?:(\d{12})|[^/]*)/(?:unknown-region|(.*))$`)
 
 // fromCDK reads the stacks in the assembly at dir. If file is the template of one of
 // them, it reads only that one. The config is to be written in configDir.
@@ -67,7 +66,7 @@ func fromCDK(dir, file, configDir string) (Draft, error) {
 // stack adds the functions of one stack, whose environment reads "aws://ACCOUNT/REGION".
 func (a *assembly) stack(name, environment string, root *yamlfile.Node) {
 	var account, region string
-	if m := cdkEnvironment.FindStringSubmatch(environment); m != nil {
+	if m := cdkEnvironment().FindStringSubmatch(environment); m != nil {
 		account, region = m[1], m[2]
 	}
 	if account != "" && a.AWSAccount != "" && account != a.AWSAccount {
@@ -83,13 +82,13 @@ func (a *assembly) stack(name, environment string, root *yamlfile.Node) {
 }
 
 // cdkHelper matches the ids of the functions that the CDK adds for its custom resources.
-var cdkHelper = regexp.MustCompile(`^(LogRetention|AWS|CustomCDK\w+?|BucketNotificationsHandler)[0-9A-Fa-f]{32}|CustomResourceProviderHandler|framework(onEvent|isComplete|onTimeout)`)
+var cdkHelper = lazyRegexp(`^(LogRetention|AWS|CustomCDK\w+?|BucketNotificationsHandler)[0-9A-Fa-f]{32}|CustomResourceProviderHandler|framework(onEvent|isComplete|onTimeout)`)
 
 // wants reports whether a function is one to import.
 func (a *assembly) wants(t *template, id string, resource *yamlfile.Node) bool {
 	key := cmp.Or(constructName(resource), id)
 	switch first, repeated := a.stacks[id]; {
-	case cdkHelper.MatchString(id):
+	case cdkHelper().MatchString(id):
 	case resource.Get("Properties", "Code", "ZipFile") != nil:
 		a.notef("%s: left out, since its code is written inside the stack", key)
 	case repeated:

@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -95,7 +94,7 @@ func (a *assembly) findInstalled(f *Function, asset string) {
 }
 
 // bundledFile matches the comment that esbuild writes above the code of each file.
-var bundledFile = regexp.MustCompile(`(?m)^// (\S.*\.[cm]?[jt]sx?)$`)
+var bundledFile = lazyRegexp(`(?m)^// (\S.*\.[cm]?[jt]sx?)$`)
 
 // findBundled looks for the entry that esbuild bundled into asset.
 func (a *assembly) findBundled(f *Function, asset string) {
@@ -109,7 +108,7 @@ func (a *assembly) findBundled(f *Function, asset string) {
 		return
 	}
 	var inputs []string
-	for _, m := range bundledFile.FindAllSubmatch(code, -1) {
+	for _, m := range bundledFile().FindAllSubmatch(code, -1) {
 		// The paths start at the folder with the lock file, which may be above the app.
 		inputs = append(inputs, locate(string(m[1]), a.app, filepath.Dir(a.dir), filepath.Dir(a.app), filepath.Join(a.app, "..", "..")))
 	}
@@ -135,7 +134,7 @@ func (a *assembly) findBundled(f *Function, asset string) {
 		return
 	}
 	recipe.External = slices.Sorted(maps.Keys(readManifest(asset).Dependencies))
-	if runtimeSDK.Match(code) {
+	if runtimeSDK().Match(code) {
 		recipe.External = append(recipe.External, "@aws-sdk/*")
 	}
 	f.Recipe = recipe
@@ -143,7 +142,7 @@ func (a *assembly) findBundled(f *Function, asset string) {
 }
 
 // runtimeSDK matches an import of the SDK that was left out of a bundle.
-var runtimeSDK = regexp.MustCompile(`(require\(|from ?)"@aws-sdk/`)
+var runtimeSDK = lazyRegexp(`(require\(|from ?)"@aws-sdk/`)
 
 // folderWith returns the one folder of the app that has the named files as asset has them, or "".
 func (a *assembly) folderWith(asset string, names []string) string {

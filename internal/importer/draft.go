@@ -11,7 +11,6 @@ package importer
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -104,7 +103,7 @@ func printable(text string) string {
 	}, text)
 }
 
-var notInName = regexp.MustCompile(`[^\w-]+`)
+var notInName = lazyRegexp(`[^\w-]+`)
 
 // keySet hands out keys, and counts how often each was asked for.
 type keySet map[string]int
@@ -112,7 +111,7 @@ type keySet map[string]int
 // claim returns a form of text that is valid as a key and as a Lambda's name, and
 // that no earlier call returned.
 func (s keySet) claim(text string) string {
-	text = strings.Trim(notInName.ReplaceAllString(text, "-"), "-")
+	text = strings.Trim(notInName().ReplaceAllString(text, "-"), "-")
 	base := cmp.Or(text[:min(len(text), 64)], "function")
 	key := base
 	for s[key] > 0 {

@@ -3,7 +3,6 @@ package importer
 import (
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -32,7 +31,7 @@ func (d *Draft) nodeRecipe(key string, recipe builder.Node, options *yamlfile.No
 		}
 		switch name := strings.ToLower(option.Key.Text); name {
 		case "target":
-			recipe.Target = esbuildTarget.FindString(strings.ToLower(strings.Join(words(value, read), " ")))
+			recipe.Target = esbuildTarget().FindString(strings.ToLower(strings.Join(words(value, read), " ")))
 		case "minify":
 			recipe.Minify = isOn(read(value))
 		case "sourcemap":
@@ -84,7 +83,7 @@ func (d *Draft) nodeRecipe(key string, recipe builder.Node, options *yamlfile.No
 	return recipe
 }
 
-var esbuildTarget = regexp.MustCompile(`\b(node[\d.]+|es20\d\d|esnext)\b`)
+var esbuildTarget = lazyRegexp(`\b(node[\d.]+|es20\d\d|esnext)\b`)
 
 func isOn(value string) bool {
 	return !slices.Contains([]string{"", "false", "no", "off"}, strings.ToLower(value))

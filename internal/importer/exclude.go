@@ -4,7 +4,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -53,7 +52,7 @@ func isCode(name string) bool {
 }
 
 // anyModule matches the globs that would drop installed Python code.
-var anyModule = regexp.MustCompile(`^(\*\*?/)*\*\*?(\.py|\.\*)?$`)
+var anyModule = lazyRegexp(`^(\*\*?/)*\*\*?(\.py|\.\*)?$`)
 
 // spareDependencies narrows the rules that drop everything to what is in the
 // source today. Other tools add dependencies after their patterns, while "exclude"
@@ -62,7 +61,7 @@ func (d *Draft) spareDependencies(f *Function, rules []rule) []rule {
 	entries, _ := os.ReadDir(f.Src) // the build reports a source that cannot be read
 	var narrowed []rule
 	for _, r := range rules {
-		if r.ship || !anyModule.MatchString(r.glob) {
+		if r.ship || !anyModule().MatchString(r.glob) {
 			if !r.ship && strings.HasPrefix(r.glob, "**/") {
 				d.notef(`%s: "/%s" under "exclude" also filters installed packages; narrow it if they need such files`, f.Key, r.glob)
 			}

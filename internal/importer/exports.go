@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -18,20 +17,20 @@ type declaration struct {
 }
 
 var (
-	nodeComment     = regexp.MustCompile(`(?m)^\s*//.*|(?ms)^\s*/\*.*?\*/`)
-	nodeDeclaration = regexp.MustCompile(`(?m)^(?:[ \t]*((?:module\.)?exports\.)|(export\s+)?(?:(async\s+)?function\s+|(?:const|let|var)\s+))([\w$]+)`)
-	nodeExportList  = regexp.MustCompile(`(?m)^(?:export\s*|module\.exports\s*=\s*)\{([^{}]*)[{}](?:\s*from\s*['"](.+?)['"])?`)
-	nodeExportAll   = regexp.MustCompile(`(?m)^export\s*\*\s*from\s*['"](.+?)['"]`)
-	nodeListItem    = regexp.MustCompile(`^\s*(?:async\s+)?([\w$]+)(?:\s+as\s+([\w$]+)|\s*:\s*([\w$]+)\s*$)?`)
-	nodeAlias       = regexp.MustCompile(`^\s*=\s*([\w$]+)\s*(?:;|\n|$)`)
+	nodeComment     = lazyRegexp(`(?m)^\s*//.*|(?ms)^\s*/\*.*?\*/`)
+	nodeDeclaration = lazyRegexp(`(?m)^(?:[ \t]*((?:module\.)?exports\.)|(export\s+)?(?:(async\s+)?function\s+|(?:const|let|var)\s+))([\w$]+)`)
+	nodeExportList  = lazyRegexp(`(?m)^(?:export\s*|module\.exports\s*=\s*)\{([^{}]*)[{}](?:\s*from\s*['"](.+?)['"])?`)
+	nodeExportAll   = lazyRegexp(`(?m)^export\s*\*\s*from\s*['"](.+?)['"]`)
+	nodeListItem    = lazyRegexp(`^\s*(?:async\s+)?([\w$]+)(?:\s+as\s+([\w$]+)|\s*:\s*([\w$]+)\s*$)?`)
+	nodeAlias       = lazyRegexp(`^\s*=\s*([\w$]+)\s*(?:;|\n|$)`)
 )
 
 // nodeExports lists what a JavaScript or TypeScript file exports by name.
 func nodeExports(source string) []declaration {
-	source = strings.ReplaceAll(nodeComment.ReplaceAllString(source, ""), "; export", ";\nexport")
+	source = strings.ReplaceAll(nodeComment().ReplaceAllString(source, ""), "; export", ";\nexport")
 	var exports []declaration
 	declared := map[string]string{}
-	found := nodeDeclaration.FindAllStringSubmatchIndex(source, -1)
+	found := nodeDeclaration().FindAllStringSubmatchIndex(source, -1)
 	for i, at := range found {
 		end := len(source)
 		if i+1 < len(found) {
@@ -50,18 +49,18 @@ func nodeExports(source string) []declaration {
 		}
 	}
 	for i, e := range exports {
-		if m := nodeAlias.FindStringSubmatch(e.text); m != nil && declared[m[1]] != "" {
+		if m := nodeAlias().FindStringSubmatch(e.text); m != nil && declared[m[1]] != "" {
 			exports[i].text = declared[m[1]]
 		}
 	}
-	for _, list := range nodeExportList.FindAllStringSubmatch(source, -1) {
+	for _, list := range nodeExportList().FindAllStringSubmatch(source, -1) {
 		for item := range strings.SplitSeq(list[1], ",") {
-			if m := nodeListItem.FindStringSubmatch(item); m != nil {
+			if m := nodeListItem().FindStringSubmatch(item); m != nil {
 				exports = append(exports, listedExport(m, list[2], declared))
 			}
 		}
 	}
-	for _, m := range nodeExportAll.FindAllStringSubmatch(source, -1) {
+	for _, m := range nodeExportAll().FindAllStringSubmatch(source, -1) {
 		exports = append(exports, declaration{name: "*", from: m[1]})
 	}
 	// Compiled TypeScript sets each export twice, and the second counts.

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -60,15 +59,15 @@ func oneOrMany(n *yamlfile.Node) []*yamlfile.Node {
 }
 
 var (
-	firebaseTrigger = regexp.MustCompile(`^[^=]*=\s*(?:[\w$]+(?:\([^()]*\))?\s*\.\s*)*((?:on|before)[A-Z]\w*)\s*[(<]`)
-	firebasePython  = regexp.MustCompile(`(?ms)^@\w+_fn\.((?:on|before)_\w+)(.*?)^def (\w+)`)
-	firebaseGroup   = regexp.MustCompile(`^[^=]*=\s*require\(\s*['"](\..*?)['"]\s*\)(?:\.([\w$]+))?`)
-	globalOptions   = regexp.MustCompile(`(?s)(?:setGlobalOptions|set_global_options)\((.*?)\)`)
+	firebaseTrigger = lazyRegexp(`^[^=]*=\s*(?:[\w$]+(?:\([^()]*\))?\s*\.\s*)*((?:on|before)[A-Z]\w*)\s*[(<]`)
+	firebasePython  = lazyRegexp(`(?ms)^@\w+_fn\.((?:on|before)_\w+)(.*?)^def (\w+)`)
+	firebaseGroup   = lazyRegexp(`^[^=]*=\s*require\(\s*['"](\..*?)['"]\s*\)(?:\.([\w$]+))?`)
+	globalOptions   = lazyRegexp(`(?s)(?:setGlobalOptions|set_global_options)\((.*?)\)`)
 	// functionBody starts where a function's options end.
-	functionBody   = regexp.MustCompile(`=>|\bfunction\b`)
-	regionOption   = regexp.MustCompile(`\bregion\s*[:=(]\s*\[?\s*(?:['"]([a-z0-9-]+)['"])?`)
-	timeoutOption  = regexp.MustCompile(`\btimeout(?:Seconds|_sec)\s*[:=]\s*(\d+)`)
-	majorVersion   = regexp.MustCompile(`\d+`)
+	functionBody   = lazyRegexp(`=>|\bfunction\b`)
+	regionOption   = lazyRegexp(`\bregion\s*[:=(]\s*\[?\s*(?:['"]([a-z0-9-]+)['"])?`)
+	timeoutOption  = lazyRegexp(`\btimeout(?:Seconds|_sec)\s*[:=]\s*(\d+)`)
+	majorVersion   = lazyRegexp(`\d+`)
 	calledOverHTTP = []string{"onRequest", "onCall", "onCallGenkit", "on_request", "on_call"}
 )
 
@@ -90,7 +89,7 @@ func (b *firebase) codebase(section *yamlfile.Node, src string) {
 		found = b.exported(entry, "", map[string]bool{})
 	} else {
 		shared.Runtime = cmp.Or(shared.Runtime, "python312")
-		for _, m := range firebasePython.FindAllStringSubmatch(readSource(entry), -1) {
+		for _, m := range firebasePython().FindAllStringSubmatch(readSource(entry), -1) {
 			found = append(found, firebaseFunction{m[3], m[1], m[2]})
 		}
 	}
@@ -106,7 +105,7 @@ func (b *firebase) codebase(section *yamlfile.Node, src string) {
 	shared.Local.set("GCLOUD_PROJECT", literal(project))
 	shared.Local.set("FIREBASE_CONFIG", literal(string(settings)))
 
-	defaults := globalOptions.FindString(readSource(entry))
+	defaults := globalOptions().FindString(readSource(entry))
 	var events []string
 	for _, found := range found {
 		f := shared
@@ -116,12 +115,12 @@ func (b *firebase) codebase(section *yamlfile.Node, src string) {
 		}
 		f.Name, f.Region = literal(f.Key), "us-central1"
 		options := found.options + "\n" + defaults
-		if m := regionOption.FindStringSubmatch(options); m != nil {
+		if m := regionOption().FindStringSubmatch(options); m != nil {
 			if f.Region = literal(m[1]); f.Region == "" {
 				b.notef(`%s: its region is computed; set "region" to deploy it`, f.Key)
 			}
 		}
-		if m := timeoutOption.FindStringSubmatch(options); m != nil {
+		if m := timeoutOption().FindStringSubmatch(options); m != nil {
 			f.Timeout = number(m[1])
 		}
 		if slices.Contains(calledOverHTTP, found.trigger) {
@@ -139,7 +138,7 @@ func (b *firebase) codebase(section *yamlfile.Node, src string) {
 // node sets the runtime and recipe of a codebase in JavaScript or TypeScript, and returns its entry file.
 func (b *firebase) node(f *Function) string {
 	m := readManifest(f.Src)
-	f.Runtime = cmp.Or(f.Runtime, "nodejs"+cmp.Or(majorVersion.FindString(m.Engines.Node), "22"))
+	f.Runtime = cmp.Or(f.Runtime, "nodejs"+cmp.Or(majorVersion().FindString(m.Engines.Node), "22"))
 	const framework = "@google-cloud/functions-framework"
 	if !exists(f.Src, "node_modules", framework) {
 		b.notef("%s: local runs need Google's Functions Framework; in that folder, run `npm install --save-dev %s`", filepath.Base(f.Src), framework)
@@ -170,11 +169,11 @@ func (b *firebase) exported(file, group string, open map[string]bool) []firebase
 	var found []firebaseFunction
 	for _, e := range nodeExports(readSource(file)) {
 		before := len(found)
-		required := firebaseGroup.FindStringSubmatch(e.text)
+		required := firebaseGroup().FindStringSubmatch(e.text)
 		if required != nil && required[2] != "" {
 			e.from, e.text = required[1], required[2]
 		}
-		switch m := firebaseTrigger.FindStringSubmatch(e.text); {
+		switch m := firebaseTrigger().FindStringSubmatch(e.text); {
 		case e.name == "*":
 			found = append(found, inModule(e.from, group)...)
 		case e.from != "":
@@ -186,7 +185,7 @@ func (b *firebase) exported(file, group string, open map[string]bool) []firebase
 		case required != nil:
 			found = append(found, inModule(required[1], group+e.name+".")...)
 		case m != nil:
-			found = append(found, firebaseFunction{group + e.name, m[1], functionBody.Split(e.text, 2)[0]})
+			found = append(found, firebaseFunction{group + e.name, m[1], functionBody().Split(e.text, 2)[0]})
 		}
 		if isEntry := len(open) == 1; isEntry && len(found) == before {
 			b.notef("%s: passed over, since its export does not show a trigger; add it if it is a function", cmp.Or(strings.Trim(e.name, "*"), e.from))

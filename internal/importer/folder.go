@@ -9,7 +9,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -17,12 +16,12 @@ import (
 )
 
 var (
-	startsWithLetter = regexp.MustCompile(`^[A-Za-z]`)
+	startsWithLetter = lazyRegexp(`^[A-Za-z]`)
 
 	// importable are the files of tools that deploy functions, and that [FromFile] reads.
 	importable = []string{"serverless.yml", "serverless.yaml", "template.yaml", "template.yml", "template.json", "cdk.out", "firebase.json", "terraform.tfstate"}
 	// ownerFile matches the other signs of such a tool, in any folder.
-	ownerFile = regexp.MustCompile(`\.tf$|^(serverless\.(ya?ml|[jt]s)|samconfig\.(toml|ya?ml)|cdk\.json|Pulumi\.yaml)$`)
+	ownerFile = lazyRegexp(`\.tf$|^(serverless\.(ya?ml|[jt]s)|samconfig\.(toml|ya?ml)|cdk\.json|Pulumi\.yaml)$`)
 )
 
 // Place is where the user says that a folder's functions are. Any of it may be empty.
@@ -170,7 +169,7 @@ func nameAfterFolders(functions []Function) {
 		default:
 			f.Key = path.Base(name)
 		}
-		if f.Cloud == builder.GCP && !startsWithLetter.MatchString(f.Key) {
+		if f.Cloud == builder.GCP && !startsWithLetter().MatchString(f.Key) {
 			f.Key = "fn-" + f.Key // as Google demands
 		}
 		f.Key = names.claim(f.Key)

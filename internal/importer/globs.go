@@ -2,7 +2,6 @@ package importer
 
 import (
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 )
@@ -17,7 +16,7 @@ type rule struct {
 	ship bool
 }
 
-var braces = regexp.MustCompile(`\{([^{}]*,[^{}]*)\}`)
+var braces = lazyRegexp(`\{([^{}]*,[^{}]*)\}`)
 
 // parseGlob rewrites a glob of Node's tools as rules that gitignore syntax can
 // spell, and reports whether it could.
@@ -27,7 +26,7 @@ func parseGlob(glob string, ship bool) (rules []rule, ok bool) {
 			return nil, false
 		}
 		glob := queue[0]
-		if at := braces.FindStringSubmatchIndex(glob); at != nil {
+		if at := braces().FindStringSubmatchIndex(glob); at != nil {
 			for choice := range strings.SplitSeq(glob[at[2]:at[3]], ",") {
 				queue = append(queue, glob[:at[0]]+choice+glob[at[1]:])
 			}

@@ -63,7 +63,7 @@ func (s signature) function(file, text, handler, top string) Function {
 	return f
 }
 
-var nodeImport = regexp.MustCompile(`(?:require\(|from)\s*['"](\.\./|(?:@[\w.-]+/)?\w[\w.-]*)`)
+var nodeImport = lazyRegexp(`(?:require\(|from)\s*['"](\.\./|(?:@[\w.-]+/)?\w[\w.-]*)`)
 
 // importsFromAbove reports whether a module in src, which is no package of its own,
 // needs a file or a dependency of a folder above. Only a bundle would hold those.
@@ -76,7 +76,7 @@ func importsFromAbove(text, src, top string) bool {
 		dir = filepath.Dir(dir)
 	}
 	dependencies := readManifest(dir).Dependencies
-	return slices.ContainsFunc(nodeImport.FindAllStringSubmatch(text, -1), func(m []string) bool { return m[1] == "../" || dependencies[m[1]] != "" })
+	return slices.ContainsFunc(nodeImport().FindAllStringSubmatch(text, -1), func(m []string) bool { return m[1] == "../" || dependencies[m[1]] != "" })
 }
 
 // nodePackage moves a module under a package's src folder up to the package, all

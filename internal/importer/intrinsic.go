@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"regexp"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
@@ -21,7 +20,7 @@ func intrinsic(n *yamlfile.Node) (name string, argument *yamlfile.Node) {
 	return "", nil
 }
 
-var placeholder = regexp.MustCompile(`\$\{([^}]*)\}`)
+var placeholder = lazyRegexp(`\$\{([^}]*)\}`)
 
 // evaluate computes what follows from the template alone, with each parameter at its default.
 func (t *template) evaluate(n *yamlfile.Node) (value string, known bool) {
@@ -38,7 +37,7 @@ func (t *template) evaluate(n *yamlfile.Node) (value string, known bool) {
 	case name == "Ref":
 		value = need(t.reference(argument.String()))
 	case name == "Sub" && argument.Is(yamlfile.Scalar):
-		value = placeholder.ReplaceAllStringFunc(argument.Text, func(match string) string {
+		value = placeholder().ReplaceAllStringFunc(argument.Text, func(match string) string {
 			return need(t.reference(match[len("${") : len(match)-1]))
 		})
 	case name == "Join" && len(arguments) == 2 && arguments[1].Is(yamlfile.List) && arguments[1].Tag == "":
@@ -51,7 +50,7 @@ func (t *template) evaluate(n *yamlfile.Node) (value string, known bool) {
 		found := t.root.Get("Mappings")
 		for _, argument := range arguments {
 			key := need(t.evaluate(argument))
-			found, known = found.Get(key), known && !secretName.MatchString(key)
+			found, known = found.Get(key), known && !secretName().MatchString(key)
 		}
 		value = need(plainText(found), found.Is(yamlfile.Scalar))
 	default:
@@ -80,7 +79,7 @@ func (t *template) reference(name string) (value string, known bool) {
 		value = t.stack.constant()
 	case resource != nil:
 		value = plainText(resource.Get("Properties", namedBy[resource.Get("Type").String()]))
-	case isTrue(parameter.Get("NoEcho")), secretName.MatchString(name):
+	case isTrue(parameter.Get("NoEcho")), secretName().MatchString(name):
 	case kind == "String", kind == "Number":
 		return parameter.Get("Default").String(), parameter.Get("Default").Is(yamlfile.Scalar)
 	}
@@ -92,7 +91,7 @@ func (t *template) reference(name string) (value string, known bool) {
 func (t *template) variable(n *yamlfile.Node) (Template, bool) {
 	value, known := t.evaluate(n)
 	if name, id := intrinsic(n); !known && name == "Ref" && t.root.Get("Resources", id.String()) != nil {
-		value = notInName.ReplaceAllString(id.Text, "")
+		value = notInName().ReplaceAllString(id.Text, "")
 	}
 	return literal(value), known
 }
@@ -123,7 +122,7 @@ func references(n *yamlfile.Node) []string {
 			id, _, _ := strings.Cut(item.Text, ".")
 			names = append(names, id)
 		case i == 0 && name == "Sub":
-			for _, m := range placeholder.FindAllStringSubmatch(item.Text, -1) {
+			for _, m := range placeholder().FindAllStringSubmatch(item.Text, -1) {
 				id, _, _ := strings.Cut(m[1], ".")
 				names = append(names, id)
 			}

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,22 +39,22 @@ func unless(usual, n int) int {
 }
 
 var (
-	secretName = regexp.MustCompile(`(?i)secret|passw|passphrase|pwd|token|credential|private|signing|salt|pepper|licen[cs]e|webhook|dsn|bearer|` +
+	secretName = lazyRegexp(`(?i)secret|passw|passphrase|pwd|token|credential|private|signing|salt|pepper|licen[cs]e|webhook|dsn|bearer|` +
 		`connection_?string|(api|access|auth|app)_?key|(^|[_.-])(keys?|pass|pw|pin|auth|jwt|cert|hmac)($|[_.-])|(?-i:[a-z](Key|Pass)$)`)
 
 	// secretValue matches a URL with a login or a query, and a setting such as "password=".
-	secretValue = regexp.MustCompile(`(?i)://[^/\s]*@|://.*\?|(secret|password|pwd|token|key)\w*"?\s*[=:]|^(basic|bearer) `)
-	longWord    = regexp.MustCompile(`[A-Za-z0-9+=]{16,}`)
-	uuid        = regexp.MustCompile(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-`)
-	tokenPrefix = regexp.MustCompile(`^([sr]k[_-]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|whsec_|AIza|eyJ)`)
+	secretValue = lazyRegexp(`(?i)://[^/\s]*@|://.*\?|(secret|password|pwd|token|key)\w*"?\s*[=:]|^(basic|bearer) `)
+	longWord    = lazyRegexp(`[A-Za-z0-9+=]{16,}`)
+	uuid        = lazyRegexp(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-`)
+	tokenPrefix = lazyRegexp(`^([sr]k[_-]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|whsec_|AIza|eyJ)`)
 )
 
 // mayBeSecret errs towards yes: a value that is wrongly held back costs one line of
 // typing, and one that is wrongly copied ends up in version control.
 func mayBeSecret(name, value string) bool {
 	looksRandom := func(word string) bool { return strings.ContainsAny(word, "0123456789") || len(word) >= 32 }
-	return secretName.MatchString(name) || secretValue.MatchString(value) || tokenPrefix.MatchString(value) || uuid.MatchString(value) ||
-		slices.ContainsFunc(longWord.FindAllString(value, -1), looksRandom) || builder.SecretLike("", []byte(value))
+	return secretName().MatchString(name) || secretValue().MatchString(value) || tokenPrefix().MatchString(value) || uuid().MatchString(value) ||
+		slices.ContainsFunc(longWord().FindAllString(value, -1), looksRandom) || builder.SecretLike("", []byte(value))
 }
 
 // fromShell is the value of a variable that the user may export.
@@ -71,7 +70,7 @@ type valueReader func(*yamlfile.Node) (value Template, known bool)
 func (d *Draft) setEnv(f *Function, variables *yamlfile.Node, read valueReader) {
 	for _, p := range variables.Entries() {
 		name := p.Key.Text
-		if !envName.MatchString(name) {
+		if !envName().MatchString(name) {
 			continue // Lambda would refuse it too
 		}
 		switch value, known := read(p.Value); {
@@ -102,7 +101,7 @@ func (d *Draft) noteComputedEnv(f *Function) {
 
 // askForEnv passes variables from the user's shell to local runs of f.
 func (d *Draft) askForEnv(f *Function, names []string) {
-	names = slices.DeleteFunc(names, func(name string) bool { return !envName.MatchString(name) })
+	names = slices.DeleteFunc(names, func(name string) bool { return !envName().MatchString(name) })
 	for _, name := range names {
 		f.Local.set(name, fromShell(name, ""))
 	}

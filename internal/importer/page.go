@@ -3,7 +3,6 @@ package importer
 import (
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -79,11 +78,11 @@ func (p *page) list(depth int, key string, values []string) {
 	}
 }
 
-var plain = regexp.MustCompile(`^(\.|(\.\.?/|[A-Za-z_])[\w./-]*)$`)
+var plain = lazyRegexp(`^(\.|(\.\.?/|[A-Za-z_])[\w./-]*)$`)
 
 // quote makes a YAML scalar of text. Go's escapes are all YAML's too.
 func quote(text Template) string {
-	if s := string(text); plain.MatchString(s) && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(s)) {
+	if s := string(text); plain().MatchString(s) && !slices.Contains([]string{"null", "true", "false"}, strings.ToLower(s)) {
 		return s
 	}
 	return strconv.Quote(string(text))

@@ -5,7 +5,6 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
-	"regexp"
 )
 
 // These keep the search quick when init is run in the wrong place, such as a home folder.
@@ -17,8 +16,8 @@ const (
 
 var (
 	// notOwn matches what is hidden, installed or copied, and notDeployed tests and build output.
-	notOwn      = regexp.MustCompile(`^(\..*|node_modules|vendor|venv|site-packages|__pycache__|cdk\.out)$|\.d\.\w+$`)
-	notDeployed = regexp.MustCompile(`(^|/)((__\w+__|dist|build|target|tests?|testdata)/|test_[^/]*$)|[._](test|spec)\.\w+$`)
+	notOwn      = lazyRegexp(`^(\..*|node_modules|vendor|venv|site-packages|__pycache__|cdk\.out)$|\.d\.\w+$`)
+	notDeployed = lazyRegexp(`(^|/)((__\w+__|dist|build|target|tests?|testdata)/|test_[^/]*$)|[._](test|spec)\.\w+$`)
 )
 
 // search walks a folder for handlers.
@@ -34,7 +33,7 @@ type search struct {
 
 func (s *search) visit(name string, entry fs.DirEntry, err error) error {
 	// Tests and build output are read only to be listed, so they get a smaller limit of their own.
-	if !notDeployed.MatchString(name) {
+	if !notDeployed().MatchString(name) {
 		s.visited++
 	} else if s.glanced++; s.glanced > maxGlanced && entry.IsDir() {
 		return fs.SkipDir
@@ -47,9 +46,9 @@ func (s *search) visit(name string, entry fs.DirEntry, err error) error {
 	case s.visited > maxVisited:
 		s.notef("the search stopped after %d files; run init nearer to the code if a function is missing", maxVisited)
 		return fs.SkipAll
-	case entry.IsDir() && (err != nil || notOwn.MatchString(entry.Name()) || exists(s.dir, name, "pyvenv.cfg")):
+	case entry.IsDir() && (err != nil || notOwn().MatchString(entry.Name()) || exists(s.dir, name, "pyvenv.cfg")):
 		return fs.SkipDir
-	case entry.Type().IsRegular() && !notOwn.MatchString(entry.Name()):
+	case entry.Type().IsRegular() && !notOwn().MatchString(entry.Name()):
 		s.read(name)
 	}
 	return nil
@@ -58,11 +57,11 @@ func (s *search) visit(name string, entry fs.DirEntry, err error) error {
 func (s *search) read(name string) {
 	file := filepath.Join(s.dir, name)
 	kind, text, found := handlersIn(file)
-	if len(found) == 0 && ownerFile.MatchString(path.Base(name)) && !notDeployed.MatchString(name) {
+	if len(found) == 0 && ownerFile().MatchString(path.Base(name)) && !notDeployed().MatchString(name) {
 		s.owner = cmp.Or(s.owner, name)
 	}
 	for _, c := range found {
-		if notDeployed.MatchString(name) {
+		if notDeployed().MatchString(name) {
 			c.doubt = "they are tests or build output"
 		}
 		if c.doubt != "" {

@@ -42,7 +42,7 @@ var (
 	}
 
 	// takesEvents tells, of what a signature matched, a handler of events from one of HTTP.
-	takesEvents = regexp.MustCompile(`^(cloudEvent|@functions_framework\.cloud_event|functions\.CloudEvent)`)
+	takesEvents = lazyRegexp(`^(cloudEvent|@functions_framework\.cloud_event|functions\.CloudEvent)`)
 )
 
 // matching finds the names that pattern captures, in a file that holds marker.
@@ -53,20 +53,20 @@ func matching(marker, pattern string) func(file, text string) []candidate {
 		}
 		var found []candidate
 		for _, m := range regexp.MustCompile(pattern).FindAllStringSubmatch(text, -1) {
-			found = append(found, candidate{name: m[1], takesEvents: takesEvents.MatchString(m[0])})
+			found = append(found, candidate{name: m[1], takesEvents: takesEvents().MatchString(m[0])})
 		}
 		return found
 	}
 }
 
 var (
-	takesRequest = regexp.MustCompile(`^\s*(:\s*(\w+\.)?HttpFunction\b|(=\s*)?(async\s*)?(function\s*\w*\s*)?\(\s*_?req(uest)?\b[^()]*,\s*res(ponse)?\b)`)
-	nodeTyped    = regexp.MustCompile(`^\s*:\s*[\w.]*Handler\w*\b|^[^{]*?\(\s*\w+\s*:\s*[\w.]*Event(V2\w*)?\b`)
+	takesRequest = lazyRegexp(`^\s*(:\s*(\w+\.)?HttpFunction\b|(=\s*)?(async\s*)?(function\s*\w*\s*)?\(\s*_?req(uest)?\b[^()]*,\s*res(ponse)?\b)`)
+	nodeTyped    = lazyRegexp(`^\s*:\s*[\w.]*Handler\w*\b|^[^{]*?\(\s*\w+\s*:\s*[\w.]*Event(V2\w*)?\b`)
 	// nodeParameters captures "async", and a second parameter that is the context, of a function that takes an event.
-	nodeParameters   = regexp.MustCompile(`^\s*(?::[^=]*)?(?:=\s*)?(async\s*)?(?:function\s*\w*\s*)?\(?\s*_?(?:event|evt)\b(?:[^(),]*,\s*_?(context|ctx)\b)?`)
-	pythonDefinition = regexp.MustCompile(`(?m)^def (\w+)\((?:\s*_?(event|evt)\b(?:\[[^()]*\]|[^(),])*(?:,\s*_?(context|ctx)\b)?)?|^(\w+)(?::[^=\n]*)? = `)
-	helperFile       = regexp.MustCompile(`(?i)^(utils?|helpers?|shared|common|middlewares?|libs?)$`)
-	handlerInterface = regexp.MustCompile(`\bRequest(Stream)?Handler\b[^;]*\{|\bILambdaContext\b|\blambda_(runtime|http)::`)
+	nodeParameters   = lazyRegexp(`^\s*(?::[^=]*)?(?:=\s*)?(async\s*)?(?:function\s*\w*\s*)?\(?\s*_?(?:event|evt)\b(?:[^(),]*,\s*_?(context|ctx)\b)?`)
+	pythonDefinition = lazyRegexp(`(?m)^def (\w+)\((?:\s*_?(event|evt)\b(?:\[[^()]*\]|[^(),])*(?:,\s*_?(context|ctx)\b)?)?|^(\w+)(?::[^=\n]*)? = `)
+	helperFile       = lazyRegexp(`(?i)^(utils?|helpers?|shared|common|middlewares?|libs?)$`)
+	handlerInterface = lazyRegexp(`\bRequest(Stream)?Handler\b[^;]*\{|\bILambdaContext\b|\blambda_(runtime|http)::`)
 )
 
 // exportedToGoogle finds the HTTP functions of a package that depends on the Functions
@@ -82,7 +82,7 @@ func exportedToGoogle(file, text string) []candidate {
 	}
 	var found []candidate
 	for _, e := range nodeExports(text) {
-		if takesRequest.MatchString(e.text) {
+		if takesRequest().MatchString(e.text) {
 			found = append(found, candidate{name: e.name})
 		}
 	}
@@ -101,8 +101,8 @@ type evidence struct {
 func nodeHandlers(file, text string) []candidate {
 	var all []evidence
 	for _, e := range nodeExports(text) {
-		found := evidence{name: e.name, sure: strings.Contains(text, "aws-lambda") && nodeTyped.MatchString(e.text)}
-		if m := nodeParameters.FindStringSubmatch(e.text); m != nil && e.from == "" {
+		found := evidence{name: e.name, sure: strings.Contains(text, "aws-lambda") && nodeTyped().MatchString(e.text)}
+		if m := nodeParameters().FindStringSubmatch(e.text); m != nil && e.from == "" {
 			found.takesEvent, found.async, found.sure = true, m[1] != "", found.sure || m[2] != ""
 		}
 		all = append(all, found)
@@ -112,7 +112,7 @@ func nodeHandlers(file, text string) []candidate {
 
 func pythonHandlers(file, text string) []candidate {
 	var all []evidence
-	for _, m := range pythonDefinition.FindAllStringSubmatch(text, -1) {
+	for _, m := range pythonDefinition().FindAllStringSubmatch(text, -1) {
 		if name := m[1] + m[4]; name[0] != '_' && !slices.ContainsFunc(all, func(e evidence) bool { return e.name == name }) {
 			all = append(all, evidence{name: name, sure: m[3] != "", takesEvent: m[2] != ""})
 		}
@@ -131,7 +131,7 @@ func judge(file string, all []evidence) []candidate {
 		return slices.Contains([]string{"handler", "lambdaHandler", "lambda_handler"}, e.name)
 	}
 	hasUsual := slices.ContainsFunc(all, isUsual)
-	holdsHelpers := helperFile.MatchString(stem(filepath.Base(file))) || helperFile.MatchString(filepath.Base(filepath.Dir(file)))
+	holdsHelpers := helperFile().MatchString(stem(filepath.Base(file))) || helperFile().MatchString(filepath.Base(filepath.Dir(file)))
 
 	var found []candidate
 	for _, e := range all {
@@ -148,7 +148,7 @@ func judge(file string, all []evidence) []candidate {
 }
 
 func compiledHandler(file, text string) []candidate {
-	if !strings.Contains(strings.ToLower(text), "lambda") || !handlerInterface.MatchString(text) {
+	if !strings.Contains(strings.ToLower(text), "lambda") || !handlerInterface().MatchString(text) {
 		return nil
 	}
 	return []candidate{{name: stem(filepath.Base(file)), doubt: `they need a "build" command`}}

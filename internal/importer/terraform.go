@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -76,7 +75,7 @@ func (t *terraform) index(r resource) {
 	}
 }
 
-var lambdaARN = regexp.MustCompile(`^arn:[\w-]+:lambda:([\w-]+):(\d{12}):`)
+var lambdaARN = lazyRegexp(`^arn:[\w-]+:lambda:([\w-]+):(\d{12}):`)
 
 func (t *terraform) lambda(r resource) {
 	a := r.attributes()
@@ -85,7 +84,7 @@ func (t *terraform) lambda(r resource) {
 		t.noteImage(f.Key)
 		return
 	}
-	if arn := lambdaARN.FindStringSubmatch(a.ARN); arn != nil {
+	if arn := lambdaARN().FindStringSubmatch(a.ARN); arn != nil {
 		a.Region = arn[1]
 		if t.AWSAccount = cmp.Or(t.AWSAccount, arn[2]); t.AWSAccount != arn[2] {
 			t.notef("%s: left out, since it is in account %s and a config has one account", f.Key, arn[2])

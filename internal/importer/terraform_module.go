@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -132,8 +131,8 @@ func below(rules []rule, prefix string) []rule {
 
 var (
 	// simplePattern matches the regular expressions that a glob can spell: names, with ".*" at either end.
-	simplePattern  = regexp.MustCompile(`^(\.\*/?)?((?:[\w/@ -]|\\[./-]|\[\^/\]\*|\.\w)*)(\.\*)?$`)
-	patternComment = regexp.MustCompile(`(^|\s{2})#.*`)
+	simplePattern  = lazyRegexp(`^(\.\*/?)?((?:[\w/@ -]|\\[./-]|\[\^/\]\*|\.\w)*)(\.\*)?$`)
+	patternComment = lazyRegexp(`(^|\s{2})#.*`)
 	patternToGlob  = strings.NewReplacer(`\`, "", "[^/]*", "*")
 )
 
@@ -141,11 +140,11 @@ var (
 // whole path in the zip. It returns the first that it cannot.
 func moduleRules(patterns *yamlfile.Node) (rules []rule, unread string) {
 	for line := range strings.Lines(strings.Join(texts(patterns), "\n")) {
-		if line = strings.TrimSpace(patternComment.ReplaceAllString(line, "")); line == "" {
+		if line = strings.TrimSpace(patternComment().ReplaceAllString(line, "")); line == "" {
 			continue
 		}
 		expression, drops := strings.CutPrefix(line, "!")
-		m := simplePattern.FindStringSubmatch(expression)
+		m := simplePattern().FindStringSubmatch(expression)
 		if m == nil {
 			return nil, line
 		}

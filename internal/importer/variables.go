@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"regexp"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
@@ -15,8 +14,8 @@ const (
 )
 
 var (
-	envName  = regexp.MustCompile(`^[A-Za-z_]\w*$`)
-	constArg = regexp.MustCompile(`^(?:'([^']*)'|"([^"]*)"|(\d+))$`)
+	envName  = lazyRegexp(`^[A-Za-z_]\w*$`)
+	constArg = lazyRegexp(`^(?:'([^']*)'|"([^"]*)"|(\d+))$`)
 )
 
 // variables translates the variables of a serverless.yml into a config's. The
@@ -97,7 +96,7 @@ func (v *variables) first(sources []string) Template {
 		return ""
 	}
 	source, fallbacks := sources[0], sources[1:]
-	if m := constArg.FindStringSubmatch(source); m != nil {
+	if m := constArg().FindStringSubmatch(source); m != nil {
 		return v.translate(cmp.Or(m[1], m[2], m[3]))
 	}
 	kind, address, _ := strings.Cut(source, ":")
@@ -114,7 +113,7 @@ func (v *variables) first(sources []string) Template {
 		return v.first([]string{"self:provider.region", "'us-east-1'"})
 	case kind == "opt":
 		return v.first(fallbacks)
-	case kind == "env" && envName.MatchString(address):
+	case kind == "env" && envName().MatchString(address):
 		return v.variable(address, fallbacks)
 	}
 	switch n, known := v.lookup(source); {
@@ -130,7 +129,7 @@ func (v *variables) first(sources []string) Template {
 
 func (v *variables) variable(name string, fallbacks []string) Template {
 	switch {
-	case v.pinned && (len(fallbacks) == 0 || secretName.MatchString(name)):
+	case v.pinned && (len(fallbacks) == 0 || secretName().MatchString(name)):
 		return fromShell(name, "")
 	case len(fallbacks) == 0:
 		return Template("${" + name + "}")

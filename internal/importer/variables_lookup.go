@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -60,7 +59,7 @@ func (v *variables) follow(n *yamlfile.Node) *yamlfile.Node {
 	return n
 }
 
-var fileSource = regexp.MustCompile(`^file\(\s*['"]?(.+?)['"]?\s*\)(?::(.*))?$`)
+var fileSource = lazyRegexp(`^file\(\s*['"]?(.+?)['"]?\s*\)(?::(.*))?$`)
 
 // lookup returns the value of a self:, file() or param: source. One that is known
 // to be absent is nil.
@@ -71,7 +70,7 @@ func (v *variables) lookup(source string) (n *yamlfile.Node, known bool) {
 	if address, ok := strings.CutPrefix(source, "self:"); ok {
 		return v.descend(v.root, address)
 	}
-	if m := fileSource.FindStringSubmatch(source); m != nil {
+	if m := fileSource().FindStringSubmatch(source); m != nil {
 		if n, known = v.read(v.translate(m[1]).constant()); !known {
 			return nil, false
 		}
@@ -98,7 +97,7 @@ func (v *variables) descend(n *yamlfile.Node, address string) (*yamlfile.Node, b
 		return nil, false
 	}
 	keys := strings.Split(address, ".")
-	if v.pinned && secretName.MatchString(address) {
+	if v.pinned && secretName().MatchString(address) {
 		return nil, false
 	}
 	if !v.pinned && slices.Contains(keys[:len(keys)-1], "environment") {
@@ -137,7 +136,7 @@ func (f *includedFiles) read(name string) (tree *yamlfile.Node, known bool) {
 		case errors.Is(err, fs.ErrNotExist):
 		case err != nil:
 			tree, f.failures = unresolved, append(f.failures, err)
-		case secretName.MatchString(filepath.Base(path)), gitIgnores(path):
+		case secretName().MatchString(filepath.Base(path)), gitIgnores(path):
 			tree = withoutValues(tree)
 		}
 		f.trees[name] = tree

@@ -47,7 +47,7 @@ func (l List) Match(name string, isDir bool) *Pattern {
 		if p.dirOnly && !isDir {
 			continue
 		}
-		if p.anchored && matchPath(p.segments, name) || !p.anchored && matchName(p.segments[0], base) {
+		if byPath := p.anchored && matchPath(p.segments, name); byPath || (!p.anchored && matchName(p.segments[0], base)) {
 			return p
 		}
 	}

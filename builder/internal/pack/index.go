@@ -36,7 +36,7 @@ func checksum(crc uint32, data []byte) uint32 { return crc32.Update(crc, castagn
 
 // Save writes the index if it has changed.
 func (c *Cache) Save() error {
-	if c.dirty == 0 || c.pack != nil && c.pack.damaged.Load() {
+	if damaged := c.pack != nil && c.pack.damaged.Load(); c.dirty == 0 || damaged {
 		return nil
 	}
 	var name string

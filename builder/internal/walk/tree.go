@@ -195,7 +195,8 @@ func (s *scan) visit(f *folder) error {
 	}
 	for i := range f.items {
 		sub := f.items[i].sub
-		if sub == nil || !sub.fresh && s.group.TryGo(func() error { return s.visit(sub) }) {
+		handedOff := sub != nil && !sub.fresh && s.group.TryGo(func() error { return s.visit(sub) })
+		if sub == nil || handedOff {
 			continue
 		}
 		if err := s.visit(sub); err != nil {

@@ -38,7 +38,7 @@ func (p *Pager) View(width, height int) []string {
 		p.rows = p.wrap(p.lines)
 	}
 	p.height = height
-	if p.top > p.lastTop() || p.Follow && !p.scrolledUp {
+	if following := p.Follow && !p.scrolledUp; following || p.top > p.lastTop() {
 		p.top = p.lastTop()
 	}
 	return slices.Clip(p.rows[p.top:min(p.top+height, len(p.rows))])

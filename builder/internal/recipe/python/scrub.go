@@ -131,7 +131,8 @@ func rewriteRecord(site string, dist distribution) error {
 	rows = slices.DeleteFunc(rows, func(row []string) bool {
 		row[0] = strings.TrimPrefix(row[0], "../../") // pip installs elsewhere, then moves the files
 		file := filepath.Join(site, row[0])
-		return !filepath.IsLocal(row[0]) || !recipe.Exists(file) || dist.own && isSecret(file)
+		gone := !filepath.IsLocal(row[0]) || !recipe.Exists(file)
+		return gone || (dist.own && isSecret(file))
 	})
 	slices.SortFunc(rows, slices.Compare)
 	var out bytes.Buffer
