@@ -35,6 +35,10 @@ func New(dir string) *Builder {
 	return &Builder{cache: &cacheDir{path: dir, locks: filepath.Join(dir, "locks")}}
 }
 
+// OnWait has tell called whenever a build has to wait for another of the same source,
+// such as another process's. It must be called before the first build.
+func (b *Builder) OnWait(tell func()) { b.cache.waiting = tell }
+
 // Build looks at every input of spec and returns its artifact. It reads only
 // the files that have changed, and runs a recipe only if its inputs have.
 func (b *Builder) Build(ctx context.Context, spec Spec) (*Artifact, error) {

@@ -34,6 +34,8 @@ const (
 // cacheDir holds a folder for each spec, and lock files.
 type cacheDir struct {
 	path, locks string
+	// waiting, if set, is called when a lock has been waited for long enough to notice.
+	waiting func()
 
 	mu    sync.Mutex
 	swept time.Time
@@ -87,9 +89,14 @@ func (c *cacheDir) open(ctx context.Context, name string) (*flock.Flock, error) 
 	return lock, nil
 }
 
+const noticeableWait = 2 * time.Second
+
 func (c *cacheDir) lock(ctx context.Context, name string) (*flock.Flock, error) {
 	if err := os.MkdirAll(c.locks, 0o700); err != nil {
 		return nil, c.unusable(err)
+	}
+	if c.waiting != nil {
+		defer time.AfterFunc(noticeableWait, c.waiting).Stop()
 	}
 	lock := flock.New(filepath.Join(c.locks, name))
 	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {

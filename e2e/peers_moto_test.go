@@ -19,6 +19,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -213,6 +214,9 @@ func (m *moto) takeWrites() (names []string, sent int) {
 func (m *moto) wrote(want ...string) int {
 	m.t.Helper()
 	got, sent := m.takeWrites()
+	if len(want) > 0 { // any deploy may write the record too
+		got = slices.DeleteFunc(got, func(name string) bool { return name == "TagResource" })
+	}
 	equal(m.t, "write calls", got, want)
 	return sent
 }

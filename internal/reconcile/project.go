@@ -77,6 +77,9 @@ func New(cfg *config.Config, clouds Clouds, listener Listener) (*Project, error)
 		return nil, err
 	}
 	p := Project{Clouds: clouds, Builds: builds.NewPool(filepath.Join(StateDir(cfg.Dir), "cache")), listener: listener, store: s, layerTurns: new(sync.Map)}
+	p.Builds.Builder.OnWait(sync.OnceFunc(func() {
+		listener.Waiting("", "waiting for another build of the same source; if its command was suspended, resume it with `fg` or end it")
+	}))
 	p.unrecordable, p.toldRefusal = new(sync.Map), new(atomic.Bool)
 	p.me = sync.OnceValue(func() string { return whoAmI(git.Repo(cfg.Workspace)) })
 	return p.With(cfg), nil
