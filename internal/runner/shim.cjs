@@ -34,6 +34,8 @@ const provide = (packages) => {
 
 // Waits until the function's code is there.
 const awaitBriefing = () => {
+  // Importing node:process opens the input as a stream, after which a read would fail rather than wait.
+  process.stdin._handle?.setBlocking?.(true);
   const briefing = JSON.parse(fs.readFileSync(0, "utf8"));
   Object.assign(process.env, briefing.env);
   provide(briefing.packages ?? {});
