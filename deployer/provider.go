@@ -4,6 +4,7 @@ package deployer
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"time"
 
@@ -77,7 +78,7 @@ type Observed struct {
 	Vendored   bool
 	RunScripts string
 	// Env holds the deployed variables, on Lambda. Its values must never be shown.
-	Env map[string]string
+	Env Variables
 	// Layers are those attached, other than the dependency layer.
 	Layers []string
 	// Differences lists the declared settings that do not hold. It is empty for
@@ -113,6 +114,12 @@ type Observed struct {
 	// pushed, such as a trigger that differs.
 	Warnings []string
 }
+
+// Variables are a function's environment.
+type Variables map[string]string
+
+// String leaves the values out, so that printing an [Observed] shows no secret.
+func (v Variables) String() string { return fmt.Sprintf("(%d variables)", len(v)) }
 
 // Code describes a deployed package without reading it.
 type Code struct {
