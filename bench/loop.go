@@ -81,9 +81,10 @@ func (l *loop) startDev(ctx context.Context, keys string) (err error) {
 		defer close(read)
 		var events []event
 		for e := (event{}); l.dev.events.Decode(&e) == nil; e = (event{}) {
-			if e.Event == "progress" {
+			switch e.Event {
+			case "progress":
 				events = append(events, e)
-			} else if e.Event == "result" {
+			case "result":
 				l.results <- append(events, e)
 				events = nil
 			}

@@ -184,7 +184,7 @@ func (l *loop) underLoad(cloud string, loadSaves int) ([]row, error) {
 		}
 		memory, processes = append(memory, used.resident), append(processes, children(l.dev.cmd.Process))
 	}
-	early, late := loadSaves / 5, loadSaves - loadSaves/5
+	early, late := loadSaves/5, loadSaves-loadSaves/5
 	memoryBefore, memoryAfter := median(memory[early:2*early]), median(memory[late:])
 	before, after := median(processes[early:2*early]), median(processes[late:])
 	const flatWithin, oneInstance = 1.2, 2 // An instance is a process and its watchdog.

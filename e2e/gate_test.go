@@ -95,7 +95,7 @@ func canaryConfig(keys string) string {
 
 func TestACanaryGoesUpInStepsAndBackOnABreach(t *testing.T) {
 	c, p := released(t, canaryConfig("hold: 0s, alarms: [errors]"))
-	c.SetAlarm("us-east-1", "errors", false)
+	check(t, c.SetAlarm("us-east-1", "errors", false))
 	p.expect(ui.Created, "push")
 	p.answer("B")
 	done := p.expect(ui.Updated, "push")
@@ -103,7 +103,7 @@ func TestACanaryGoesUpInStepsAndBackOnABreach(t *testing.T) {
 	contains(t, strings.Join(done.Warnings, ""), "saw no calls")
 
 	p.answer("C")
-	c.SetAlarm("us-east-1", "errors", true)
+	check(t, c.SetAlarm("us-east-1", "errors", true))
 	contains(t, p.expect(ui.Failed, "push").Error, "the alarm errors went off", "all traffic is back")
 	equal(t, "aliases", c.aliases("api"), map[string]string{"live": "2"})
 	p.write("fnwatch.yaml", canaryConfig("hold: 0s, min_calls: 5"))

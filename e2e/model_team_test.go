@@ -308,7 +308,7 @@ func (m *teamModel) run(who *member, goal plan.Goal, cutOff bool) {
 	if r.Outcome == ui.Failed && !wasCut && !back && !strings.Contains(r.Error, "the check GET / failed") {
 		m.t.Errorf("failed, though the cloud behaved: %s", r.Error)
 	}
-	if m.gated && m.code[m.seen.aliases["live"]] == treeDigest(source("bad")) && !(back && m.on != onLambda) {
+	if m.gated && m.code[m.seen.aliases["live"]] == treeDigest(source("bad")) {
 		m.t.Errorf("live is on a version that fails its checks")
 	}
 

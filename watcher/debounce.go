@@ -44,8 +44,6 @@ func newDebouncer(quiet time.Duration) *debouncer {
 	return d
 }
 
-func (d *debouncer) empty() bool { return len(d.batch.Paths) == 0 && !d.batch.Rescan }
-
 // add records a change to path.
 func (d *debouncer) add(path string) {
 	i, known := slices.BinarySearch(d.batch.Paths, path)

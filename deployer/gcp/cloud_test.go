@@ -190,11 +190,12 @@ func (c *cloud) putObject(bucket, name string, content []byte) {
 func (c *cloud) deployAsGcloud(generation int, code *builder.Artifact) {
 	c.Helper()
 	c.putObject("theirs", "source.zip", c.zip(code))
-	if generation == onRun {
+	switch generation {
+	case onRun:
 		c.deployToRun()
-	} else if generation == 1 {
+	case 1:
 		c.rest(http.MethodPatch, resource(1)+"?updateMask=sourceArchiveUrl", `{"sourceArchiveUrl":"gs://theirs/source.zip"}`)
-	} else {
+	default:
 		c.rest(http.MethodPatch, resource(2)+"?updateMask=build_config.source", `{"buildConfig":{"source":{"storageSource":{"bucket":"theirs","object":"source.zip"}}}}`)
 	}
 }
@@ -325,8 +326,6 @@ func (c *cloud) pushWith(s deployer.Spec, code *builder.Artifact, adjust func(*d
 func recorded(word string) func(*deployer.Deployment) {
 	return func(d *deployer.Deployment) { d.Record = deployer.Record{"word": word} }
 }
-
-func settingsOnly(d *deployer.Deployment) { d.Code = false }
 
 func (c *cloud) wantDeployed(s deployer.Spec, code *builder.Artifact) {
 	c.Helper()

@@ -27,7 +27,7 @@ func TestARevisionIsHeldBackCalledAndThenReleased(t *testing.T) {
 	eitherOutcome(t, []int{2, onRun}, func(c *cloud, generation int) {
 		s := spec(generation)
 		old := c.push(s, c.code("old")).Version
-		f, r := c.releases()
+		_, r := c.releases()
 		pin := r.Aliases[0]
 		pin.Routes, pin.Note = []deployer.Route{all(old)}, "held"
 		f, base := c.observe(s)

@@ -140,7 +140,8 @@ func pruned(o *reconcile.Outcome) *ui.Pruned {
 	if step, ok := plan.Find[plan.Delete](o.Plan.Steps); ok && o.Mode != reconcile.Apply {
 		p = step.Pruning
 	}
-	if _, asked := o.Goal.(plan.Prune); len(p.Versions)+len(p.Archives) == 0 && !(asked && o.Facts.Knows(plan.Inventory)) {
+	_, asked := o.Goal.(plan.Prune)
+	if looked := asked && o.Facts.Knows(plan.Inventory); len(p.Versions)+len(p.Archives) == 0 && !looked {
 		return nil
 	}
 	view := &ui.Pruned{Tags: p.Tags, Versions: p.Versions}

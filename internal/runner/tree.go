@@ -9,6 +9,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -171,8 +172,7 @@ func (t *tree) folders() map[string]bool {
 func (t *tree) replace(ctx context.Context, e *edit, files []File) error {
 	next := make(map[string]content, len(files))
 	var changed []File
-	for i := len(files) - 1; i >= 0; i-- {
-		file := files[i]
+	for _, file := range slices.Backward(files) {
 		if file.Path = path.Clean(file.Path); !fs.ValidPath(file.Path) {
 			return fmt.Errorf("unpack %q: the name leads outside the package", file.Path)
 		}

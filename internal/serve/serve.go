@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -194,7 +195,7 @@ func (t *table) find(r *http.Request) (*Function, *url.URL) {
 	first, rest, _ := strings.Cut(strings.TrimPrefix(path, "/"), "/")
 	key, _ := url.PathUnescape(first)
 	if t.unrouted[key] != nil {
-		routes = append(routes[:len(routes):len(routes)], route.Route("ANY /"+key), route.Route("ANY /"+key+"/{proxy+}"))
+		routes = append(slices.Clip(routes), route.Route("ANY /"+key), route.Route("ANY /"+key+"/{proxy+}"))
 	}
 	best, _ := route.Pick(routes, r.Method, path)
 	if fn := t.byRoute[best]; fn != nil || best == "" {

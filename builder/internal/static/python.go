@@ -269,7 +269,7 @@ func (p *python) finish() {
 			when := max(p.reached[f], in.When)
 			made := makers[top] || (f.dependency && makers[topName(f)])
 			switch {
-			case l.problem != "" && !made && !(p.hooked && p.liesAnywhere(top)):
+			case l.problem != "" && !made && (!p.hooked || !p.liesAnywhere(top)):
 				p.note(f, in.Line, l.doubt, when, "%s", l.problem)
 			case l.problem == "" && !f.dependency && len(in.Names) > 0 && (in.Level > 0 || len(l.to) > 0):
 				found := p.locate(f, in)

@@ -45,8 +45,8 @@ func unshare(v reflect.Value) {
 	}
 	switch kind := v.Kind(); {
 	case kind == reflect.Struct:
-		for i := range v.NumField() {
-			unshare(v.Field(i))
+		for _, field := range v.Fields() {
+			unshare(field)
 		}
 	case kind == reflect.Pointer && !v.IsNil():
 		v.Set(copyOf(v.Elem()).Addr())
