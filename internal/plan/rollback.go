@@ -33,7 +33,7 @@ func (g RollBack) decide(d *decision) error {
 		if _, turned := d.turnedFrom(deployer.Traffic); turned {
 			return g.moveBack(d, []string{deployer.Traffic}, true)
 		}
-		if i := slices.IndexFunc(d.Gone, func(s Source) bool { return s.Version != nil }); i >= 0 {
+		if i := slices.IndexFunc(d.Gone, func(s Source) bool { return s.Version != nil }); i >= 0 && g.To == "" {
 			return RollBack{To: d.Gone[i].Version.ID}.moveBack(d, []string{deployer.Traffic}, true)
 		}
 	}
