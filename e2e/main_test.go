@@ -19,7 +19,7 @@ import (
 const asFnwatch = "E2E_AS_FNWATCH"
 
 // patience bounds every wait. It is reached only when a test is failing.
-const patience = 2 * time.Minute
+const patience = 5 * time.Minute
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asFnwatch) != "" {

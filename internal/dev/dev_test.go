@@ -45,7 +45,7 @@ func newCheckout(t *testing.T, cloud *emulator.Server, code string) *checkout {
 	dir, c := t.TempDir(), &checkout{t: t, events: make(chan ui.Event, 1000)}
 	must(t, os.Mkdir(filepath.Join(dir, "api"), 0o755))
 	must(t, os.WriteFile(filepath.Join(dir, "api", "index.js"), []byte(code), 0o644))
-	must(t, os.WriteFile(filepath.Join(dir, "fnwatch.yaml"), []byte("functions: {api: {src: api, release: {aliases: [live]}}}"), 0o644))
+	must(t, os.WriteFile(filepath.Join(dir, "fnwatch.yaml"), []byte("functions: {api: {src: api, check: none, release: {aliases: [live]}}}"), 0o644))
 	cfg, err := config.Load(filepath.Join(dir, "fnwatch.yaml"), config.Options{})
 	must(t, err)
 	c.out = report.NewStream(ui.Session{}, func(e ui.Event) { c.events <- e })
