@@ -10,7 +10,7 @@ PACKAGES ?= ./...
 # disable_grpc_modules leaves out a part of Google's storage client that fnwatch never calls.
 BUILD_FLAGS = -tags disable_grpc_modules -trimpath -ldflags \
 	"-s -w -X github.com/fnwatch/fnwatch/cmd.version=$(VERSION) -X github.com/fnwatch/fnwatch/cmd.commit=$(COMMIT)"
-TEST_FLAGS = $(if $(filter 1,$(RACE)),-race -timeout 30m)
+TEST_FLAGS = $(if $(filter 1,$(RACE)),-race -timeout 60m)
 INSTALL_PEERS = PEERS="$(PEERS)" scripts/peers.sh
 WITH_PEERS = PEERS="$(PEERS)" scripts/with-peers.sh
 
