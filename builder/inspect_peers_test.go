@@ -52,7 +52,7 @@ func TestTheStaticCheckPassesRealPackagesBundledAndUnbundled(t *testing.T) {
 	var loadable map[string]string
 	r.must(json.Unmarshal([]byte(r.output(r.path("fn"), "node", "--no-warnings", "-e", `
 		const fs = require("fs"), code = { "index.js": "", "index.mjs": "" };
-		const names = fs.readdirSync("node_modules").flatMap((n) => n[0] == "@" ? fs.readdirSync("node_modules/" + n).map((m) => n + "/" + m) : n);
+		const names = fs.readdirSync("node_modules").filter((n) => n[0] != ".").flatMap((n) => n[0] == "@" ? fs.readdirSync("node_modules/" + n).map((m) => n + "/" + m) : n);
 		(async () => {
 			for (const name of names) {
 				try { if (!require("util").types.isModuleNamespaceObject(require(name))) code["index.js"] += 'require("' + name + '");\n' } catch {}
