@@ -319,6 +319,9 @@ func (m *teamModel) run(who *member, goal plan.Goal, cutOff bool) {
 		m.rolledBack, m.unsealed = true, m.unsealed || wasCut
 	case who.name == "old release":
 		m.unrecorded = m.unrecorded || r.Outcome != ui.Unchanged
+		// On Lambda, its zip passes for one more save if it follows one.
+		afterSave := m.on == onLambda && slices.ContainsFunc(m.origins, func(o origin) bool { return o.dirty })
+		m.unsealed = m.unsealed || afterSave
 	case wasCut:
 		m.origins, m.unsealed = append(m.origins, mine), true
 	case wrote:

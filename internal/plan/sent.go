@@ -137,7 +137,8 @@ func (d judge) changedInCloud(differences []deployer.Difference) (sure, likely [
 		sent = d.Record.Sent
 	}
 	_, named := d.Record.Names(d.Deployed)
-	unsealedSave := d.Record.Last.Kind == Saved && !named
+	// Only a record that is written apart from the code can lag behind a save.
+	unsealedSave := d.Can.Record && d.Record.Last.Kind == Saved && !named
 	modified := !d.intact(sent) && !sent.Pending && !unsealedSave
 	for _, diff := range differences {
 		known := slices.ContainsFunc(sent.Values, func(p string) bool { return strings.HasPrefix(p, token(diff.Key)) })

@@ -95,6 +95,9 @@ func TestWhichSettingsAreDrift(t *testing.T) {
 		{"a key that was never sent", nil, with(sent, modified, differing(deployer.Difference{Key: "timeout", From: "3"})), "change settings"},
 		{"a variable, and nobody else has been there", nil, with(sent, token), "change settings"},
 		{"a variable, and someone has", nil, with(sent, modified, token), "stop: env.TOKEN differs; change settings"},
+		{"also on Google, after a save and another tool's deploy", nil, with(onGoogle, sent, modified, token, func(f *Facts) {
+			f.Record = Record{Last: Entry{Kind: Saved}.naming(c), Sent: f.Memory.Sent}
+		}), "stop: env.TOKEN differs; change settings"},
 		{"our own deploy, whose reply was lost", nil, with(sent, memory("128"), func(f *Facts) {
 			f.Observed.Declared["memory"] = "512"
 			f.Memory.Sent, f.Observed.Differences = f.Remembered(true), nil
