@@ -12,6 +12,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/node"
 	"github.com/fnwatch/fnwatch/builder/internal/static"
+	"github.com/fnwatch/fnwatch/internal/lock"
 )
 
 // Builder builds packages. It is safe for concurrent use, and any number of
@@ -21,6 +22,7 @@ type Builder struct {
 	bundlers node.Pool
 	pythons  static.Pythons
 	retiring sync.WaitGroup
+	waiting  func()
 
 	mu    sync.Mutex
 	units map[string]*unit
@@ -37,7 +39,7 @@ func New(dir string) *Builder {
 
 // OnWait has tell called whenever a build has to wait for another of the same source,
 // such as another process's. It must be called before the first build.
-func (b *Builder) OnWait(tell func()) { b.cache.waiting = tell }
+func (b *Builder) OnWait(tell func()) { b.waiting = tell }
 
 // Build looks at every input of spec and returns its artifact. It reads only
 // the files that have changed, and runs a recipe only if its inputs have.
@@ -61,8 +63,12 @@ func (b *Builder) Rescan(ctx context.Context, spec Spec) (*Artifact, error) {
 }
 
 func (b *Builder) build(ctx context.Context, spec Spec, req request) (*Artifact, error) {
-	artifact, err := b.unit(spec).build(ctx, req)
-	if err != nil {
+	u := b.unit(spec)
+	artifact, err := u.build(lock.WithNotice(ctx, b.waiting), req)
+	if errors.Is(err, errTryElsewhere) {
+		b.relocate(u)
+		return b.build(ctx, spec, req)
+	} else if err != nil {
 		return nil, err
 	}
 	return check(ctx, artifact, spec)
@@ -95,9 +101,13 @@ func (b *Builder) Retain(specs []Spec) {
 	for name, u := range b.units {
 		if !wanted[name] {
 			delete(b.units, name)
-			b.retiring.Go(func() { _ = u.close() }) // at worst, a cache that nobody wants is not saved
+			b.retire(u)
 		}
 	}
+}
+
+func (b *Builder) retire(u *unit) {
+	b.retiring.Go(func() { _ = u.close() }) // at worst, a cache that nobody wants is not saved
 }
 
 // Close waits for running builds, saves the cache and stops the recipes.
@@ -132,10 +142,26 @@ func (b *Builder) unit(spec Spec) *unit {
 		b.units = map[string]*unit{}
 	}
 	if b.units[name] == nil {
-		b.units[name] = &unit{
-			spec: spec, cache: b.cache, name: name, bundlers: &b.bundlers,
-			inspectors: map[string]*inspector{}, turn: make(chan struct{}, 1),
-		}
+		b.units[name] = b.newUnit(spec, name)
 	}
 	return b.units[name]
+}
+
+func (b *Builder) newUnit(spec Spec, folder string) *unit {
+	return &unit{
+		spec: spec, cache: b.cache, name: folder, bundlers: &b.bundlers,
+		inspectors: map[string]*inspector{}, turn: make(chan struct{}, 1),
+	}
+}
+
+// relocate replaces u with a unit in the spec's next folder, unless another build has.
+func (b *Builder) relocate(u *unit) {
+	name := folderName(u.spec)
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.units[name] == u {
+		b.units[name] = b.newUnit(u.spec, u.name+"+")
+		b.units[name].inputs.Store(u.inputs.Load())
+		b.retire(u)
+	}
 }

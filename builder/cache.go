@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"os"
@@ -16,9 +17,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
+	"github.com/fnwatch/fnwatch/internal/lock"
 )
 
 const (
@@ -27,15 +27,11 @@ const (
 	maxIdle      = 14 * 24 * time.Hour
 	minIdle      = time.Hour
 	maxIdleBytes = 1 << 30
-
-	lockRetry = 10 * time.Millisecond
 )
 
 // cacheDir holds a folder for each spec, and lock files.
 type cacheDir struct {
 	path, locks string
-	// waiting, if set, is called when a lock has been waited for long enough to notice.
-	waiting func()
 
 	mu    sync.Mutex
 	swept time.Time
@@ -69,43 +65,38 @@ func shortHash(s string) string {
 func (c *cacheDir) folder(name string) string { return filepath.Join(c.path, "builds", name) }
 
 // open locks a spec's folder against other processes, creating it if need be.
-func (c *cacheDir) open(ctx context.Context, name string) (*flock.Flock, error) {
-	lock, err := c.lock(ctx, name)
+func (c *cacheDir) open(ctx context.Context, name string) (*lock.Lock, error) {
+	held, err := c.lock(ctx, name)
 	if err != nil {
 		return nil, err
 	}
 	dir := c.folder(name)
 	if now := time.Now(); os.Chtimes(dir, now, now) == nil {
-		return lock, nil
+		return held, nil
 	}
 	if err = os.MkdirAll(dir, 0o700); err == nil {
 		err = os.WriteFile(filepath.Join(c.path, ".gitignore"), []byte("*\n"), 0o600)
 	}
 	if err != nil {
-		lock.Close()
+		held.Unlock()
 		return nil, c.unusable(err)
 	}
 	c.sweep()
-	return lock, nil
+	return held, nil
 }
 
-const noticeableWait = 2 * time.Second
-
-func (c *cacheDir) lock(ctx context.Context, name string) (*flock.Flock, error) {
+func (c *cacheDir) lock(ctx context.Context, name string) (*lock.Lock, error) {
 	if err := os.MkdirAll(c.locks, 0o700); err != nil {
 		return nil, c.unusable(err)
 	}
-	if c.waiting != nil {
-		defer time.AfterFunc(noticeableWait, c.waiting).Stop()
+	held, err := lock.Wait(ctx, filepath.Join(c.locks, name))
+	switch {
+	case err == nil, ctx.Err() != nil:
+		return held, err
+	case errors.Is(err, lock.ErrSuspended):
+		return nil, fmt.Errorf("its build is %w", err)
 	}
-	lock := flock.New(filepath.Join(c.locks, name))
-	if _, err := lock.TryLockContext(ctx, lockRetry); err != nil {
-		if ctx.Err() != nil {
-			return nil, ctx.Err()
-		}
-		return nil, c.unusable(err)
-	}
-	return lock, nil
+	return nil, c.unusable(err)
 }
 
 func (c *cacheDir) unusable(err error) error {
@@ -138,10 +129,9 @@ func (c *cacheDir) sweep() {
 				continue
 			}
 		}
-		lock := flock.New(filepath.Join(c.locks, info.Name()))
-		if free, _ := lock.TryLock(); free {
+		if held, _ := lock.Try(filepath.Join(c.locks, info.Name())); held != nil {
 			os.RemoveAll(dir)
-			lock.Close()
+			held.Unlock()
 		}
 	}
 }

@@ -14,6 +14,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gofrs/flock"
 	"pgregory.net/rapid"
 
 	"github.com/fnwatch/fnwatch/builder"
@@ -257,4 +258,17 @@ func TestSaveDuringACancelledBuildIsNotLost(t *testing.T) {
 		t.Fatalf("got %v, want a cancellation", err)
 	}
 	same(t, s.unzipped(s.saved(nil).Code), tree{"a": "2"})
+}
+
+func TestABuildGoesRoundASuspendedOneOfTheSameSource(t *testing.T) {
+	s := newSite(t, tree{"fn/a": "old"})
+	s.built()
+	locks, err := filepath.Glob(s.at(".fnwatch/cache/locks/*"))
+	s.ok(err)
+	suspended := flock.New(locks[0])
+	s.ok(errors.Join(suspended.Lock(), os.Chtimes(locks[0], time.Time{}, time.Now().Add(-time.Minute))))
+	defer suspended.Close()
+
+	s.put(tree{"fn/a": "new"})
+	same(t, s.unzipped(s.built().Code), tree{"a": "new"})
 }

@@ -49,11 +49,11 @@ func (p *pass) cook(ctx context.Context, req request) (*Artifact, error) {
 	p.setGenerated(plan)
 	// Specs that differ can still name one output.
 	for _, path := range slices.Compact(slices.Sorted(slices.Values(p.generated))) {
-		lock, err := p.cache.lock(ctx, shortHash(path))
+		held, err := p.cache.lock(ctx, shortHash(path))
 		if err != nil {
 			return nil, err
 		}
-		defer lock.Close()
+		defer held.Unlock()
 	}
 
 	var last record

@@ -17,6 +17,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/node"
 	"github.com/fnwatch/fnwatch/builder/internal/shelf"
 	"github.com/fnwatch/fnwatch/builder/internal/walk"
+	"github.com/fnwatch/fnwatch/internal/lock"
 )
 
 const (
@@ -86,11 +87,11 @@ func (u *unit) build(ctx context.Context, req request) (*Artifact, error) {
 }
 
 func (u *unit) refresh(ctx context.Context, req request, everything bool) (*Artifact, error) {
-	lock, err := u.cache.open(ctx, u.name)
+	held, err := u.lockFolder(ctx)
 	if err != nil {
 		return nil, err
 	}
-	defer lock.Close()
+	defer held.Unlock()
 	if u.files == nil {
 		u.files = pack.Load(u.path(""))
 	}
@@ -111,6 +112,22 @@ func (u *unit) refresh(ctx context.Context, req request, everything bool) (*Arti
 		}
 		everything, req.at = true, time.Time{}
 	}
+}
+
+// errTryElsewhere asks for a build to be made again, in another folder of the cache.
+var errTryElsewhere = errors.New("a suspended command holds the build's folder")
+
+// lockFolder locks the unit's folder. Only a command needs that very lock, which also
+// keeps two runs of it out of its source.
+func (u *unit) lockFolder(ctx context.Context) (*lock.Lock, error) {
+	if _, isCommand := u.spec.Recipe.(Command); isCommand {
+		return u.cache.open(ctx, u.name)
+	}
+	held, err := u.cache.open(lock.UnlessSuspended(ctx), u.name)
+	if errors.Is(err, lock.ErrSuspended) {
+		return nil, errTryElsewhere
+	}
+	return held, err
 }
 
 // vanishedError marks a file that was listed, but gone when it was read.

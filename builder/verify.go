@@ -26,6 +26,7 @@ func (b *Builder) Verify(ctx context.Context, spec Spec) (differing []string, er
 	build := func(cache string, spec Spec) (*Artifact, error) {
 		cold := New(filepath.Join(tmp, cache))
 		cold.cache.locks = b.cache.locks // a command writes to the same output as other builds
+		cold.waiting = b.waiting
 		artifact, err := cold.Build(ctx, spec)
 		return artifact, errors.Join(err, cold.Close())
 	}

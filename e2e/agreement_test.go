@@ -3,13 +3,9 @@ package e2e_test
 import (
 	"crypto/rand"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/fnwatch/fnwatch/ui"
 )
@@ -90,24 +86,4 @@ func TestAnUploadReportsItsProgressOnlyNowAndThen(t *testing.T) {
 	if lines := strings.Count(s.output(), `"stage":"upload"`); lines == 0 || lines > allowed {
 		t.Fatalf("the upload printed %d lines, and had time for %d", lines, allowed)
 	}
-}
-
-func TestABuildThatWaitsForAnotherSaysSoAndEndsOnCtrlC(t *testing.T) {
-	t.Parallel()
-	p := newProject(t, nil, api(lambdaConfig))
-	p.run(0, "build")
-	locks, err := filepath.Glob(p.path(".fnwatch/cache/locks/*"))
-	check(t, err)
-	for _, path := range locks {
-		held := flock.New(path)
-		check(t, held.Lock())
-		defer held.Close()
-	}
-	waiting, said := p.command(t.Context(), "build"), &session{}
-	waiting.Stderr = said
-	check(t, waiting.Start())
-	eventually(t, "it says that it waits", func() bool { return strings.Contains(said.output(), "waiting for another build") })
-	check(t, waiting.Process.Signal(os.Interrupt))
-	_ = waiting.Wait()
-	equal(t, "exit code", waiting.ProcessState.ExitCode(), 130)
 }

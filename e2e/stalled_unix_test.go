@@ -64,11 +64,43 @@ func TestASuspendedCommandHoldsUpOnlyWritesWhichSaySoAndCanBeInterrupted(t *test
 	p.expect(ui.Unchanged, "diff")
 
 	p.answer("C")
-	push := &session{t: t, command: p.command(t.Context(), "push", "--force")}
-	push.command.Stderr = push
-	check(t, push.command.Start())
-	eventually(t, "push says that it waits", func() bool { return strings.Contains(push.output(), "resume it with fg") })
-	check(t, push.command.Process.Signal(os.Interrupt))
-	_ = push.command.Wait() // the exit code says more
-	equal(t, "exit code", push.command.ProcessState.ExitCode(), 130)
+	p.interruptOnceItSays("resume it with fg", "push", "--force")
+}
+
+func (p *project) interruptOnceItSays(text string, args ...string) {
+	p.t.Helper()
+	command, said := p.command(p.t.Context(), args...), &session{}
+	command.Stderr = said
+	check(p.t, command.Start())
+	eventually(p.t, "it says "+text, func() bool { return strings.Contains(said.output(), text) })
+	check(p.t, command.Process.Signal(os.Interrupt))
+	_ = command.Wait() // the exit code says more
+	equal(p.t, "exit code", command.ProcessState.ExitCode(), 130)
+}
+
+func TestCtrlZDuringABuildHoldsUpNoCommandThatReads(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	c.create("api", source("A"))
+	c.create("made", source("old"))
+	content := api(adopt + "  made: {src: made, build: {output: out, command: " +
+		"': > ../started; while [ -e ../stall ]; do sleep 0.05; done; mkdir -p out; cp index.js out/'}}\n")
+	content["made/index.js"], content["stall"] = handler("A"), ""
+	p := c.project(content)
+	push := p.command(t.Context(), "push", "made")
+	check(t, push.Start())
+	eventually(t, "the build has begun", func() bool { _, err := os.Stat(p.path("started")); return err == nil })
+	check(t, push.Process.Signal(syscall.SIGSTOP))
+
+	p.interruptOnceItSays("waiting for another build", "build", "made")
+	results := p.results(1, "status")
+	equal(t, "the other function", results[0].Outcome, ui.Unchanged)
+	if !strings.Contains(results[1].Error, "suspended; resume it with fg") {
+		t.Errorf("the function whose command is half done: %+v", results[1])
+	}
+
+	check(t, os.Remove(p.path("stall")))
+	check(t, push.Process.Signal(syscall.SIGCONT))
+	check(t, push.Wait())
+	p.expect(ui.Unchanged, "status", "made")
 }

@@ -9,16 +9,15 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/gofrs/flock"
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/fnwatch/fnwatch/internal/lock"
 )
 
 const (
 	// patience is far longer than a transaction takes. A process that holds the
 	// database for longer is taken to be stopped.
 	patience = time.Second
-	// databasePoll is short enough to catch the gaps between a busy process's transactions.
-	databasePoll = time.Millisecond
 	// copyTries allows for copies that are torn because the holder has just resumed.
 	copyTries = 3
 
@@ -30,24 +29,25 @@ var errBlocked = errors.New("held by another fnwatch command")
 // lockDatabase takes a lock of fnwatch's own, which unlike bbolt's also covers
 // moving a damaged file aside. Once the holder has outlasted patience, later calls
 // fail at once for as long as the lock stays held. The caller holds s.mu.
-func (s *Store) lockDatabase() (*flock.Flock, error) {
-	lock := flock.New(s.path() + ".lock")
-	taken, err := lock.TryLock()
-	if err == nil && !taken && !s.blocked {
+func (s *Store) lockDatabase() (*lock.Lock, error) {
+	held, err := lock.Try(s.lockPath())
+	if err == nil && held == nil && !s.blocked {
 		ctx, cancel := context.WithTimeout(context.Background(), patience)
 		defer cancel()
-		taken, err = lock.TryLockContext(ctx, databasePoll)
+		held, err = lock.Wait(ctx, s.lockPath())
 	}
 	switch {
-	case taken:
+	case held != nil:
 		s.blocked, s.toldBlocked = false, false
-		return lock, nil
+		return held, nil
 	case err == nil, errors.Is(err, context.DeadlineExceeded):
 		s.blocked = true
 		return nil, errBlocked
 	}
 	return nil, err
 }
+
+func (s *Store) lockPath() string { return s.path() + ".lock" }
 
 // tellBlocked warns of a wait once, however many writes are waiting.
 func (s *Store) tellBlocked() {

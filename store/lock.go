@@ -5,32 +5,28 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/fnwatch/fnwatch/internal/lock"
 )
-
-// lockPoll is how often a waiting command tries for a target's lock.
-const lockPoll = 20 * time.Millisecond
 
 // Lock is the right to deploy a target and to change its record. The system
 // releases it if its process dies.
-type Lock struct{ file *flock.Flock }
+type Lock struct{ held *lock.Lock }
 
 // Unlock releases l.
-func (l *Lock) Unlock() { _ = l.file.Close() } // closing releases it, whatever else fails
+func (l *Lock) Unlock() { l.held.Unlock() }
 
 // TryLock takes key's lock, or returns nil if it is held.
 func (s *Store) TryLock(key Key) (*Lock, error) {
-	return s.lock(key, (*flock.Flock).TryLock)
+	return s.lock(key, lock.Try)
 }
 
 // Lock waits for key's lock.
 func (s *Store) Lock(ctx context.Context, key Key) (*Lock, error) {
-	return s.lock(key, func(f *flock.Flock) (bool, error) { return f.TryLockContext(ctx, lockPoll) })
+	return s.lock(key, func(path string) (*lock.Lock, error) { return lock.Wait(ctx, path) })
 }
 
-func (s *Store) lock(key Key, take func(*flock.Flock) (bool, error)) (*Lock, error) {
+func (s *Store) lock(key Key, take func(path string) (*lock.Lock, error)) (*Lock, error) {
 	if err := Prepare(s.dir); err != nil {
 		return nil, err
 	}
@@ -38,12 +34,12 @@ func (s *Store) lock(key Key, take func(*flock.Flock) (bool, error)) (*Lock, err
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, fmt.Errorf("cannot lock %s: %w", key.Name, err)
 	}
-	file := flock.New(filepath.Join(dir, "lock"))
-	switch taken, err := take(file); {
+	held, err := take(filepath.Join(dir, "lock"))
+	switch {
 	case err != nil:
 		return nil, fmt.Errorf("cannot lock %s: %w", key.Name, err)
-	case !taken:
+	case held == nil:
 		return nil, nil
 	}
-	return &Lock{file}, nil
+	return &Lock{held}, nil
 }

@@ -23,6 +23,8 @@ import (
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/fnwatch/fnwatch/internal/lock"
 )
 
 // schemaVersion is the format that this release writes.
@@ -118,11 +120,12 @@ func (s *Store) PutContext(ctx context.Context, key Key, r Record) error {
 			return err
 		}
 		s.tellBlocked()
-		select {
-		case <-ctx.Done():
-			return fmt.Errorf("stopped waiting for %s: %w", s.path(), ctx.Err())
-		case <-time.After(lockPoll):
+		// The wait is outside a transaction, so that this process's reads go on.
+		held, err := lock.Wait(ctx, s.lockPath())
+		if err != nil {
+			return fmt.Errorf("stopped waiting for %s: %w", s.path(), err)
 		}
+		held.Unlock()
 	}
 }
 
@@ -173,11 +176,11 @@ func (s *Store) transact(write bool, fn func(*bolt.Tx) error) error {
 	if err := Prepare(s.dir); err != nil {
 		return err
 	}
-	lock, err := s.lockDatabase()
+	held, err := s.lockDatabase()
 	if err != nil {
 		return s.explain(err)
 	}
-	defer lock.Close()
+	defer held.Unlock()
 
 	err = s.run(write, fn)
 	if errors.Is(err, errDamaged) {

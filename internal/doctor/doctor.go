@@ -14,6 +14,7 @@ import (
 	"github.com/fnwatch/fnwatch/internal/builds"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/event"
+	"github.com/fnwatch/fnwatch/internal/lock"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/internal/size"
@@ -24,6 +25,7 @@ import (
 // Examine builds fns and reads the cloud, but writes nothing there.
 func Examine(ctx context.Context, p *reconcile.Project, fns []config.Function) []ui.Check {
 	var found sync.Map
+	ctx = lock.UnlessSuspended(ctx)
 	batch := p.Builds.Begin(ctx, p.Config, builds.How{}, fns...)
 	p.Each(fns, func(h *reconcile.Handle) error {
 		found.Store(h.Function.Key, examine(ctx, h, batch, p.Clouds.IsLocal()))

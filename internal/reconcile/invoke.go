@@ -2,11 +2,13 @@ package reconcile
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/builds"
 	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/lock"
 	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
@@ -19,13 +21,14 @@ type Reply struct {
 
 // Outdated reports whether fn's source no longer builds to the code that is deployed.
 func (p *Project) Outdated(ctx context.Context, fn config.Function) bool {
+	ctx = lock.UnlessSuspended(ctx)
 	fn.Check = config.CheckNone
 	h := p.Open(fn)
 	h.Quiet = true
 	artifact, err := h.Build(ctx, p.Builds.Begin(ctx, p.Config, builds.How{Depth: builds.Rescan}, fn))
 	if err != nil {
 		h.Close(err)
-		return ctx.Err() == nil
+		return ctx.Err() == nil && !errors.Is(err, lock.ErrSuspended)
 	}
 	o := h.Close(h.Reconcile(ctx, plan.Save{}, DryRun, artifact))
 	return o.Err == nil && o.Facts.Deployed != o.Facts.Package

@@ -17,6 +17,7 @@ import (
 	"github.com/fnwatch/fnwatch/internal/builds"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/git"
+	"github.com/fnwatch/fnwatch/internal/lock"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/store"
 )
@@ -77,9 +78,9 @@ func New(cfg *config.Config, clouds Clouds, listener Listener) (*Project, error)
 		return nil, err
 	}
 	p := Project{Clouds: clouds, Builds: builds.NewPool(filepath.Join(StateDir(cfg.Dir), "cache")), listener: listener, store: s, layerTurns: new(sync.Map)}
-	p.Builds.Builder.OnWait(sync.OnceFunc(func() {
+	p.Builds.Builder.OnWait(func() {
 		listener.Waiting("", "waiting for another build of the same source; if its command was suspended, resume it with `fg` or end it")
-	}))
+	})
 	p.unrecordable, p.toldRefusal = new(sync.Map), new(atomic.Bool)
 	p.me = sync.OnceValue(func() string { return whoAmI(git.Repo(cfg.Workspace)) })
 	return p.With(cfg), nil
@@ -114,6 +115,8 @@ func (p *Project) Reconcile(ctx context.Context, fns []config.Function, goal pla
 	}
 	if mode == Apply {
 		go p.me() // while the first builds run
+	} else {
+		ctx = lock.UnlessSuspended(ctx)
 	}
 	batch := p.Builds.Begin(ctx, p.Config, builds.How{}, fns...)
 	return p.eachInCloud(ctx, fns, func(h *Handle) error {

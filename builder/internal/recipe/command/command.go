@@ -180,7 +180,7 @@ var errNothing = errors.New("wrote nothing")
 // to snapshot. It returns the files written, and the old ones that it put back.
 // earlier are those known to be output, and so safe to lose.
 func (r *Recipe) attempt(ctx context.Context, snapshot string, earlier []string) (wrote, kept []string, err error) {
-	restore, err := r.setAside(earlier)
+	restore, err := r.setAside(ctx, earlier)
 	if err != nil {
 		return nil, nil, fmt.Errorf("setting %s aside: %w", r.Show(r.Output), err)
 	}

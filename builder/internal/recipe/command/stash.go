@@ -3,6 +3,7 @@ package command
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -12,10 +13,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gofrs/flock"
-
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/internal/lock"
 )
 
 // A stash's folder has two files beside it, with these endings. One names the
@@ -38,20 +38,21 @@ func (r *Recipe) stash() stash {
 // setAside moves the output away. The function that it returns puts back the
 // files that nothing has replaced, and lists them. known are the files that an
 // earlier run wrote, which alone are safe to lose.
-func (r *Recipe) setAside(known []string) (restore func() ([]string, error), err error) {
+func (r *Recipe) setAside(ctx context.Context, known []string) (restore func() ([]string, error), err error) {
 	s := r.stash()
 	if err := os.MkdirAll(filepath.Dir(s.dir), 0o755); err != nil {
 		return nil, err
 	}
-	lock := flock.New(s.dir + lockSuffix)
-	if err := lock.Lock(); err != nil {
+	held, err := lock.Wait(ctx, s.dir+lockSuffix)
+	if err != nil {
 		return nil, err
 	}
 	if err := r.recoverKilledRuns(s, known); err != nil {
-		return nil, errors.Join(err, lock.Close())
+		held.Unlock()
+		return nil, err
 	}
 	restore = func() ([]string, error) {
-		defer lock.Close()
+		defer held.Unlock()
 		return r.putBack(s, known)
 	}
 	origin, _ := filepath.Rel(s.project, s.output) // empty for an output on another drive
@@ -78,15 +79,15 @@ func (r *Recipe) recoverKilledRuns(own stash, known []string) error {
 		if !isOrigin {
 			continue
 		}
-		lock := flock.New(dir + lockSuffix)
-		if abandoned, _ := lock.TryLock(); !abandoned {
-			continue
+		held, _ := lock.Try(dir + lockSuffix)
+		if held == nil {
+			continue // its command is still running
 		}
 		if origin, readErr := os.ReadFile(dir + originSuffix); readErr == nil {
 			_, putErr := r.putBack(stash{own.project, recipe.Resolve(own.project, string(origin)), dir}, nil)
 			err = errors.Join(err, putErr)
 		}
-		lock.Close()
+		held.Unlock()
 	}
 	return err
 }

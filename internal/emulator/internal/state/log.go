@@ -108,7 +108,7 @@ func (s *Store) ReadLog(name string) ([]LogEntry, error) {
 	dir := s.path("logs", shortHash(name))
 	var numbers []int
 	var contents [][]byte
-	err := s.locked(func() (err error) {
+	err := s.lockedOrFrozen(func(bool) (err error) {
 		numbers, err = segments(dir)
 		for _, n := range numbers {
 			content, err := os.ReadFile(segmentPath(dir, n))

@@ -6,7 +6,6 @@
 package state
 
 import (
-	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -17,7 +16,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/fnwatch/fnwatch/internal/lock"
 )
 
 const (
@@ -26,13 +25,10 @@ const (
 
 	// abandonedAfter is far longer than any upload over loopback takes.
 	abandonedAfter = time.Hour
-
-	// lockTimeout is far longer than any transaction of a process that is running.
-	lockTimeout = 15 * time.Second
 )
 
-// ErrHeld means that another process has stopped in the middle of a transaction.
-var ErrHeld = errors.New("its state is held by another fnwatch command; if you suspended one with Ctrl-Z, resume it with fg")
+// ErrHeld refuses a write, as another process has stopped in the middle of a transaction.
+var ErrHeld = fmt.Errorf("its state is %w", lock.ErrSuspended)
 
 // Store is one process's handle on the shared state. It is safe for concurrent use and holds no
 // file open between calls.
@@ -41,8 +37,9 @@ type Store struct {
 	secret string
 
 	mu     sync.Mutex // the file lock does not exclude this process's own goroutines
-	lock   *flock.Flock
-	parsed parsed // guarded by mu
+	parsed parsed     // guarded by mu
+	// frozen is set once a wait for the lock has ended on a suspended holder. It is guarded by mu.
+	frozen bool
 
 	unwritten unwritten
 }
@@ -53,7 +50,7 @@ func Open(dir string) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: dir, parsed: parsed{}, lock: flock.New(filepath.Join(dir, "lock"), flock.SetPermissions(fileMode))}
+	s := &Store{dir: dir, parsed: parsed{}}
 	if err := os.MkdirAll(s.path("tmp"), dirMode); err != nil {
 		return nil, err
 	}
@@ -98,22 +95,36 @@ func (s *Store) removeAbandonedUploads() {
 }
 
 // locked runs fn while no other goroutine or process uses the state.
-func (s *Store) locked(fn func() error) (err error) {
+func (s *Store) locked(fn func() error) error {
+	return s.lockedOrFrozen(func(frozen bool) error {
+		if frozen {
+			return ErrHeld
+		}
+		return fn()
+	})
+}
+
+// lockedOrFrozen is locked, but also runs fn if the lock's holder is suspended. Nothing
+// changes the state then, so fn can read it, and must not write.
+func (s *Store) lockedOrFrozen(fn func(frozen bool) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	// People delete the folder to start afresh, and do so while a session runs.
 	if err := os.MkdirAll(s.path("tmp"), dirMode); err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), lockTimeout)
-	defer cancel()
-	if _, err := s.lock.TryLockContext(ctx, time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return ErrHeld
-	} else if err != nil {
+	path := s.path("lock")
+	held, err := lock.Try(path)
+	if stillFrozen := s.frozen && lock.Suspended(path); held == nil && err == nil && !stillFrozen {
+		held, err = lock.Wait(lock.UnlessSuspended(context.Background()), path)
+	}
+	if err != nil && !errors.Is(err, lock.ErrSuspended) {
 		return fmt.Errorf("lock %s: %w", s.dir, err)
 	}
-	defer func() { err = cmp.Or(err, s.lock.Unlock()) }()
-	return fn()
+	if s.frozen = held == nil; !s.frozen {
+		defer held.Unlock()
+	}
+	return fn(s.frozen)
 }
 
 // replace swaps a file's content in one step. The caller holds the lock.

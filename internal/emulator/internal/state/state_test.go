@@ -2,6 +2,7 @@ package state
 
 import (
 	"bufio"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -17,6 +18,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/gofrs/flock"
 )
 
 type note struct {
@@ -220,4 +223,27 @@ func TestASignedURLAllowsOneRequestForAWhile(t *testing.T) {
 			t.Errorf("accepted: %s", name)
 		}
 	}
+}
+
+func TestBesideASuspendedProcessReadsSeeItsCommitAndWritesFail(t *testing.T) {
+	s := must(Open(t.TempDir()))
+	do(s, func(tx *Tx) { put(tx, "a", note{Count: 1}); put(tx, "b", note{Count: 1}) })
+	// It stopped after it had written its journal, and removed a file in order to replace it.
+	journal := must(json.Marshal([]change{{File: notes.file("a"), Doc: &document{Key: "a", Value: []byte(`{"Count": 2}`)}}}))
+	suspended := flock.New(s.path("lock"))
+	must(0, errors.Join(suspended.Lock(), os.WriteFile(s.path("journal"), journal, fileMode), os.Remove(s.path(notes.file("a")))))
+	defer suspended.Close()
+	must(0, os.Chtimes(s.path("lock"), time.Time{}, time.Now().Add(-time.Minute)))
+
+	do(s, func(tx *Tx) {
+		if all := must(notes.All(tx, "")); len(all) != 2 || all[0].Count != 2 || all[1].Count != 1 {
+			t.Errorf("read %v", all)
+		}
+	})
+	write := func(tx *Tx) error { return notes.Put(tx, "b", &note{Count: 3}) }
+	if err := s.Do(write); !errors.Is(err, ErrHeld) {
+		t.Errorf("a write ended with %v", err)
+	}
+	must(0, suspended.Close())
+	must(0, s.Do(write))
 }

@@ -11,6 +11,8 @@ type Tx struct {
 	store   *Store
 	changes []change
 	uploads []*Upload
+	// readOnly is set beside a suspended process. changes are then those that it was committing.
+	readOnly bool
 }
 
 // change replaces one document, or deletes it when Doc is nil.
@@ -23,9 +25,18 @@ type change struct {
 // Do runs fn with the state to itself, and applies its writes if it returns nil. Reads inside fn
 // see its own writes. Every process waits meanwhile, so fn must not block, nor call the store again.
 func (s *Store) Do(fn func(*Tx) error) error {
-	return s.locked(func() error {
-		if err := s.finishInterrupted(); err != nil {
+	return s.lockedOrFrozen(func(frozen bool) error {
+		unfinished, err := s.readJournal()
+		if err != nil {
 			return err
+		}
+		if frozen {
+			return fn(&Tx{store: s, changes: unfinished, readOnly: true})
+		}
+		if unfinished != nil {
+			if err := s.apply(unfinished); err != nil {
+				return err
+			}
 		}
 		tx := &Tx{store: s}
 		if err := fn(tx); err != nil {
@@ -43,6 +54,9 @@ func (tx *Tx) read(file string) (*document, error) {
 }
 
 func (tx *Tx) write(file string, doc *document) error {
+	if tx.readOnly {
+		return ErrHeld
+	}
 	stored, err := tx.store.readDocument(file)
 	if err != nil {
 		return err
@@ -89,16 +103,16 @@ func (tx *Tx) commit() error {
 	return s.apply(tx.changes)
 }
 
-func (s *Store) finishInterrupted() error {
+// readJournal returns the changes of a commit that was cut off, if there is one.
+func (s *Store) readJournal() (changes []change, err error) {
 	journal, err := os.ReadFile(s.path("journal"))
 	if err != nil {
-		return ignoreMissing(err)
+		return nil, ignoreMissing(err)
 	}
-	var changes []change
 	if err := json.Unmarshal(journal, &changes); err != nil {
-		return s.damaged(s.path("journal"), err)
+		return nil, s.damaged(s.path("journal"), err)
 	}
-	return s.apply(changes)
+	return changes, nil
 }
 
 // apply carries out a journal, and is safe to repeat. All references are added before any is

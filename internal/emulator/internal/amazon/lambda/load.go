@@ -2,6 +2,7 @@ package lambda
 
 import (
 	"cmp"
+	"errors"
 	"net/http"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
@@ -42,7 +43,10 @@ func (c *call) load(name, qualifier string) (*function, error) {
 		return nil, cmp.Or(err, notFound("Function not found: %s", qualify(c.arn("function", name), qualifier)))
 	}
 	if f.settle(c.now) {
-		err = c.save(f)
+		// The next read can work this out again, so a suspended process need not stop this one.
+		if err = c.save(f); errors.Is(err, state.ErrHeld) {
+			err = nil
+		}
 	}
 	return f, err
 }
