@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/fnwatch/fnwatch/builder/internal/static"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Target is the function that a package is about to be uploaded to.
@@ -69,9 +69,7 @@ func (b *Builder) Inspect(ctx context.Context, artifact *Artifact, spec Spec, ta
 }
 
 // loaderOption matches the options of Node that change how it finds or reads modules.
-var loaderOption = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(^|\s)(-r|-C|--require|--import|--loader|--conditions|--experimental-|--preserve-symlinks)`)
-})
+var loaderOption = lazy.Regexp(`(^|\s)(-r|-C|--require|--import|--loader|--conditions|--experimental-|--preserve-symlinks)`)
 
 func (t Target) static() static.Target {
 	p := t.Platform

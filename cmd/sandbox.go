@@ -2,13 +2,13 @@ package cmd
 
 import (
 	"context"
-	"regexp"
 	"slices"
 
 	"github.com/spf13/cobra"
 
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/report"
 	"github.com/fnwatch/fnwatch/ui"
 )
@@ -16,10 +16,10 @@ import (
 // A sandbox's name must fit after a function's in both clouds.
 const maxSandboxName = 15
 
-var sandboxSyntax = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
+var sandboxSyntax = lazy.Regexp(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 
 func checkSandboxName(name string) error {
-	if len(name) > maxSandboxName || !sandboxSyntax.MatchString(name) {
+	if len(name) > maxSandboxName || !sandboxSyntax().MatchString(name) {
 		return usagef(`%q cannot name a sandbox; use up to %d lower-case letters, digits and inner "-"`, name, maxSandboxName)
 	}
 	return nil

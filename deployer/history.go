@@ -3,9 +3,10 @@ package deployer
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Traffic is the alias that stands for a Google function's main URL.
@@ -187,7 +188,7 @@ func appendTarget(targets []string, version string) []string {
 // names the target when it is not the newest version, and prev=0 means none.
 const tagNote = "fnwatch:1 tag"
 
-var moveNote = regexp.MustCompile(`^fnwatch:1 newest=(\d+) prev=(\S+)(?: at=(\S+))?$`)
+var moveNote = lazy.Regexp(`^fnwatch:1 newest=(\d+) prev=(\S+)(?: at=(\S+))?$`)
 
 func (h History) note() string {
 	if h.Tag {
@@ -204,7 +205,7 @@ func parseNote(note string) History {
 	if note == tagNote {
 		return History{Recorded: true, Tag: true}
 	}
-	m := moveNote.FindStringSubmatch(note)
+	m := moveNote().FindStringSubmatch(note)
 	if m == nil {
 		return History{}
 	}

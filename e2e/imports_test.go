@@ -52,7 +52,7 @@ func TestDataGoesOneWay(t *testing.T) {
 
 func TestThePlanHasNoWayToDoIOOrTellTheTime(t *testing.T) {
 	t.Parallel()
-	pure := []string{"builder", "deployer", "cmp", "errors", "fmt", "maps", "math", "regexp", "slices", "strconv", "strings", "time", "crypto/sha256", "encoding/hex"}
+	pure := []string{"builder", "deployer", "cmp", "errors", "fmt", "maps", "math", "internal/lazy", "slices", "strconv", "strings", "time", "crypto/sha256", "encoding/hex"}
 	for _, name := range imports(t, "Imports")["internal/plan"] {
 		if !slices.Contains(pure, name) {
 			t.Errorf("the plan imports %s", name)

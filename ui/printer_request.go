@@ -2,9 +2,9 @@ package ui
 
 import (
 	"encoding/json"
-	"regexp"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/internal/lazy"
 	"github.com/fnwatch/fnwatch/ui/internal/logline"
 )
 
@@ -29,13 +29,13 @@ func (r Request) details() []string {
 }
 
 // nodeError is how Lambda's Node.js runtime logs an error.
-var nodeError = regexp.MustCompile(`^(?:Invoke Error|Uncaught Exception) \t(\{.*)`)
+var nodeError = lazy.Regexp(`^(?:Invoke Error|Uncaught Exception) \t(\{.*)`)
 
 // readable drops the time and the request id from a log entry, and spreads out a stack trace.
 func readable(text string) string {
 	entry := logline.Parse(text, "", "")
 	var report struct{ Trace []string }
-	if m := nodeError.FindStringSubmatch(entry.Message); m != nil && json.Unmarshal([]byte(m[1]), &report) == nil && len(report.Trace) > 0 {
+	if m := nodeError().FindStringSubmatch(entry.Message); m != nil && json.Unmarshal([]byte(m[1]), &report) == nil && len(report.Trace) > 0 {
 		return strings.Join(report.Trace, "\n")
 	}
 	words := []string{entry.Message}

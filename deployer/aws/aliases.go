@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"regexp"
 	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
@@ -13,16 +12,17 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // noRevision marks an existing alias on a server that keeps no revisions.
 const noRevision = "none"
 
 // plainName matches the characters that Lambda allows in a function's or alias's name.
-var plainName = regexp.MustCompile(`^[\w-]+$`)
+var plainName = lazy.Regexp(`^[\w-]+$`)
 
 func (f *function) CheckAlias(name string) error {
-	if !plainName.MatchString(name) || len(name) > 128 || strings.Trim(name, "0123456789") == "" {
+	if !plainName().MatchString(name) || len(name) > 128 || strings.Trim(name, "0123456789") == "" {
 		return fmt.Errorf("%q cannot be a Lambda alias; use up to 128 letters, digits, - and _, and not digits alone", name)
 	}
 	return nil

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,6 +13,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // The layer's name and description live in the cloud, so every later release must
@@ -30,11 +30,11 @@ func (f *function) ownLayer() *string {
 
 func digestNote(digest string) string { return "fnwatch:1 digest=" + digest }
 
-var notedDigest = regexp.MustCompile(`^fnwatch:1 digest=([0-9a-f]{64})\b`)
+var notedDigest = lazy.Regexp(`^fnwatch:1 digest=([0-9a-f]{64})\b`)
 
 // digestIn returns the digest in a layer's or version's description, if it has one.
 func digestIn(description *string) string {
-	if m := notedDigest.FindStringSubmatch(aws.ToString(description)); m != nil {
+	if m := notedDigest().FindStringSubmatch(aws.ToString(description)); m != nil {
 		return m[1]
 	}
 	return ""

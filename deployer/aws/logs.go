@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"errors"
-	"regexp"
 	"strings"
 	"time"
 
@@ -11,11 +10,12 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/cloudwatchlogs"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // streamVersion finds the version in a stream's name, which is date/[version]id
 // in a function's own group, and date/name[version][id] in any other.
-var streamVersion = regexp.MustCompile(`\[([^\]]+)\]`)
+var streamVersion = lazy.Regexp(`\[([^\]]+)\]`)
 
 func defaultLogGroup(function string) string { return "/aws/lambda/" + function }
 
@@ -60,7 +60,7 @@ func (f *function) appendLogs(ctx context.Context, entries []deployer.LogEntry, 
 				Time:    time.UnixMilli(aws.ToInt64(event.Timestamp)),
 				Message: strings.TrimRight(aws.ToString(event.Message), "\r\n"),
 			}
-			if m := streamVersion.FindStringSubmatch(stream); m != nil {
+			if m := streamVersion().FindStringSubmatch(stream); m != nil {
 				entry.Version = m[1]
 			}
 			entries = append(entries, entry)

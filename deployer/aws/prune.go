@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,9 +14,10 @@ import (
 
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/deployer/internal/signed"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
-var objectName = regexp.MustCompile(`^fnwatch/[^/]+/(layer-)?([0-9a-f]{64})\.zip$`)
+var objectName = lazy.Regexp(`^fnwatch/[^/]+/(layer-)?([0-9a-f]{64})\.zip$`)
 
 func (f *function) Pinned(ctx context.Context) (map[string]string, error) {
 	pinned := map[string]string{}
@@ -89,7 +89,7 @@ func (f *function) objects(ctx context.Context) ([]deployer.Archive, error) {
 			return nil, f.explain(ctx, doing, err)
 		}
 		for _, object := range page.Contents {
-			name := objectName.FindStringSubmatch(aws.ToString(object.Key))
+			name := objectName().FindStringSubmatch(aws.ToString(object.Key))
 			if name == nil {
 				continue
 			}

@@ -37,7 +37,7 @@ func sandboxPrefix(owner string) string {
 // sandbox returns the sandbox of that name of the function that f is, or belongs to.
 func (f *function) sandbox(name string) (*function, error) {
 	prefix := sandboxPrefix(f.owner)
-	if room := maxFunctionName - len(prefix); !plainName.MatchString(name) || len(name) > room {
+	if room := maxFunctionName - len(prefix); !plainName().MatchString(name) || len(name) > room {
 		return nil, fmt.Errorf("%q cannot name a sandbox of %s; use up to %d letters, digits, - and _", name, f.owner, room)
 	}
 	s := *f

@@ -3,7 +3,6 @@ package aws
 import (
 	"context"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -13,6 +12,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/poll"
 )
 
@@ -24,10 +24,10 @@ type origin struct{ digest, commit, by string }
 
 // A version's description ends in the function's own, which it would otherwise
 // have inherited. That also shows whether the description has changed since.
-var versionNote = regexp.MustCompile(`(?s)^fnwatch:1 digest=([0-9a-f]{64})(?: commit=(\S+))?(?: by=("(?:[^"\\]|\\.)*"))?(?: - .*)?$`)
+var versionNote = lazy.Regexp(`(?s)^fnwatch:1 digest=([0-9a-f]{64})(?: commit=(\S+))?(?: by=("(?:[^"\\]|\\.)*"))?(?: - .*)?$`)
 
 func originOf(version *types.FunctionConfiguration) (o origin, noted bool) {
-	m := versionNote.FindStringSubmatch(aws.ToString(version.Description))
+	m := versionNote().FindStringSubmatch(aws.ToString(version.Description))
 	if m == nil {
 		return origin{}, false
 	}

@@ -5,16 +5,16 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"regexp"
 	"slices"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // maxTagAndService is what is left of a host name's label for TAG---SERVICE.
 const maxTagAndService = 46
 
-var tagName = regexp.MustCompile(`^[a-z][a-z0-9-]+[a-z0-9]$`)
+var tagName = lazy.Regexp(`^[a-z][a-z0-9-]+[a-z0-9]$`)
 
 func (f *function) CheckAlias(name string) error {
 	service := shortName(f.service())
@@ -25,7 +25,7 @@ func (f *function) CheckAlias(name string) error {
 		return nil
 	case name == "latest":
 		return errors.New(`"latest" cannot be an alias, since it stands for the newest revision; choose another name`)
-	case !tagName.MatchString(name):
+	case !tagName().MatchString(name):
 		return fmt.Errorf("%q cannot be a Cloud Run tag; use 3 or more lower-case letters, digits and hyphens, from a letter to a letter or digit", name)
 	case len(name)+len(service) > maxTagAndService:
 		return fmt.Errorf("%q is too long for a Cloud Run tag; together with %q it may have %d characters", name, service, maxTagAndService)
@@ -84,7 +84,7 @@ func (f *function) checkReady(ctx context.Context, routes []deployer.Route) erro
 			continue
 		}
 		missing := fmt.Errorf("%s has no revision %q; `fnwatch status` lists them", f.target.Name, route.Version)
-		if !revisionName.MatchString(route.Version) {
+		if !revisionName().MatchString(route.Version) {
 			return missing
 		}
 		switch revision, err := f.getRevision(ctx, route.Version); {

@@ -8,12 +8,12 @@ import (
 	"fmt"
 	"net/url"
 	"os"
-	"regexp"
 	"strings"
 	"sync"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Options say which project to reach, and how.
@@ -70,9 +70,9 @@ func New(o Options) *Provider {
 
 // These become parts of URLs, so they are held to Google's own rules.
 var (
-	functionName = regexp.MustCompile(`^[A-Za-z]([\w-]{0,61}[A-Za-z0-9])?$`)
-	regionName   = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
-	projectName  = regexp.MustCompile(`^[a-z0-9][a-z0-9.:-]*$`)
+	functionName = lazy.Regexp(`^[A-Za-z]([\w-]{0,61}[A-Za-z0-9])?$`)
+	regionName   = lazy.Regexp(`^[a-z][a-z0-9-]*$`)
+	projectName  = lazy.Regexp(`^[a-z0-9][a-z0-9.:-]*$`)
 )
 
 // Open implements [deployer.Provider]. It makes no call.
@@ -83,9 +83,9 @@ func (p *Provider) Open(_ context.Context, spec deployer.Spec) (deployer.Functio
 		return nil, errors.New("FNWATCH_GCP_ENDPOINT is not an http or https address; write it like http://127.0.0.1:8080")
 	case region == "":
 		return nil, deployer.Errorf(deployer.ErrNoRegion, `no Google region is set; add "region:" under "gcp:" in fnwatch.yaml`)
-	case !regionName.MatchString(region):
+	case !regionName().MatchString(region):
 		return nil, fmt.Errorf("%q is not a Google region; write it like europe-west1", region)
-	case !functionName.MatchString(spec.Name):
+	case !functionName().MatchString(spec.Name):
 		return nil, fmt.Errorf(`%q cannot name a Google function; set "name:" to at most 63 letters, digits, - and _, from a letter to a letter or digit`, spec.Name)
 	case searchOrder[cmp.Or(spec.Settings.GCP.Generation, 2)] == nil:
 		return nil, fmt.Errorf(`there is no generation %d; set "generation:" to 1, 2 or run`, spec.Settings.GCP.Generation)
@@ -124,7 +124,7 @@ func (p *Provider) findProject() (project string, err error) {
 	switch {
 	case p.project == "":
 		return "", deployer.Errorf(deployer.ErrNoProject, `no Google project is set; add "project:" under "gcp:" in fnwatch.yaml, or set GOOGLE_CLOUD_PROJECT`)
-	case !projectName.MatchString(p.project):
+	case !projectName().MatchString(p.project):
 		return "", fmt.Errorf("%q is not a Google project ID; `gcloud projects list` shows yours", p.project)
 	}
 	return p.project, nil

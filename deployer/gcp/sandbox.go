@@ -6,11 +6,11 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 	signatureVariable = "FUNCTION_SIGNATURE_TYPE"
 )
 
-var sandboxName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
+var sandboxName = lazy.Regexp(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?$`)
 
 func sandboxFunction(owner, sandbox string) string { return owner + "-sbx-" + sandbox }
 
@@ -45,7 +45,7 @@ func (f *function) sandbox(name string) (*function, error) {
 	}
 	other.target.Name = sandboxFunction(f.spec.Name, name)
 	other.spec.CodeOnly, other.spec.Settings.GCP.Public, other.spec.Settings.GCP.Object = false, false, ""
-	if !sandboxName.MatchString(name) || !functionName.MatchString(other.target.Name) {
+	if !sandboxName().MatchString(name) || !functionName().MatchString(other.target.Name) {
 		return nil, fmt.Errorf("%q cannot name a sandbox of %s; use lower-case letters, digits and hyphens, and few enough that %s has at most 63", name, f.spec.Name, other.target.Name)
 	}
 	return &other, nil

@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 func (f *function) Releases(ctx context.Context) (_ deployer.Releases, err error) {
@@ -76,11 +76,11 @@ func (f *function) revisions(ctx context.Context, s *state) ([]deployer.Version,
 	return versions, nil
 }
 
-var revisionNumber = regexp.MustCompile(`-(\d{5,})-[a-z0-9]+$`)
+var revisionNumber = lazy.Regexp(`-(\d{5,})-[a-z0-9]+$`)
 
 // numberOf returns the number in a revision's name, or zero.
 func numberOf(revision string) (number int) {
-	if match := revisionNumber.FindStringSubmatch(revision); match != nil {
+	if match := revisionNumber().FindStringSubmatch(revision); match != nil {
 		number, _ = strconv.Atoi(match[1]) // all digits
 	}
 	return number
@@ -145,7 +145,7 @@ func (f *function) Pinned(ctx context.Context) (_ map[string]string, err error) 
 	return pinned, nil
 }
 
-var revisionName = regexp.MustCompile(`^[a-z][a-z0-9-]*$`)
+var revisionName = lazy.Regexp(`^[a-z][a-z0-9-]*$`)
 
 func (f *function) DeleteVersion(ctx context.Context, id string) (err error) {
 	defer f.conceal(ctx, &err)
@@ -155,7 +155,7 @@ func (f *function) DeleteVersion(ctx context.Context, id string) (err error) {
 		return err
 	case s.generation == 1:
 		return errors.New("generation 1 keeps only the present version, which cannot be deleted")
-	case !revisionName.MatchString(id):
+	case !revisionName().MatchString(id):
 		return fmt.Errorf("%q is not a revision of %s", id, f.target.Name)
 	}
 	err = f.perform(ctx, f.runOperation, func() (operation, error) {

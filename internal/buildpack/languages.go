@@ -7,14 +7,15 @@ import (
 	"go/parser"
 	"go/token"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"golang.org/x/mod/modfile"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
-var pythonFramework = regexp.MustCompile(`(?i)functions[-_.]framework`)
+var pythonFramework = lazy.Regexp(`(?i)functions[-_.]framework`)
 
 func (c *checker) python() error {
 	c.expect("requirements.txt", "pyproject.toml")
@@ -22,7 +23,7 @@ func (c *checker) python() error {
 		return err
 	}
 	project, err := c.Read("pyproject.toml")
-	if project != nil && !pythonFramework.Match(project) {
+	if project != nil && !pythonFramework().Match(project) {
 		return errors.New("with pyproject.toml and no requirements.txt, Google's build does not add functions-framework; add it to the dependencies")
 	}
 	return err

@@ -6,7 +6,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -14,6 +13,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 const (
@@ -26,7 +26,7 @@ const (
 )
 
 // passwordInURL matches one such as a package index's or a database's.
-var passwordInURL = regexp.MustCompile(`(://[^\s/:@]*:)[^\s/]+@`)
+var passwordInURL = lazy.Regexp(`(://[^\s/:@]*:)[^\s/]+@`)
 
 // Files are the paths that differ. The first three lists are never nil.
 type Files struct {
@@ -118,7 +118,7 @@ func (d *fileDiff) addFile(path string, before, after side) {
 		note = "only its line endings differ"
 	default:
 		patch := udiff.Unified(before.label("a", path), after.label("b", path), string(before.content), string(after.content))
-		d.patch.WriteString(passwordInURL.ReplaceAllString(patch, "$1****@"))
+		d.patch.WriteString(passwordInURL().ReplaceAllString(patch, "$1****@"))
 		return
 	}
 	fmt.Fprintf(&d.patch, "File %s: %s\n", path, note)

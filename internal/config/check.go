@@ -6,17 +6,18 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // A naming is a cloud's rule for one kind of name.
 type naming struct {
-	syntax *regexp.Regexp
-	// longest is apart from syntax, as a counted repeat is slow to compile at every start.
+	syntax func() *regexp.Regexp
+	// longest is apart from syntax, as a counted repeat is slow to compile.
 	longest int
 	rule    string
 }
 
-func (n naming) allows(name string) bool { return len(name) <= n.longest && n.syntax.MatchString(name) }
+func (n naming) allows(name string) bool { return len(name) <= n.longest && n.syntax().MatchString(name) }
 
 // CheckAlias says why name cannot be an alias in f's cloud, if it cannot.
 func (f Function) CheckAlias(name string) error {
@@ -27,13 +28,13 @@ func (f Function) CheckAlias(name string) error {
 }
 
 var functionNames = map[builder.Cloud]naming{
-	builder.AWS: {regexp.MustCompile(`^[\w-]+$`), 64, `up to 64 letters, digits, "-" and "_"`},
-	builder.GCP: {regexp.MustCompile(`^[A-Za-z][\w-]*$`), 63, `up to 63 letters, digits, "-" and "_", starting with a letter`},
+	builder.AWS: {lazy.Regexp(`^[\w-]+$`), 64, `up to 64 letters, digits, "-" and "_"`},
+	builder.GCP: {lazy.Regexp(`^[A-Za-z][\w-]*$`), 63, `up to 63 letters, digits, "-" and "_", starting with a letter`},
 }
 
 var aliasNames = map[builder.Cloud]naming{
-	builder.AWS: {regexp.MustCompile(`^\d*[A-Za-z_-][\w-]*$`), 128, `up to 128 letters, digits, "-" and "_", and not digits alone`},
-	builder.GCP: {regexp.MustCompile(`^[a-z]([a-z0-9-]*[a-z0-9])?$`), 128, `lower-case letters, digits and inner "-", starting with a letter`},
+	builder.AWS: {lazy.Regexp(`^\d*[A-Za-z_-][\w-]*$`), 128, `up to 128 letters, digits, "-" and "_", and not digits alone`},
+	builder.GCP: {lazy.Regexp(`^[a-z]([a-z0-9-]*[a-z0-9])?$`), 128, `lower-case letters, digits and inner "-", starting with a letter`},
 }
 
 // check reports what is wrong between keys, or for the function's cloud. Ranges

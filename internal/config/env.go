@@ -7,13 +7,13 @@ import (
 	"fmt"
 	"maps"
 	"math"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // maxLambdaEnv is Lambda's limit on the variables as compact JSON. It is checked
@@ -21,8 +21,8 @@ import (
 const maxLambdaEnv = 4096
 
 var envNames = map[builder.Cloud]naming{
-	builder.AWS: {regexp.MustCompile(`^[A-Za-z]\w+$`), math.MaxInt, `two or more letters, digits and "_", starting with a letter`},
-	builder.GCP: {regexp.MustCompile(`^[^=:\s\pC]+$`), math.MaxInt, `text without "=", ":" or spaces`},
+	builder.AWS: {lazy.Regexp(`^[A-Za-z]\w+$`), math.MaxInt, `two or more letters, digits and "_", starting with a letter`},
+	builder.GCP: {lazy.Regexp(`^[^=:\s\pC]+$`), math.MaxInt, `text without "=", ":" or spaces`},
 }
 
 var reservedEnv = map[builder.Cloud][]string{
@@ -35,7 +35,7 @@ var reservedEnv = map[builder.Cloud][]string{
 	builder.GCP: {"K_CONFIGURATION", "K_REVISION", "K_SERVICE", "PORT"},
 }
 
-var secretSyntax = regexp.MustCompile(`^[\w./-]+:[\w-]+$`)
+var secretSyntax = lazy.Regexp(`^[\w./-]+:[\w-]+$`)
 
 func (e *entry) checkEnv() {
 	e.checkNames("env", e.Env)
@@ -49,7 +49,7 @@ func (e *entry) checkEnv() {
 	for _, p := range e.node.Get("secrets").Entries() {
 		switch name, secret := p.Key.Text, e.Secrets[p.Key.Text]; {
 		case secret == nil:
-		case !secretSyntax.MatchString(*secret):
+		case !secretSyntax().MatchString(*secret):
 			e.failAt(p.Value, fmt.Sprintf(`secrets %s must be "secret:version", such as db-password:latest`, yamlfile.Quote(name)))
 		case e.Env[name] != nil:
 			e.failAt(p.Key, fmt.Sprintf("%s is in both env and secrets; keep one", yamlfile.Quote(name)))

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -16,14 +15,15 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/buildpack"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // keySyntax keeps a key usable as an argument and a file name, and apart from a glob.
 // Its length is checked apart: counted Unicode classes take milliseconds to compile.
-var keySyntax = regexp.MustCompile(`^[\pL\pN_][\pL\pM\pN_. @+-]*$`)
+var keySyntax = lazy.Regexp(`^[\pL\pN_][\pL\pM\pN_. @+-]*$`)
 
 func validKey(key string) bool {
-	return keySyntax.MatchString(key) && utf8.RuneCountInString(key) <= 128
+	return keySyntax().MatchString(key) && utf8.RuneCountInString(key) <= 128
 }
 
 // foreignKeys holds, for each cloud, the keys that only the other has.

@@ -3,7 +3,6 @@ package config
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -11,6 +10,7 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/buildpack"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 const (
@@ -100,8 +100,8 @@ func (e *entry) checkTrigger() {
 
 // Google also takes letters of other alphabets, and is left to judge those.
 var (
-	labelNames  = naming{regexp.MustCompile(`^[a-z[:^ascii:]][a-z0-9_[:^ascii:]-]*$`), 63, `up to 63 lower-case letters, digits, "-" and "_", starting with a letter`}
-	labelValues = naming{regexp.MustCompile(`^[a-z0-9_[:^ascii:]-]*$`), 63, `up to 63 lower-case letters, digits, "-" and "_"`}
+	labelNames  = naming{lazy.Regexp(`^[a-z[:^ascii:]][a-z0-9_[:^ascii:]-]*$`), 63, `up to 63 lower-case letters, digits, "-" and "_", starting with a letter`}
+	labelValues = naming{lazy.Regexp(`^[a-z0-9_[:^ascii:]-]*$`), 63, `up to 63 lower-case letters, digits, "-" and "_"`}
 )
 
 func (e *entry) checkLabels() {

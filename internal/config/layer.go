@@ -3,13 +3,13 @@ package config
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 type layer struct {
@@ -61,7 +61,7 @@ func LayersOf(fns []Function) []Function {
 	return slices.CompactFunc(layers, func(a, b Function) bool { return order(a, b) == 0 })
 }
 
-var layerNames = naming{regexp.MustCompile(`^[\w-]+$`), 140, `up to 140 letters, digits, "-" and "_"`}
+var layerNames = naming{lazy.Regexp(`^[\w-]+$`), 140, `up to 140 letters, digits, "-" and "_"`}
 
 // loadLayers reads the layers, and gives each function those that it lists.
 func (l *loader) loadLayers(root *yamlfile.Node) {

@@ -9,7 +9,6 @@ import (
 	"net/url"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -19,6 +18,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/serve/route"
 )
 
@@ -112,7 +112,7 @@ func (l *loader) checkRoutes(f Function, at *yamlfile.Node, owners map[string]st
 	}
 }
 
-var globCharacters = regexp.MustCompile(`[\\*?[\]{} ]`)
+var globCharacters = lazy.Regexp(`[\\*?[\]{} ]`)
 
 // holdBackEnvFiles keeps every function's env files out of every package, whatever their names.
 func holdBackEnvFiles(c *Config) {
@@ -136,7 +136,7 @@ func holdBackEnvFiles(c *Config) {
 			for _, source := range append([]builder.Include{{From: spec.Src}}, spec.Include...) {
 				if below, ok := strings.CutPrefix(file, source.From+string(filepath.Separator)); ok {
 					place := path.Join("/", source.To, filepath.ToSlash(below))
-					spec.Exclude = append(spec.Exclude, globCharacters.ReplaceAllString(place, `\$0`))
+					spec.Exclude = append(spec.Exclude, globCharacters().ReplaceAllString(place, `\$0`))
 				}
 			}
 		}

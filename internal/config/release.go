@@ -6,7 +6,6 @@ import (
 	"errors"
 	"math"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -15,6 +14,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 type release struct {
@@ -80,10 +80,10 @@ func (p percent) value() float64 {
 // requestLine is a method in upper case, a space, and a path with its query.
 type requestLine string
 
-var requestSyntax = regexp.MustCompile(`^\s*(?:([A-Za-z]+)\s+)?(/\S*)\s*$`)
+var requestSyntax = lazy.Regexp(`^\s*(?:([A-Za-z]+)\s+)?(/\S*)\s*$`)
 
 func (r *requestLine) parse(text string) error {
-	if m := requestSyntax.FindStringSubmatch(text); m != nil {
+	if m := requestSyntax().FindStringSubmatch(text); m != nil {
 		if _, err := url.ParseRequestURI(m[2]); err == nil {
 			*r = requestLine(strings.ToUpper(cmp.Or(m[1], "GET")) + " " + m[2])
 			return nil

@@ -7,13 +7,13 @@ import (
 	"math"
 	"path"
 	"reflect"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 type (
@@ -110,10 +110,10 @@ func (l *lowerCase) parse(text string) error {
 // region is safe to put in a host name or a URL's path.
 type region string
 
-var regionSyntax = regexp.MustCompile(`^[A-Za-z0-9-]*$`)
+var regionSyntax = lazy.Regexp(`^[A-Za-z0-9-]*$`)
 
 func (r *region) parse(text string) error {
-	if !regionSyntax.MatchString(text) {
+	if !regionSyntax().MatchString(text) {
 		return errors.New("must be a region's id, such as eu-west-1 or europe-west1")
 	}
 	*r = region(strings.ToLower(text))
@@ -123,10 +123,10 @@ func (r *region) parse(text string) error {
 // bucket is a bucket's bare name, though it may be written as a URL.
 type bucket string
 
-var bucketSyntax = regexp.MustCompile(`^(?:s3://|gs://)?([\w.-]*)/?$`)
+var bucketSyntax = lazy.Regexp(`^(?:s3://|gs://)?([\w.-]*)/?$`)
 
 func (b *bucket) parse(text string) error {
-	m := bucketSyntax.FindStringSubmatch(text)
+	m := bucketSyntax().FindStringSubmatch(text)
 	if m == nil {
 		return errors.New("must be a bucket's name, without a path")
 	}
@@ -137,11 +137,11 @@ func (b *bucket) parse(text string) error {
 // account is an AWS account id. The console shows it with dashes.
 type account string
 
-var accountSyntax = regexp.MustCompile(`^\d{4}-?\d{4}-?\d{4}$`)
+var accountSyntax = lazy.Regexp(`^\d{4}-?\d{4}-?\d{4}$`)
 
 func (a *account) parse(text string) error {
 	// Empty is refused too: a variable that came out blank must not lift the pin.
-	if !accountSyntax.MatchString(text) {
+	if !accountSyntax().MatchString(text) {
 		return errors.New("must be the account's 12 digits")
 	}
 	*a = account(strings.ReplaceAll(text, "-", ""))
@@ -189,28 +189,28 @@ func (p *inside) parse(text string) error {
 type pattern string
 
 var (
-	backslash = regexp.MustCompile(`\\.?`)
+	backslash = lazy.Regexp(`\\.?`)
 	// dotSlash would match nothing in git, and can only mean the root.
-	dotSlash = regexp.MustCompile(`^(!?)\./`)
+	dotSlash = lazy.Regexp(`^(!?)\./`)
 )
 
 func (p *pattern) parse(text string) error {
-	*p = pattern(backslash.ReplaceAllStringFunc(text, func(match string) string {
+	*p = pattern(backslash().ReplaceAllStringFunc(text, func(match string) string {
 		if len(match) > 1 && strings.ContainsAny(match[1:], `\!#?[]{}. `) {
 			return match
 		}
 		return "/" + match[1:]
 	}))
-	*p = pattern(dotSlash.ReplaceAllString(string(*p), "$1/"))
+	*p = pattern(dotSlash().ReplaceAllString(string(*p), "$1/"))
 	return nil
 }
 
 type size deployer.Size
 
-var sizeSyntax = regexp.MustCompile(`(?i)^(\d{1,7}(?:\.\d+)?) ?(?:([mg])(i)?b?)?$`)
+var sizeSyntax = lazy.Regexp(`(?i)^(\d{1,7}(?:\.\d+)?) ?(?:([mg])(i)?b?)?$`)
 
 func (s *size) parse(text string) error {
-	m := sizeSyntax.FindStringSubmatch(text)
+	m := sizeSyntax().FindStringSubmatch(text)
 	if m == nil {
 		return errors.New("must be a size, such as 512, 512MB, 1GB or 1Gi")
 	}

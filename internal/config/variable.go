@@ -3,14 +3,15 @@ package config
 import (
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 var (
 	// reference matches the start of ${NAME} or ${NAME:-default}.
-	reference = regexp.MustCompile(`^\$\{([A-Za-z_]\w*)(\}|:-)`)
+	reference = lazy.Regexp(`^\$\{([A-Za-z_]\w*)(\}|:-)`)
 
 	errReference = errors.New("has a malformed variable; write ${NAME} or ${NAME:-default}, or $$ for a dollar")
 )
@@ -78,7 +79,7 @@ func (e *expansion) scan(depth int, used bool) error {
 }
 
 func (e *expansion) variable(depth int, used bool) error {
-	m := reference.FindStringSubmatch(e.rest)
+	m := reference().FindStringSubmatch(e.rest)
 	if m == nil || depth == maxNesting {
 		return errReference
 	}

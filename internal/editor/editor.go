@@ -8,11 +8,12 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"mvdan.cc/sh/v3/shell"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Place is a line of a file.
@@ -24,13 +25,13 @@ type Place struct {
 // mention matches "src/a.ts:3", as compilers and Node write it, and Python's
 // `File "a.py", line 3`, whose quotes are escaped when it is inside JSON. It takes
 // any words before the path too, as a path may have spaces.
-var mention = regexp.MustCompile(`([^\n"():]+\.\w+)(?::|\\?", line )(\d+)`)
+var mention = lazy.Regexp(`([^\n"():]+\.\w+)(?::|\\?", line )(\d+)`)
 
 // Find returns the first place in message that is in one of dirs, and not in a
 // dependency. A stack trace names a file by where the package was unpacked, so the
 // longest end of the path that exists counts, unless it is fnwatch's own copy.
 func Find(message string, dirs ...string) (Place, error) {
-	for _, match := range mention.FindAllStringSubmatch(message, -1) {
+	for _, match := range mention().FindAllStringSubmatch(message, -1) {
 		path := strings.ReplaceAll(match[1], `\`, "/")
 		if strings.Contains(path, "node_modules/") || strings.Contains(path, "site-packages/") {
 			continue

@@ -15,13 +15,13 @@ import (
 	"mime"
 	"net/http"
 	"net/url"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 	"unicode/utf8"
 
+	"github.com/fnwatch/fnwatch/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/serve/route"
 )
 
@@ -50,12 +50,12 @@ type Request struct {
 	Host, SourceIP string
 }
 
-var requestLine = regexp.MustCompile(`^\s*(?:([A-Za-z]+)\s+)?(/\S*)\s*$`)
+var requestLine = lazy.Regexp(`^\s*(?:([A-Za-z]+)\s+)?(/\S*)\s*$`)
 
 // ParseRequest reads a request such as "POST /orders?x=1". A path alone is a GET.
 // A body is declared as JSON if it is that, and else as text.
 func ParseRequest(line string, body []byte) (Request, error) {
-	m := requestLine.FindStringSubmatch(line)
+	m := requestLine().FindStringSubmatch(line)
 	if m == nil {
 		return Request{}, fmt.Errorf(`%q is not a request; write a method and a path, such as "POST /orders?x=1"`, line)
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // assembly reads the folder that `cdk synth` writes.
@@ -25,7 +26,7 @@ func isAssembly(dir string) bool {
 	return isFile(filepath.Join(dir, "manifest.json")) && (isFile(filepath.Join(dir, "cdk.out")) || filepath.Base(dir) == "cdk.out")
 }
 
-var cdkEnvironment = lazyRegexp(`^aws://(?:(\d{12})|[^/]*)/(?:unknown-region|(.*))$`)
+var cdkEnvironment = lazy.Regexp(`^aws://(?:(\d{12})|[^/]*)/(?:unknown-region|(.*))$`)
 
 // fromCDK reads the stacks in the assembly at dir. If file is the template of one of
 // them, it reads only that one. The config is to be written in configDir.
@@ -82,7 +83,7 @@ func (a *assembly) stack(name, environment string, root *yamlfile.Node) {
 }
 
 // cdkHelper matches the ids of the functions that the CDK adds for its custom resources.
-var cdkHelper = lazyRegexp(`^(LogRetention|AWS|CustomCDK\w+?|BucketNotificationsHandler)[0-9A-Fa-f]{32}|CustomResourceProviderHandler|framework(onEvent|isComplete|onTimeout)`)
+var cdkHelper = lazy.Regexp(`^(LogRetention|AWS|CustomCDK\w+?|BucketNotificationsHandler)[0-9A-Fa-f]{32}|CustomResourceProviderHandler|framework(onEvent|isComplete|onTimeout)`)
 
 // wants reports whether a function is one to import.
 func (a *assembly) wants(t *template, id string, resource *yamlfile.Node) bool {

@@ -14,6 +14,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // maxBundleSize is far above a bundle that Lambda would start in good time.
@@ -94,7 +95,7 @@ func (a *assembly) findInstalled(f *Function, asset string) {
 }
 
 // bundledFile matches the comment that esbuild writes above the code of each file.
-var bundledFile = lazyRegexp(`(?m)^// (\S.*\.[cm]?[jt]sx?)$`)
+var bundledFile = lazy.Regexp(`(?m)^// (\S.*\.[cm]?[jt]sx?)$`)
 
 // findBundled looks for the entry that esbuild bundled into asset.
 func (a *assembly) findBundled(f *Function, asset string) {
@@ -142,7 +143,7 @@ func (a *assembly) findBundled(f *Function, asset string) {
 }
 
 // runtimeSDK matches an import of the SDK that was left out of a bundle.
-var runtimeSDK = lazyRegexp(`(require\(|from ?)"@aws-sdk/`)
+var runtimeSDK = lazy.Regexp(`(require\(|from ?)"@aws-sdk/`)
 
 // folderWith returns the one folder of the app that has the named files as asset has them, or "".
 func (a *assembly) folderWith(asset string, names []string) string {

@@ -16,6 +16,7 @@ import (
 	"unicode"
 
 	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Draft is a config that has not been written yet.
@@ -103,7 +104,7 @@ func printable(text string) string {
 	}, text)
 }
 
-var notInName = lazyRegexp(`[^\w-]+`)
+var notInName = lazy.Regexp(`[^\w-]+`)
 
 // keySet hands out keys, and counts how often each was asked for.
 type keySet map[string]int

@@ -8,6 +8,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // harmlessOptions change nothing that a function can tell, or are read elsewhere.
@@ -83,7 +84,7 @@ func (d *Draft) nodeRecipe(key string, recipe builder.Node, options *yamlfile.No
 	return recipe
 }
 
-var esbuildTarget = lazyRegexp(`\b(node[\d.]+|es20\d\d|esnext)\b`)
+var esbuildTarget = lazy.Regexp(`\b(node[\d.]+|es20\d\d|esnext)\b`)
 
 func isOn(value string) bool {
 	return !slices.Contains([]string{"", "false", "no", "off"}, strings.ToLower(value))

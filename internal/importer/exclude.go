@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // neverShipped are left out by default, and no other tool's wildcard means them.
@@ -52,7 +54,7 @@ func isCode(name string) bool {
 }
 
 // anyModule matches the globs that would drop installed Python code.
-var anyModule = lazyRegexp(`^(\*\*?/)*\*\*?(\.py|\.\*)?$`)
+var anyModule = lazy.Regexp(`^(\*\*?/)*\*\*?(\.py|\.\*)?$`)
 
 // spareDependencies narrows the rules that drop everything to what is in the
 // source today. Other tools add dependencies after their patterns, while "exclude"

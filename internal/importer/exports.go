@@ -3,6 +3,8 @@ package importer
 import (
 	"slices"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // A declaration is a top-level name in a source file. Files are read with patterns,
@@ -17,12 +19,12 @@ type declaration struct {
 }
 
 var (
-	nodeComment     = lazyRegexp(`(?m)^\s*//.*|(?ms)^\s*/\*.*?\*/`)
-	nodeDeclaration = lazyRegexp(`(?m)^(?:[ \t]*((?:module\.)?exports\.)|(export\s+)?(?:(async\s+)?function\s+|(?:const|let|var)\s+))([\w$]+)`)
-	nodeExportList  = lazyRegexp(`(?m)^(?:export\s*|module\.exports\s*=\s*)\{([^{}]*)[{}](?:\s*from\s*['"](.+?)['"])?`)
-	nodeExportAll   = lazyRegexp(`(?m)^export\s*\*\s*from\s*['"](.+?)['"]`)
-	nodeListItem    = lazyRegexp(`^\s*(?:async\s+)?([\w$]+)(?:\s+as\s+([\w$]+)|\s*:\s*([\w$]+)\s*$)?`)
-	nodeAlias       = lazyRegexp(`^\s*=\s*([\w$]+)\s*(?:;|\n|$)`)
+	nodeComment     = lazy.Regexp(`(?m)^\s*//.*|(?ms)^\s*/\*.*?\*/`)
+	nodeDeclaration = lazy.Regexp(`(?m)^(?:[ \t]*((?:module\.)?exports\.)|(export\s+)?(?:(async\s+)?function\s+|(?:const|let|var)\s+))([\w$]+)`)
+	nodeExportList  = lazy.Regexp(`(?m)^(?:export\s*|module\.exports\s*=\s*)\{([^{}]*)[{}](?:\s*from\s*['"](.+?)['"])?`)
+	nodeExportAll   = lazy.Regexp(`(?m)^export\s*\*\s*from\s*['"](.+?)['"]`)
+	nodeListItem    = lazy.Regexp(`^\s*(?:async\s+)?([\w$]+)(?:\s+as\s+([\w$]+)|\s*:\s*([\w$]+)\s*$)?`)
+	nodeAlias       = lazy.Regexp(`^\s*=\s*([\w$]+)\s*(?:;|\n|$)`)
 )
 
 // nodeExports lists what a JavaScript or TypeScript file exports by name.

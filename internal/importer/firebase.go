@@ -11,6 +11,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // firebase reads a firebase.json, and the source that it points to: Firebase lists
@@ -59,15 +60,15 @@ func oneOrMany(n *yamlfile.Node) []*yamlfile.Node {
 }
 
 var (
-	firebaseTrigger = lazyRegexp(`^[^=]*=\s*(?:[\w$]+(?:\([^()]*\))?\s*\.\s*)*((?:on|before)[A-Z]\w*)\s*[(<]`)
-	firebasePython  = lazyRegexp(`(?ms)^@\w+_fn\.((?:on|before)_\w+)(.*?)^def (\w+)`)
-	firebaseGroup   = lazyRegexp(`^[^=]*=\s*require\(\s*['"](\..*?)['"]\s*\)(?:\.([\w$]+))?`)
-	globalOptions   = lazyRegexp(`(?s)(?:setGlobalOptions|set_global_options)\((.*?)\)`)
+	firebaseTrigger = lazy.Regexp(`^[^=]*=\s*(?:[\w$]+(?:\([^()]*\))?\s*\.\s*)*((?:on|before)[A-Z]\w*)\s*[(<]`)
+	firebasePython  = lazy.Regexp(`(?ms)^@\w+_fn\.((?:on|before)_\w+)(.*?)^def (\w+)`)
+	firebaseGroup   = lazy.Regexp(`^[^=]*=\s*require\(\s*['"](\..*?)['"]\s*\)(?:\.([\w$]+))?`)
+	globalOptions   = lazy.Regexp(`(?s)(?:setGlobalOptions|set_global_options)\((.*?)\)`)
 	// functionBody starts where a function's options end.
-	functionBody   = lazyRegexp(`=>|\bfunction\b`)
-	regionOption   = lazyRegexp(`\bregion\s*[:=(]\s*\[?\s*(?:['"]([a-z0-9-]+)['"])?`)
-	timeoutOption  = lazyRegexp(`\btimeout(?:Seconds|_sec)\s*[:=]\s*(\d+)`)
-	majorVersion   = lazyRegexp(`\d+`)
+	functionBody   = lazy.Regexp(`=>|\bfunction\b`)
+	regionOption   = lazy.Regexp(`\bregion\s*[:=(]\s*\[?\s*(?:['"]([a-z0-9-]+)['"])?`)
+	timeoutOption  = lazy.Regexp(`\btimeout(?:Seconds|_sec)\s*[:=]\s*(\d+)`)
+	majorVersion   = lazy.Regexp(`\d+`)
 	calledOverHTTP = []string{"onRequest", "onCall", "onCallGenkit", "on_request", "on_call"}
 )
 

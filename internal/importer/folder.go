@@ -13,15 +13,16 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 var (
-	startsWithLetter = lazyRegexp(`^[A-Za-z]`)
+	startsWithLetter = lazy.Regexp(`^[A-Za-z]`)
 
 	// importable are the files of tools that deploy functions, and that [FromFile] reads.
 	importable = []string{"serverless.yml", "serverless.yaml", "template.yaml", "template.yml", "template.json", "cdk.out", "firebase.json", "terraform.tfstate"}
 	// ownerFile matches the other signs of such a tool, in any folder.
-	ownerFile = lazyRegexp(`\.tf$|^(serverless\.(ya?ml|[jt]s)|samconfig\.(toml|ya?ml)|cdk\.json|Pulumi\.yaml)$`)
+	ownerFile = lazy.Regexp(`\.tf$|^(serverless\.(ya?ml|[jt]s)|samconfig\.(toml|ya?ml)|cdk\.json|Pulumi\.yaml)$`)
 )
 
 // Place is where the user says that a folder's functions are. Any of it may be empty.

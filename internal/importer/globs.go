@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // maxPatterns keeps a service's list, which each function repeats, from swelling the config.
@@ -16,7 +18,7 @@ type rule struct {
 	ship bool
 }
 
-var braces = lazyRegexp(`\{([^{}]*,[^{}]*)\}`)
+var braces = lazy.Regexp(`\{([^{}]*,[^{}]*)\}`)
 
 // parseGlob rewrites a glob of Node's tools as rules that gitignore syntax can
 // spell, and reports whether it could.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // handlersIn returns what may be handlers in one file, and the signature that they match.
@@ -63,7 +64,7 @@ func (s signature) function(file, text, handler, top string) Function {
 	return f
 }
 
-var nodeImport = lazyRegexp(`(?:require\(|from)\s*['"](\.\./|(?:@[\w.-]+/)?\w[\w.-]*)`)
+var nodeImport = lazy.Regexp(`(?:require\(|from)\s*['"](\.\./|(?:@[\w.-]+/)?\w[\w.-]*)`)
 
 // importsFromAbove reports whether a module in src, which is no package of its own,
 // needs a file or a dependency of a folder above. Only a bundle would hold those.

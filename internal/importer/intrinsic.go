@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // intrinsic returns the CloudFormation function that n calls, in either of its
@@ -20,7 +21,7 @@ func intrinsic(n *yamlfile.Node) (name string, argument *yamlfile.Node) {
 	return "", nil
 }
 
-var placeholder = lazyRegexp(`\$\{([^}]*)\}`)
+var placeholder = lazy.Regexp(`\$\{([^}]*)\}`)
 
 // evaluate computes what follows from the template alone, with each parameter at its default.
 func (t *template) evaluate(n *yamlfile.Node) (value string, known bool) {

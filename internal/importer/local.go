@@ -8,6 +8,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/serve/route"
 )
 
@@ -39,14 +40,14 @@ func unless(usual, n int) int {
 }
 
 var (
-	secretName = lazyRegexp(`(?i)secret|passw|passphrase|pwd|token|credential|private|signing|salt|pepper|licen[cs]e|webhook|dsn|bearer|` +
+	secretName = lazy.Regexp(`(?i)secret|passw|passphrase|pwd|token|credential|private|signing|salt|pepper|licen[cs]e|webhook|dsn|bearer|` +
 		`connection_?string|(api|access|auth|app)_?key|(^|[_.-])(keys?|pass|pw|pin|auth|jwt|cert|hmac)($|[_.-])|(?-i:[a-z](Key|Pass)$)`)
 
 	// secretValue matches a URL with a login or a query, and a setting such as "password=".
-	secretValue = lazyRegexp(`(?i)://[^/\s]*@|://.*\?|(secret|password|pwd|token|key)\w*"?\s*[=:]|^(basic|bearer) `)
-	longWord    = lazyRegexp(`[A-Za-z0-9+=]{16,}`)
-	uuid        = lazyRegexp(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-`)
-	tokenPrefix = lazyRegexp(`^([sr]k[_-]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|whsec_|AIza|eyJ)`)
+	secretValue = lazy.Regexp(`(?i)://[^/\s]*@|://.*\?|(secret|password|pwd|token|key)\w*"?\s*[=:]|^(basic|bearer) `)
+	longWord    = lazy.Regexp(`[A-Za-z0-9+=]{16,}`)
+	uuid        = lazy.Regexp(`(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-`)
+	tokenPrefix = lazy.Regexp(`^([sr]k[_-]|gh[pousr]_|github_pat_|glpat-|xox[a-z]-|whsec_|AIza|eyJ)`)
 )
 
 // mayBeSecret errs towards yes: a value that is wrongly held back costs one line of

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // page is a config being written.
@@ -78,7 +80,7 @@ func (p *page) list(depth int, key string, values []string) {
 	}
 }
 
-var plain = lazyRegexp(`^(\.|(\.\.?/|[A-Za-z_])[\w./-]*)$`)
+var plain = lazy.Regexp(`^(\.|(\.\.?/|[A-Za-z_])[\w./-]*)$`)
 
 // quote makes a YAML scalar of text. Go's escapes are all YAML's too.
 func quote(text Template) string {

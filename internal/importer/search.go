@@ -5,6 +5,8 @@ import (
 	"io/fs"
 	"path"
 	"path/filepath"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // These keep the search quick when init is run in the wrong place, such as a home folder.
@@ -16,8 +18,8 @@ const (
 
 var (
 	// notOwn matches what is hidden, installed or copied, and notDeployed tests and build output.
-	notOwn      = lazyRegexp(`^(\..*|node_modules|vendor|venv|site-packages|__pycache__|cdk\.out)$|\.d\.\w+$`)
-	notDeployed = lazyRegexp(`(^|/)((__\w+__|dist|build|target|tests?|testdata)/|test_[^/]*$)|[._](test|spec)\.\w+$`)
+	notOwn      = lazy.Regexp(`^(\..*|node_modules|vendor|venv|site-packages|__pycache__|cdk\.out)$|\.d\.\w+$`)
+	notDeployed = lazy.Regexp(`(^|/)((__\w+__|dist|build|target|tests?|testdata)/|test_[^/]*$)|[._](test|spec)\.\w+$`)
 )
 
 // search walks a folder for handlers.

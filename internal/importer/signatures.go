@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // A candidate is something in a source file that may be a handler.
@@ -42,7 +43,7 @@ var (
 	}
 
 	// takesEvents tells, of what a signature matched, a handler of events from one of HTTP.
-	takesEvents = lazyRegexp(`^(cloudEvent|@functions_framework\.cloud_event|functions\.CloudEvent)`)
+	takesEvents = lazy.Regexp(`^(cloudEvent|@functions_framework\.cloud_event|functions\.CloudEvent)`)
 )
 
 // matching finds the names that pattern captures, in a file that holds marker.
@@ -60,13 +61,13 @@ func matching(marker, pattern string) func(file, text string) []candidate {
 }
 
 var (
-	takesRequest = lazyRegexp(`^\s*(:\s*(\w+\.)?HttpFunction\b|(=\s*)?(async\s*)?(function\s*\w*\s*)?\(\s*_?req(uest)?\b[^()]*,\s*res(ponse)?\b)`)
-	nodeTyped    = lazyRegexp(`^\s*:\s*[\w.]*Handler\w*\b|^[^{]*?\(\s*\w+\s*:\s*[\w.]*Event(V2\w*)?\b`)
+	takesRequest = lazy.Regexp(`^\s*(:\s*(\w+\.)?HttpFunction\b|(=\s*)?(async\s*)?(function\s*\w*\s*)?\(\s*_?req(uest)?\b[^()]*,\s*res(ponse)?\b)`)
+	nodeTyped    = lazy.Regexp(`^\s*:\s*[\w.]*Handler\w*\b|^[^{]*?\(\s*\w+\s*:\s*[\w.]*Event(V2\w*)?\b`)
 	// nodeParameters captures "async", and a second parameter that is the context, of a function that takes an event.
-	nodeParameters   = lazyRegexp(`^\s*(?::[^=]*)?(?:=\s*)?(async\s*)?(?:function\s*\w*\s*)?\(?\s*_?(?:event|evt)\b(?:[^(),]*,\s*_?(context|ctx)\b)?`)
-	pythonDefinition = lazyRegexp(`(?m)^def (\w+)\((?:\s*_?(event|evt)\b(?:\[[^()]*\]|[^(),])*(?:,\s*_?(context|ctx)\b)?)?|^(\w+)(?::[^=\n]*)? = `)
-	helperFile       = lazyRegexp(`(?i)^(utils?|helpers?|shared|common|middlewares?|libs?)$`)
-	handlerInterface = lazyRegexp(`\bRequest(Stream)?Handler\b[^;]*\{|\bILambdaContext\b|\blambda_(runtime|http)::`)
+	nodeParameters   = lazy.Regexp(`^\s*(?::[^=]*)?(?:=\s*)?(async\s*)?(?:function\s*\w*\s*)?\(?\s*_?(?:event|evt)\b(?:[^(),]*,\s*_?(context|ctx)\b)?`)
+	pythonDefinition = lazy.Regexp(`(?m)^def (\w+)\((?:\s*_?(event|evt)\b(?:\[[^()]*\]|[^(),])*(?:,\s*_?(context|ctx)\b)?)?|^(\w+)(?::[^=\n]*)? = `)
+	helperFile       = lazy.Regexp(`(?i)^(utils?|helpers?|shared|common|middlewares?|libs?)$`)
+	handlerInterface = lazy.Regexp(`\bRequest(Stream)?Handler\b[^;]*\{|\bILambdaContext\b|\blambda_(runtime|http)::`)
 )
 
 // exportedToGoogle finds the HTTP functions of a package that depends on the Functions

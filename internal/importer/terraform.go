@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // stateVersion has been the format of terraform.tfstate since Terraform 0.12.
@@ -75,7 +76,7 @@ func (t *terraform) index(r resource) {
 	}
 }
 
-var lambdaARN = lazyRegexp(`^arn:[\w-]+:lambda:([\w-]+):(\d{12}):`)
+var lambdaARN = lazy.Regexp(`^arn:[\w-]+:lambda:([\w-]+):(\d{12}):`)
 
 func (t *terraform) lambda(r resource) {
 	a := r.attributes()

@@ -10,6 +10,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // moduleSource packs f as the terraform-aws-modules/lambda module does. Its
@@ -131,8 +132,8 @@ func below(rules []rule, prefix string) []rule {
 
 var (
 	// simplePattern matches the regular expressions that a glob can spell: names, with ".*" at either end.
-	simplePattern  = lazyRegexp(`^(\.\*/?)?((?:[\w/@ -]|\\[./-]|\[\^/\]\*|\.\w)*)(\.\*)?$`)
-	patternComment = lazyRegexp(`(^|\s{2})#.*`)
+	simplePattern  = lazy.Regexp(`^(\.\*/?)?((?:[\w/@ -]|\\[./-]|\[\^/\]\*|\.\w)*)(\.\*)?$`)
+	patternComment = lazy.Regexp(`(^|\s{2})#.*`)
 	patternToGlob  = strings.NewReplacer(`\`, "", "[^/]*", "*")
 )
 

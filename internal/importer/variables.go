@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // These bound a value whose variables refer to themselves or multiply.
@@ -14,8 +15,8 @@ const (
 )
 
 var (
-	envName  = lazyRegexp(`^[A-Za-z_]\w*$`)
-	constArg = lazyRegexp(`^(?:'([^']*)'|"([^"]*)"|(\d+))$`)
+	envName  = lazy.Regexp(`^[A-Za-z_]\w*$`)
+	constArg = lazy.Regexp(`^(?:'([^']*)'|"([^"]*)"|(\d+))$`)
 )
 
 // variables translates the variables of a serverless.yml into a config's. The

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // These bound a serverless.yml whose sections include themselves.
@@ -59,7 +60,7 @@ func (v *variables) follow(n *yamlfile.Node) *yamlfile.Node {
 	return n
 }
 
-var fileSource = lazyRegexp(`^file\(\s*['"]?(.+?)['"]?\s*\)(?::(.*))?$`)
+var fileSource = lazy.Regexp(`^file\(\s*['"]?(.+?)['"]?\s*\)(?::(.*))?$`)
 
 // lookup returns the value of a self:, file() or param: source. One that is known
 // to be absent is nil.

@@ -2,13 +2,13 @@ package ledger
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
@@ -25,9 +25,9 @@ const (
 var parts = map[string]int{"by": 2, announced + "by": 2, "settings": 3, announced + "settings": 3, "env": 4}
 
 var (
-	deployForm = regexp.MustCompile(`^([0-9a-f]+)-([0-9a-f]*)-([a-z]*)-(\d+)$`)
-	commitForm = regexp.MustCompile(`^([0-9a-f]{7,40})-(\d+)(-dirty)?$`)
-	escapeForm = regexp.MustCompile(`_[0-9a-f]{2}`)
+	deployForm = lazy.Regexp(`^([0-9a-f]+)-([0-9a-f]*)-([a-z]*)-(\d+)$`)
+	commitForm = lazy.Regexp(`^([0-9a-f]{7,40})-(\d+)(-dirty)?$`)
+	escapeForm = lazy.Regexp(`_[0-9a-f]{2}`)
 )
 
 // Encode returns r as tags or labels hold it.
@@ -101,13 +101,13 @@ func (e encoded) putEntry(prefix string, entry plan.Entry) {
 }
 
 func (e encoded) entry(prefix string) plan.Entry {
-	m := deployForm.FindStringSubmatch(e.get(prefix + "deploy"))
+	m := deployForm().FindStringSubmatch(e.get(prefix + "deploy"))
 	if m == nil {
 		return plan.Entry{}
 	}
 	entry := plan.Entry{Code: m[1], Layer: m[2], Kind: plan.Kind(m[3]), At: unix(m[4])}
 	entry.By = unescape(e.get(prefix + "by"))
-	if m := commitForm.FindStringSubmatch(e.get(prefix + "commit")); m != nil {
+	if m := commitForm().FindStringSubmatch(e.get(prefix + "commit")); m != nil {
 		entry.Commit, entry.CommitTime, entry.Dirty = m[1], unix(m[2]), m[3] != ""
 	}
 	return entry
@@ -143,7 +143,7 @@ func escape(text string) string {
 }
 
 func unescape(text string) string {
-	return strings.ToValidUTF8(escapeForm.ReplaceAllStringFunc(text, func(escaped string) string {
+	return strings.ToValidUTF8(escapeForm().ReplaceAllStringFunc(text, func(escaped string) string {
 		c, _ := strconv.ParseUint(escaped[1:], 16, 8)
 		return string([]byte{byte(c)})
 	}), "")

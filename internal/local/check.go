@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 	"time"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/runner"
 )
 
@@ -61,23 +61,23 @@ func specOf(ctx context.Context, fn config.Function, artifact *builder.Artifact,
 }
 
 var (
-	missingModule = regexp.MustCompile(`Cannot find (module|package)|No module named`)
-	missingSDK    = regexp.MustCompile(`(module|package) '@aws-sdk/|No module named '(boto3|botocore|urllib3|dateutil|jmespath|six)`)
-	nativeCode    = regexp.MustCompile(`\.node\b|\.so\b|No module named '[\w.]+\._\w+'`)
+	missingModule = lazy.Regexp(`Cannot find (module|package)|No module named`)
+	missingSDK    = lazy.Regexp(`(module|package) '@aws-sdk/|No module named '(boto3|botocore|urllib3|dateutil|jmespath|six)`)
+	nativeCode    = lazy.Regexp(`\.node\b|\.so\b|No module named '[\w.]+\._\w+'`)
 )
 
 // doubtAbout names a difference between this machine and the cloud that could explain a failure.
 func doubtAbout(report string, failure *runner.LoadError, target builder.Target) string {
 	p := target.Platform
 	sameMachine := runtime.GOOS == "linux" && (runtime.GOARCH == "arm64") == (p.Architecture == "arm64")
-	switch missing := missingModule.MatchString(report); {
-	case p.Cloud == builder.AWS && missingSDK.MatchString(report):
+	switch missing := missingModule().MatchString(report); {
+	case p.Cloud == builder.AWS && missingSDK().MatchString(report):
 		return "the AWS SDK, which Lambda provides, is not installed"
 	case target.Layers && (missing || strings.Contains(report, "/opt/")):
 		return "its layers are not here"
 	case missing && p.Cloud == builder.GCP && strings.HasPrefix(p.Runtime, "python"):
 		return "its requirements are not installed"
-	case nativeCode.MatchString(report) && (!sameMachine || failure.OtherVersion):
+	case nativeCode().MatchString(report) && (!sameMachine || failure.OtherVersion):
 		return "its native code is for another machine or interpreter"
 	case strings.Contains(report, "Syntax") && failure.OtherVersion && strings.HasPrefix(p.Runtime, "python"):
 		return "this Python is not the runtime's version"

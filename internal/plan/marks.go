@@ -2,12 +2,12 @@ package plan
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // marks say that an alias's present routes are fnwatch's own, and temporary. They end
@@ -25,14 +25,14 @@ type marks struct {
 
 // Notes live in the cloud, so every later release must read these forms.
 var (
-	heldMark   = regexp.MustCompile(`(?:^| )fnwatch-held=(\d+)@(\S+)`)
-	canaryMark = regexp.MustCompile(`(?:^| )fnwatch-canary=(\S+)@([\d.]+)`)
+	heldMark   = lazy.Regexp(`(?:^| )fnwatch-held=(\d+)@(\S+)`)
+	canaryMark = lazy.Regexp(`(?:^| )fnwatch-canary=(\S+)@([\d.]+)`)
 )
 
 // unmarked returns an alias without the marks in its note, and those that count.
 func unmarked(a deployer.Alias) (deployer.Alias, marks) {
 	var m marks
-	if found := canaryMark.FindStringSubmatch(a.Note); found != nil && len(a.Routes) == 2 {
+	if found := canaryMark().FindStringSubmatch(a.Note); found != nil && len(a.Routes) == 2 {
 		ordered := a
 		if a.Routes[0].Version == found[1] {
 			ordered.Routes = []deployer.Route{a.Routes[1], a.Routes[0]} // a cloud may list the larger share first
@@ -42,11 +42,11 @@ func unmarked(a deployer.Alias) (deployer.Alias, marks) {
 		}
 	}
 	undivided := len(a.Routes) == 1 || m.canary != ""
-	if found := heldMark.FindStringSubmatch(a.Note); found != nil && undivided && found[2] == a.Routes[0].Version {
+	if found := heldMark().FindStringSubmatch(a.Note); found != nil && undivided && found[2] == a.Routes[0].Version {
 		m.held = true
 		m.heldAfter, _ = strconv.Atoi(found[1])
 	}
-	a.Note = heldMark.ReplaceAllString(canaryMark.ReplaceAllString(a.Note, ""), "")
+	a.Note = heldMark().ReplaceAllString(canaryMark().ReplaceAllString(a.Note, ""), "")
 	return a, m
 }
 

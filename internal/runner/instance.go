@@ -6,10 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 const (
@@ -51,14 +52,14 @@ func (e *LoadError) Report() string {
 			lines = append(lines, line.Text)
 		}
 	}
-	lines = slices.DeleteFunc(lines, func(line string) bool { return runtimeFrame.MatchString(line) || strings.HasSuffix(e.Reason, line) })
+	lines = slices.DeleteFunc(lines, func(line string) bool { return runtimeFrame().MatchString(line) || strings.HasSuffix(e.Reason, line) })
 	return strings.ReplaceAll(strings.Join(append([]string{e.Reason}, lines...), "\n"), e.root, "")
 }
 
 const maxReported = 30
 
 // runtimeFrame matches the frames of a stack trace that are Node's own, or a shim's.
-var runtimeFrame = regexp.MustCompile(`^\s+at .*(node:|\[eval\])`)
+var runtimeFrame = lazy.Regexp(`^\s+at .*(node:|\[eval\])`)
 
 // instance is a loaded function.
 type instance struct {

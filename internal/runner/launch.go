@@ -8,11 +8,12 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 const (
@@ -119,12 +120,12 @@ func (s *spares) take(cmd command) *process {
 }
 
 // preloadOption finds the options that have Node load a file as it starts, which may be the function's.
-var preloadOption = regexp.MustCompile(`(^|\s)(-r|--require|--import|--(experimental-)?loader)\b`)
+var preloadOption = lazy.Regexp(`(^|\s)(-r|--require|--import|--(experimental-)?loader)\b`)
 
 // keepSpare starts another shim like that of in, for the function's next code.
 func (r *Runner) keepSpare(in *instance) {
 	cmd := in.command
-	touchesCode := cmd.ReadsCode || preloadOption.MatchString(cmd.Env["NODE_OPTIONS"])
+	touchesCode := cmd.ReadsCode || preloadOption().MatchString(cmd.Env["NODE_OPTIONS"])
 	if !r.opts.Spares || !cmd.Shim || touchesCode || !in.pool.spec.newest() {
 		return
 	}

@@ -3,8 +3,9 @@ package ignore
 
 import (
 	"path"
-	"regexp"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Pattern is one line of an ignore file.
@@ -78,11 +79,11 @@ func (p Pattern) String() string { return p.Origin + ": " + p.Text }
 // "src/**" does.
 func (p Pattern) Sweeping() bool { return p.segments[len(p.segments)-1] == "*" }
 
-var escapedLetter = regexp.MustCompile(`(^|[^\\])\\[[:alnum:]]|\\$`)
+var escapedLetter = lazy.Regexp(`(^|[^\\])\\[[:alnum:]]|\\$`)
 
 // WindowsPath reports whether the pattern has a backslash that escapes nothing,
 // and so was probably meant to separate folders.
-func (p Pattern) WindowsPath() bool { return escapedLetter.MatchString(p.Text) }
+func (p Pattern) WindowsPath() bool { return escapedLetter().MatchString(p.Text) }
 
 func compile(origin, line string) (Pattern, bool) {
 	line = trimSpaces(line)

@@ -6,21 +6,23 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Each format is known by its shape, so that documents and API descriptions
 // that quote one still ship. A cheap test comes first, as every file is tried.
 
 var (
-	googleAccount = lazy(`"type"\s*:\s*"(service_account|authorized_user)"`)
-	googleSecret  = lazy(`"(private_key|refresh_token)"\s*:\s*"[^"]`)
+	googleAccount = lazy.Regexp(`"type"\s*:\s*"(service_account|authorized_user)"`)
+	googleSecret  = lazy.Regexp(`"(private_key|refresh_token)"\s*:\s*"[^"]`)
 
-	awsKey     = lazy(`^[A-Za-z0-9/+]{40}$`)
-	awsSetting = lazy(`(?im)^aws_secret_access_key[ \t]*=[ \t]*[a-z0-9/+]{40}\s*$`)
-	awsColumns = lazy(`(?i)^(user name,(password,)?)?access key id,secret access key\b.*\n.*\b(AKIA|ASIA)|^user name,password,console .*\n[^,]+,[^,]|^AWSAccessKeyId=.*\nAWSSecretKey=`)
+	awsKey     = lazy.Regexp(`^[A-Za-z0-9/+]{40}$`)
+	awsSetting = lazy.Regexp(`(?im)^aws_secret_access_key[ \t]*=[ \t]*[a-z0-9/+]{40}\s*$`)
+	awsColumns = lazy.Regexp(`(?i)^(user name,(password,)?)?access key id,secret access key\b.*\n.*\b(AKIA|ASIA)|^user name,password,console .*\n[^,]+,[^,]|^AWSAccessKeyId=.*\nAWSSecretKey=`)
 
 	// A variable or a placeholder is no password, and a long name alone is a token.
-	urlPassword = lazy(`https?://([^\s/:@]*:[^\s/@$<{][^\s/@]*|\w{20,}:?)@`)
+	urlPassword = lazy.Regexp(`https?://([^\s/:@]*:[^\s/@$<{][^\s/@]*|\w{20,}:?)@`)
 )
 
 var byteOrderMark = []byte("\ufeff")

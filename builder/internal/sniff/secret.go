@@ -3,21 +3,16 @@ package sniff
 import (
 	"bytes"
 	"path"
-	"regexp"
 	"strings"
-	"sync"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
-// lazy defers compiling, which would otherwise slow the start of every command.
-func lazy(expr string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(expr) })
-}
-
 var (
-	privateKey = lazy(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----`)
-	awsSecret  = lazy(`(?i)aws_secret_access_key["']?\s*[=:]\s*["']?[a-z0-9/+]{16}`)
-	awsKeyID   = lazy(`\b(AKIA|ASIA)[A-Z0-9]{16}\b`)
-	npmToken   = lazy(`(?m)^[^#;\n]*(_authToken|_auth|_password|npmAuthToken|npmAuthIdent)\s*[=:]\s*"?[^$"\s]`)
+	privateKey = lazy.Regexp(`-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----`)
+	awsSecret  = lazy.Regexp(`(?i)aws_secret_access_key["']?\s*[=:]\s*["']?[a-z0-9/+]{16}`)
+	awsKeyID   = lazy.Regexp(`\b(AKIA|ASIA)[A-Z0-9]{16}\b`)
+	npmToken   = lazy.Regexp(`(?m)^[^#;\n]*(_authToken|_auth|_password|npmAuthToken|npmAuthIdent)\s*[=:]\s*"?[^$"\s]`)
 )
 
 // SecretName reports whether a file's name alone marks it as a secret.
@@ -82,7 +77,7 @@ func Sensitive(name string, content []byte) bool {
 		secretContent(name, content)
 }
 
-var secretSetting = lazy(`(?im)(passw(or)?d|secret|token|api[_-]?key|private[_-]?key|access[_-]?key|credential)\w*["']?[ \t]*[=:][ \t]*["']?[^\s"'$<{\[]|://[^\s/:@]+:[^\s/@$]+@`)
+var secretSetting = lazy.Regexp(`(?im)(passw(or)?d|secret|token|api[_-]?key|private[_-]?key|access[_-]?key|credential)\w*["']?[ \t]*[=:][ \t]*["']?[^\s"'$<{\[]|://[^\s/:@]+:[^\s/@$]+@`)
 
 // IsSettings reports whether a file's name marks it as a list of settings.
 func IsSettings(name string) bool {

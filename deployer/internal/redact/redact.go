@@ -4,10 +4,11 @@ package redact
 import (
 	"cmp"
 	"encoding/json"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Mask stands in for a value that is not shown.
@@ -18,10 +19,10 @@ const Mask = "****"
 const minSecret = 8
 
 var (
-	anyURL = regexp.MustCompile(`https?://[^\s"'<>]+`)
+	anyURL = lazy.Regexp(`https?://[^\s"'<>]+`)
 	// A signature travels in the query; other queries, as on a build log's
 	// address, are worth keeping.
-	signature = regexp.MustCompile(`(?i)\?.*(sig|token|credential|accessid|accesskey)`)
+	signature = lazy.Regexp(`(?i)\?.*(sig|token|credential|accessid|accesskey)`)
 )
 
 // Text returns s without the secrets, also where a message quotes them, and
@@ -41,8 +42,8 @@ func Text(s string, secrets []string) string {
 	for _, form := range forms {
 		s = strings.ReplaceAll(s, form, Mask)
 	}
-	return anyURL.ReplaceAllStringFunc(s, func(url string) string {
-		if signature.MatchString(url) {
+	return anyURL().ReplaceAllStringFunc(s, func(url string) string {
+		if signature().MatchString(url) {
 			return "(signed URL)"
 		}
 		return url

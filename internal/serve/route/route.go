@@ -8,9 +8,10 @@ import (
 	"cmp"
 	"errors"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 const (
@@ -25,7 +26,7 @@ type Route string
 
 var (
 	methods  = []string{anyMethod, "GET", "HEAD", "POST", "PUT", "PATCH", "DELETE", "OPTIONS"}
-	variable = regexp.MustCompile(`^\{[\w.-]+\+?\}$`)
+	variable = lazy.Regexp(`^\{[\w.-]+\+?\}$`)
 )
 
 // Parse reads a route. A path alone takes any method. The error completes a sentence that starts
@@ -46,7 +47,7 @@ func Parse(text string) (Route, error) {
 		switch {
 		case strings.ContainsAny(segment, "?#"):
 			return "", errors.New("cannot hold a query; give the path alone")
-		case strings.ContainsAny(segment, "{}*") && !variable.MatchString(segment), strings.HasPrefix(segment, ":"):
+		case strings.ContainsAny(segment, "{}*") && !variable().MatchString(segment), strings.HasPrefix(segment, ":"):
 			return "", errors.New("must write a variable as a whole segment, {id}, or as {proxy+} for the rest of the path")
 		case kindOf(segment) == greedy && i < len(segments)-1:
 			return "", errors.New("can have a greedy variable such as {proxy+} only at the end")

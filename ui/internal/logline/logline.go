@@ -7,9 +7,10 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Level is how much an entry matters.
@@ -47,20 +48,20 @@ type Field struct{ Key, Value string }
 
 var (
 	// Node's runtime writes "TIME ID LEVEL message", and Python's "[LEVEL] TIME ID message".
-	lambdaStamp = regexp.MustCompile(`^(?:\[([A-Z]+)\]\t)?[\d-]+T[\d:.]+Z\t[\w-]+\t(?:([A-Z]+)\t)?`)
-	lambdaFrame = regexp.MustCompile(`^(START|END|REPORT) RequestId: [\w-]+\s*`)
-	billing     = regexp.MustCompile(`\t(?:Billed Duration|Memory Size): [^\t]*`)
+	lambdaStamp = lazy.Regexp(`^(?:\[([A-Z]+)\]\t)?[\d-]+T[\d:.]+Z\t[\w-]+\t(?:([A-Z]+)\t)?`)
+	lambdaFrame = lazy.Regexp(`^(START|END|REPORT) RequestId: [\w-]+\s*`)
+	billing     = lazy.Regexp(`\t(?:Billed Duration|Memory Size): [^\t]*`)
 	// A level may lead the line, perhaps after a date and a time, or be a logfmt field.
-	namedLevel = regexp.MustCompile(`^[\d\s:/.,TZ+-]*\[?([A-Z]{4,9})\b|(?:^| )level=(\w+)`)
-	crash      = regexp.MustCompile(`^(?:Traceback \(most recent|panic: |(?:Uncaught )?[\w.]*(?:Error|Exception)(?: \[\w+\])?: )|Task timed out after|Runtime exited`)
+	namedLevel = lazy.Regexp(`^[\d\s:/.,TZ+-]*\[?([A-Z]{4,9})\b|(?:^| )level=(\w+)`)
+	crash      = lazy.Regexp(`^(?:Traceback \(most recent|panic: |(?:Uncaught )?[\w.]*(?:Error|Exception)(?: \[\w+\])?: )|Task timed out after|Runtime exited`)
 )
 
 // Parse reads an entry. The cloud may have given its severity, and a JSON object of
 // fields, apart from its text.
 func Parse(text, severity, fields string) Entry {
 	text = strings.TrimRight(text, " \t\r\n")
-	if frame := lambdaFrame.FindStringSubmatch(text); frame != nil {
-		rest := strings.ReplaceAll(billing.ReplaceAllString(text[len(frame[0]):], ""), "\t", "  ")
+	if frame := lambdaFrame().FindStringSubmatch(text); frame != nil {
+		rest := strings.ReplaceAll(billing().ReplaceAllString(text[len(frame[0]):], ""), "\t", "  ")
 		if strings.Contains(rest, "Status: ") {
 			return Entry{Level: Error, Message: rest}
 		}
@@ -71,7 +72,7 @@ func Parse(text, severity, fields string) Entry {
 	}
 
 	stamped := ""
-	if stamp := lambdaStamp.FindStringSubmatch(text); stamp != nil {
+	if stamp := lambdaStamp().FindStringSubmatch(text); stamp != nil {
 		text, stamped = text[len(stamp[0]):], stamp[1]+stamp[2]
 	}
 	e, values := Entry{Message: text}, object(fields)
@@ -121,10 +122,10 @@ func firstLevel(names ...string) Level {
 }
 
 func guessLevel(message string) string {
-	if crash.MatchString(message) {
+	if crash().MatchString(message) {
 		return "error"
 	}
-	if named := namedLevel.FindStringSubmatch(message); named != nil {
+	if named := namedLevel().FindStringSubmatch(message); named != nil {
 		return named[1] + named[2]
 	}
 	return ""

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 
@@ -17,6 +16,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/tool"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Recipe builds the package that Main names.
@@ -125,7 +125,7 @@ func (b *build) compile(ctx context.Context, output string) error {
 }
 
 // position matches the file at the start of a compiler's message.
-var position = regexp.MustCompile(`(?m)^\S[^:\n]*\.(go|s|mod|work):\d`)
+var position = lazy.Regexp(`(?m)^\S[^:\n]*\.(go|s|mod|work):\d`)
 
 // call runs a go subcommand on the function's package.
 func (b *build) call(ctx context.Context, args ...string) ([]byte, error) {
@@ -144,7 +144,7 @@ func (b *build) call(ctx context.Context, args ...string) ([]byte, error) {
 
 	out, err := b.goTool.Run(ctx, args...)
 	if failure, ok := errors.AsType[*tool.Failure](err); ok {
-		failure.Output = position.ReplaceAllStringFunc(failure.Output, func(match string) string {
+		failure.Output = position().ReplaceAllStringFunc(failure.Output, func(match string) string {
 			file, line, _ := strings.Cut(match, ":")
 			return b.Show(recipe.Resolve(b.Src, file)) + ":" + line
 		})

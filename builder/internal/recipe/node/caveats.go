@@ -7,10 +7,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
-	"sync"
 
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // This file warns of what the project's own code does that bundling breaks.
@@ -68,7 +68,7 @@ func (b *build) lineWith(file, text string) string {
 }
 
 // decorator matches an @ that no quote or comment comes before on its line.
-var decorator = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile("(?m)^[^\"'`*/\n]*@[A-Za-z_$]") })
+var decorator = lazy.Regexp("(?m)^[^\"'`*/\n]*@[A-Za-z_$]")
 
 // warnOfDecorators reports whether a file has decorators that expect what only tsc can write.
 func (b *build) warnOfDecorators(file string) bool {

@@ -5,16 +5,16 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // framework is the package that loads a function on Google.
 const framework = "@google-cloud/functions-framework"
 
-var exactVersion = regexp.MustCompile(`^\d+\.\d+\.\d+\S*$`)
+var exactVersion = lazy.Regexp(`^\d+\.\d+\.\d+\S*$`)
 
 // writeManifest writes the package.json that the buildpack reads. It has no
 // scripts, so nothing is built again. The buildpack deletes any node_modules
@@ -35,7 +35,7 @@ func (b *build) writeManifest(externals []external, project manifest) error {
 			continue
 		case strings.Contains(wanted, "/") || protocol == "npm": // a URL, a repository or an alias
 			version = wanted
-		case !exactVersion.MatchString(version):
+		case !exactVersion().MatchString(version):
 			b.warn("%s is not pinned, so Google may install any version in %s; install the project's dependencies first", e.name, version)
 		}
 		dependencies[e.name] = version

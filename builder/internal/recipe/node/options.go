@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"github.com/evanw/esbuild/pkg/api"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // defaultTarget is old enough for any runtime that a cloud still updates.
@@ -60,7 +62,7 @@ const filename = /* @__PURE__ */ (() => __filename)(), dirname = /* @__PURE__ */
 export { url as "import.meta.url", filename as "import.meta.filename", dirname as "import.meta.dirname" };`
 
 var (
-	nodeVersion = regexp.MustCompile(`^node(?:js)?(\d+(?:\.\d+){0,2})(?:\.x)?$`)
+	nodeVersion = lazy.Regexp(`^node(?:js)?(\d+(?:\.\d+){0,2})(?:\.x)?$`)
 
 	languageVersions = map[string]api.Target{
 		"es2015": api.ES2015, "es2016": api.ES2016, "es2017": api.ES2017, "es2018": api.ES2018,
@@ -132,9 +134,9 @@ func (r *Recipe) options(l layout) (api.BuildOptions, error) {
 
 	target := strings.ToLower(r.Target)
 	if target == "" {
-		target = cmp.Or(nodeVersion.FindString(r.Runtime), defaultTarget)
+		target = cmp.Or(nodeVersion().FindString(r.Runtime), defaultTarget)
 	}
-	if match := nodeVersion.FindStringSubmatch(target); match != nil {
+	if match := nodeVersion().FindStringSubmatch(target); match != nil {
 		options.Engines = []api.Engine{{Name: api.EngineNode, Version: match[1]}}
 	} else if options.Target = languageVersions[target]; options.Target == api.DefaultTarget {
 		return options, fmt.Errorf("target %q is unknown; use a Node version such as node22, or a language version such as es2022", r.Target)

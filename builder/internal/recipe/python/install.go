@@ -104,7 +104,7 @@ func (b *build) install(ctx context.Context, reqs *requirements) error {
 // conditional reports whether a line depends on where it is installed.
 func (r *requirements) conditional() bool {
 	return slices.ContainsFunc(r.files, func(f *file) bool {
-		return slices.ContainsFunc(f.lines, func(l line) bool { return marker.MatchString(l.before + l.after) })
+		return slices.ContainsFunc(f.lines, func(l line) bool { return marker().MatchString(l.before + l.after) })
 	})
 }
 

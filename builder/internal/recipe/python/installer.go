@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os/exec"
-	"regexp"
 	"strconv"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/tool"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 const installUV = "install uv from https://docs.astral.sh/uv/"
@@ -22,7 +22,7 @@ type installer struct {
 	python string
 }
 
-var pipsPython = regexp.MustCompile(`\(python (\d+\.\d+)\)`)
+var pipsPython = lazy.Regexp(`\(python (\d+\.\d+)\)`)
 
 // findInstaller returns uv, or else pip: the function's own Python's if it can.
 func findInstaller(ctx context.Context, version string) (installer, error) {
@@ -41,7 +41,7 @@ func findInstaller(ctx context.Context, version string) (installer, error) {
 		}
 		// Being on PATH is not enough: shims and Pythons without pip are common.
 		out, _ := pip.Run(ctx, "--version")
-		if match := pipsPython.FindSubmatch(out); match != nil {
+		if match := pipsPython().FindSubmatch(out); match != nil {
 			return installer{Program: pip, name: "pip", python: string(match[1])}, nil
 		}
 	}
@@ -51,20 +51,20 @@ func findInstaller(ctx context.Context, version string) (installer, error) {
 	return installer{}, errors.New("neither uv nor pip is on PATH; " + installUV + ", or Python with pip")
 }
 
-var versionNumber = regexp.MustCompile(`\d+(\.\w+)+`)
+var versionNumber = lazy.Regexp(`\d+(\.\w+)+`)
 
 // describe returns the installer's name and version.
 func (in installer) describe(ctx context.Context) (name, version string, err error) {
 	out, err := in.Run(ctx, "--version")
-	version = versionNumber.FindString(string(out))
+	version = versionNumber().FindString(string(out))
 	return in.name, version, err
 }
 
-var pythonRuntime = regexp.MustCompile(`^python3\.?(\d+)$`)
+var pythonRuntime = lazy.Regexp(`^python3\.?(\d+)$`)
 
 // pythonVersion returns the version that the function runs on, such as "3.13".
 func (r *Recipe) pythonVersion() (string, error) {
-	match := pythonRuntime.FindStringSubmatch(r.Runtime)
+	match := pythonRuntime().FindStringSubmatch(r.Runtime)
 	if match == nil {
 		return "", errors.New(`dependencies are installed for the function's own Python; set "runtime" to it, such as python3.13`)
 	}

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/tool"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // manager is a tool that locks a project's dependencies. Only it can say what its
@@ -68,8 +68,8 @@ func (b *build) findLock(list string) (string, manager) {
 
 var (
 	// publicIndex is the line that Pipenv always writes. It would override a mirror in the installer's settings.
-	publicIndex = regexp.MustCompile(`(?m)^-i https://pypi\.(python\.)?org/simple/?\s*$`)
-	hashOption  = regexp.MustCompile(`[ \t]*(\\\r?\n)?[ \t]*--hash=\S+`)
+	publicIndex = lazy.Regexp(`(?m)^-i https://pypi\.(python\.)?org/simple/?\s*$`)
+	hashOption  = lazy.Regexp(`[ \t]*(\\\r?\n)?[ \t]*--hash=\S+`)
 )
 
 // exportLock returns the locked dependencies, less those for development. It refuses
@@ -90,11 +90,11 @@ func (b *build) exportLock(ctx context.Context, list, lock string, m manager) (*
 	if err != nil {
 		return nil, fmt.Errorf("reading %s failed:\n%w", b.Show(lock), err)
 	}
-	text = publicIndex.ReplaceAll(text, nil)
+	text = publicIndex().ReplaceAll(text, nil)
 	reqs, err := b.parseRequirements(list, filepath.Dir(lock), string(text))
 	if err == nil && reqs.unbuilt && m.name != uvManager.name {
 		// A folder or a repository has no hash, and pip wants one for all or for none.
-		reqs, err = b.parseRequirements(list, filepath.Dir(lock), hashOption.ReplaceAllString(string(text), ""))
+		reqs, err = b.parseRequirements(list, filepath.Dir(lock), hashOption().ReplaceAllString(string(text), ""))
 	}
 	reqs.locked = true
 	return reqs, err

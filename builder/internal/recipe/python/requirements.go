@@ -5,11 +5,11 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // requirements is a requirements file with those that it includes. Only what
@@ -65,22 +65,22 @@ func (r *requirements) unpinned(names []string) []string {
 }
 
 var (
-	comment  = regexp.MustCompile(`(^|\s)#.*`)
-	variable = regexp.MustCompile(`\$\{[A-Z0-9_]+\}`)
-	option   = regexp.MustCompile(`^(-[a-z]|--[a-z-]+)[\s=]*(.*)$`)
+	comment  = lazy.Regexp(`(^|\s)#.*`)
+	variable = lazy.Regexp(`\$\{[A-Z0-9_]+\}`)
+	option   = lazy.Regexp(`^(-[a-z]|--[a-z-]+)[\s=]*(.*)$`)
 	// named matches a name, extras, and then a version or "@ location".
-	named = regexp.MustCompile(`^([A-Za-z0-9][\w.-]*)\s*(\[[^\]]*\])?\s*(@\s*|[<>=!~(;]|--|$)`)
+	named = lazy.Regexp(`^([A-Za-z0-9][\w.-]*)\s*(\[[^\]]*\])?\s*(@\s*|[<>=!~(;]|--|$)`)
 	// located splits a location from its extras, marker and options.
-	located = regexp.MustCompile(`^(.*?)(\[[^\]]*\])?(\s*;.*|\s+--.*)?$`)
-	exact   = regexp.MustCompile(`^[^;]*==\s*[^\s*,;]+([\s,;]|$)`)
-	commit  = regexp.MustCompile(`@[0-9a-f]{40}\b`)
-	archive = regexp.MustCompile(`\.(whl|zip|tar\.gz|tgz|tar\.bz2)$`)
+	located = lazy.Regexp(`^(.*?)(\[[^\]]*\])?(\s*;.*|\s+--.*)?$`)
+	exact   = lazy.Regexp(`^[^;]*==\s*[^\s*,;]+([\s,;]|$)`)
+	commit  = lazy.Regexp(`@[0-9a-f]{40}\b`)
+	archive = lazy.Regexp(`\.(whl|zip|tar\.gz|tgz|tar\.bz2)$`)
 
-	separators = regexp.MustCompile(`[-_.]+`)
+	separators = lazy.Regexp(`[-_.]+`)
 )
 
 // canonical returns the one spelling of a package's name.
-func canonical(name string) string { return separators.ReplaceAllString(strings.ToLower(name), "-") }
+func canonical(name string) string { return separators().ReplaceAllString(strings.ToLower(name), "-") }
 
 func (b *build) readRequirements(path string) (*requirements, error) {
 	p := parser{b, &requirements{dir: filepath.Dir(path)}}
@@ -117,7 +117,7 @@ func (p parser) parse(path, text string, constraints bool) (*file, error) {
 	for raw := range strings.Lines(text + "\n\n") {
 		// A continued line leaves a blank one, so the installer's line numbers hold.
 		f.lines = append(f.lines, line{})
-		raw, continued := strings.CutSuffix(comment.ReplaceAllString(strings.TrimRight(raw, "\r\n"), ""), `\`)
+		raw, continued := strings.CutSuffix(comment().ReplaceAllString(strings.TrimRight(raw, "\r\n"), ""), `\`)
 		if joined += raw; continued {
 			continue
 		}
@@ -132,12 +132,12 @@ func (p parser) parse(path, text string, constraints bool) (*file, error) {
 
 func (p parser) parseLine(in *file, text string, constraints bool) (line, error) {
 	// Variables hold credentials, so only the installer may expand those in URLs.
-	expanded := variable.ReplaceAllStringFunc(text, func(reference string) string {
+	expanded := variable().ReplaceAllStringFunc(text, func(reference string) string {
 		name := reference[2 : len(reference)-1]
 		p.variables = append(p.variables, name+"="+os.Getenv(name))
 		return os.Getenv(name)
 	})
-	match := option.FindStringSubmatch(expanded)
+	match := option().FindStringSubmatch(expanded)
 	if match == nil {
 		return p.parsePackage(text, expanded, constraints)
 	}
@@ -146,7 +146,7 @@ func (p parser) parseLine(in *file, text string, constraints bool) (line, error)
 	path, local := localPath(filepath.Dir(in.path), value)
 	switch flag {
 	case "-e", "--editable": // which would install a pointer to this machine
-		return p.parsePackage(strings.Trim(option.ReplaceAllString(text, "$2"), `"'`), value, constraints)
+		return p.parsePackage(strings.Trim(option().ReplaceAllString(text, "$2"), `"'`), value, constraints)
 	case "-f", "--find-links":
 		if local {
 			if !recipe.Exists(path) {
@@ -184,24 +184,24 @@ func (p parser) parsePackage(text, expanded string, constraints bool) (line, err
 		p.wanted++
 	}
 	name, extras, location := "", "", expanded
-	if match := named.FindStringSubmatch(expanded); match != nil && !archive.MatchString(match[1]) {
+	if match := named().FindStringSubmatch(expanded); match != nil && !archive().MatchString(match[1]) {
 		name, extras, location = canonical(match[1]), match[2], expanded[len(match[0]):]
 		if !constraints {
 			p.named = append(p.named, name)
 		}
 		if !strings.HasPrefix(match[3], "@") {
-			if exact.MatchString(expanded) {
+			if exact().MatchString(expanded) {
 				p.pinned = append(p.pinned, name)
 			}
 			return line{before: text}, nil
 		}
 	}
 
-	parts := located.FindStringSubmatch(location)
+	parts := located().FindStringSubmatch(location)
 	location, _, _ = strings.Cut(parts[1], "#")
 	p.unbuilt = p.unbuilt || !strings.HasSuffix(location, ".whl")
 	path, local := localPath(p.dir, location)
-	if local || archive.MatchString(location) || commit.MatchString(location) {
+	if local || archive().MatchString(location) || commit().MatchString(location) {
 		p.pinned = append(p.pinned, name)
 	} else if name == "" {
 		// The location is not shown, as it may hold a token.

@@ -8,13 +8,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/filter"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/sniff"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // distribution is an installed package.
@@ -41,11 +41,11 @@ func (d distribution) runsOn(machine string) bool {
 }
 
 var (
-	marker   = regexp.MustCompile(`;.*\b(python_(full_)?version|sys_platform|platform_\w+|os_name)\b`)
-	wheelTag = regexp.MustCompile(`(?m)^Tag: *(\S+)`)
+	marker   = lazy.Regexp(`;.*\b(python_(full_)?version|sys_platform|platform_\w+|os_name)\b`)
+	wheelTag = lazy.Regexp(`(?m)^Tag: *(\S+)`)
 	// launcher matches a script that starts the Python that installed it, in
 	// the plain form or in the one for long paths.
-	launcher = regexp.MustCompile(`^#!(.*python|/bin/sh\n'''exec')`)
+	launcher = lazy.Regexp(`^#!(.*python|/bin/sh\n'''exec')`)
 )
 
 // scrub removes from site all that tells which machine, Python or installer
@@ -84,11 +84,11 @@ func inspect(name, info string) distribution {
 	// The installer has just read both, and refuses a wheel without them.
 	wheel, _ := os.ReadFile(filepath.Join(info, "WHEEL"))
 	metadata, _ := os.ReadFile(filepath.Join(info, "METADATA"))
-	for _, match := range wheelTag.FindAllSubmatch(wheel, -1) {
+	for _, match := range wheelTag().FindAllSubmatch(wheel, -1) {
 		d.tags = append(d.tags, string(match[1]))
 	}
 	for line := range strings.Lines(string(metadata)) {
-		if strings.HasPrefix(line, "Requires-Dist:") && marker.MatchString(line) && !strings.Contains(line, "extra ==") {
+		if strings.HasPrefix(line, "Requires-Dist:") && marker().MatchString(line) && !strings.Contains(line, "extra ==") {
 			d.conditional = true
 		}
 	}
@@ -106,7 +106,7 @@ func tellsOfHost(site, rel string) bool {
 		return path.Ext(name) == ".h"
 	case dir == "bin/" || dir == "Scripts/":
 		content, _ := os.ReadFile(filepath.Join(site, rel)) // packaging reports an unreadable file
-		return path.Ext(name) == ".exe" || launcher.Match(content)
+		return path.Ext(name) == ".exe" || launcher().Match(content)
 	}
 	return false
 }

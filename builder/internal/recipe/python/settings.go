@@ -6,13 +6,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"runtime"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // uvSettings is what a uv.toml, or a project's tool.uv, says of where packages are.
@@ -36,7 +36,7 @@ func (s *uvSettings) addTo(found *stores, dir string) {
 	}
 }
 
-var indexName = regexp.MustCompile(`^[\w.-]+=`)
+var indexName = lazy.Regexp(`^[\w.-]+=`)
 
 // uvStores returns the stores that uv may use when it runs in dir, and records
 // its settings as inputs. It reads every file that might apply: a store too
@@ -50,7 +50,7 @@ func (b *build) uvStores(dir string) stores {
 	}
 	found.add(dir, false, strings.Split(os.Getenv("UV_FIND_LINKS"), ",")...)
 	for _, index := range words("UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL") {
-		found.add(dir, true, indexName.ReplaceAllString(index, ""))
+		found.add(dir, true, indexName().ReplaceAllString(index, ""))
 	}
 	b.trackLists(dir, words("UV_CONSTRAINT", "UV_OVERRIDE", "UV_BUILD_CONSTRAINT"))
 	return found
@@ -97,7 +97,7 @@ func words(variables ...string) []string {
 
 // pipSetting matches a line of "pip config list", which covers the environment
 // too, and quotes values as Python does.
-var pipSetting = regexp.MustCompile(`(?m)^(?:global|install|:env:)\.([a-z-]+)=['"](.*)['"]\r?$`)
+var pipSetting = lazy.Regexp(`(?m)^(?:global|install|:env:)\.([a-z-]+)=['"](.*)['"]\r?$`)
 
 // pipStores returns the stores that pip's settings name when it runs in dir.
 func (b *build) pipStores(ctx context.Context, pip installer, dir string) (stores, error) {
@@ -107,7 +107,7 @@ func (b *build) pipStores(ctx context.Context, pip installer, dir string) (store
 	}
 	var found stores
 	unquote := strings.NewReplacer(`\\`, `\`, `\n`, " ")
-	for _, match := range pipSetting.FindAllStringSubmatch(string(list), -1) {
+	for _, match := range pipSetting().FindAllStringSubmatch(string(list), -1) {
 		switch values := strings.Fields(unquote.Replace(match[2])); match[1] {
 		case "find-links":
 			found.add(dir, false, values...)

@@ -38,7 +38,7 @@ func (b *build) checkSources(reqs *requirements) error {
 				continue
 			}
 			c.paths = append(c.paths, l.local)
-			if archive.MatchString(l.local) {
+			if archive().MatchString(l.local) {
 				name, _, _ := strings.Cut(filepath.Base(l.local), "-")
 				c.archives = append(c.archives, canonical(name))
 			} else if path := filepath.Join(l.local, "pyproject.toml"); b.inputs.Probe(path) {
@@ -118,7 +118,7 @@ func (c sourceCheck) refuse(p localProject, name, path string) error {
 
 // splitRequirement returns the parts of "name[extras] @ location", or of one with a version.
 func splitRequirement(text string) (name string, extras []string, location string) {
-	match := named.FindStringSubmatch(strings.TrimSpace(text))
+	match := named().FindStringSubmatch(strings.TrimSpace(text))
 	if match == nil {
 		return "", nil, ""
 	}
@@ -126,7 +126,7 @@ func splitRequirement(text string) (name string, extras []string, location strin
 		extras = append(extras, canonical(strings.TrimSpace(extra)))
 	}
 	if strings.HasPrefix(match[3], "@") {
-		location = located.FindStringSubmatch(strings.TrimSpace(text)[len(match[0]):])[1]
+		location = located().FindStringSubmatch(strings.TrimSpace(text)[len(match[0]):])[1]
 	}
 	return canonical(match[1]), extras, location
 }

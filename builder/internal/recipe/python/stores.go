@@ -5,10 +5,10 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
-	"regexp"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // store is a place on this disk where the installer looks for packages. Unlike
@@ -67,7 +67,7 @@ func (b *build) trackOffers(path string) {
 	b.inputs.Tree(recipe.Tree{Dir: path, Shallow: true, Ignore: offers})
 	entries, _ := os.ReadDir(path) // the installer reports a folder that it cannot read
 	for _, entry := range entries {
-		if file := filepath.Join(path, entry.Name()); archive.MatchString(file) {
+		if file := filepath.Join(path, entry.Name()); archive().MatchString(file) {
 			b.inputs.File(file) // the tree skips a link that leaves the workspace
 		} else {
 			b.trackPage(file)
@@ -75,7 +75,7 @@ func (b *build) trackOffers(path string) {
 	}
 }
 
-var href = regexp.MustCompile(`href=["']([^"'#]+)`)
+var href = lazy.Regexp(`href=["']([^"'#]+)`)
 
 // trackPage records the archives on this disk that an HTML page links to.
 func (b *build) trackPage(path string) {
@@ -83,12 +83,12 @@ func (b *build) trackPage(path string) {
 		return
 	}
 	page, _ := os.ReadFile(path) // as above
-	for _, match := range href.FindAllStringSubmatch(string(page), -1) {
+	for _, match := range href().FindAllStringSubmatch(string(page), -1) {
 		link := match[1]
 		if unescaped, err := url.PathUnescape(link); err == nil && !strings.HasPrefix(link, "file:") {
 			link = unescaped
 		}
-		if file, local := localPath(filepath.Dir(path), link); local && archive.MatchString(file) {
+		if file, local := localPath(filepath.Dir(path), link); local && archive().MatchString(file) {
 			b.inputs.File(file)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 
 	storage "google.golang.org/api/storage/v1"
 
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 var (

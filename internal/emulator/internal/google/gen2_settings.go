@@ -3,12 +3,13 @@ package google
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	v2 "google.golang.org/api/cloudfunctions/v2"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // fillGen2 applies the server's defaults.
@@ -52,14 +53,14 @@ func fillGen2(at ref, fn *v2.Function) {
 }
 
 var (
-	quantityForm = regexp.MustCompile(`^(\d+(?:\.\d+)?)(m|k|M|G|Ki|Mi|Gi)?$`)
+	quantityForm = lazy.Regexp(`^(\d+(?:\.\d+)?)(m|k|M|G|Ki|Mi|Gi)?$`)
 	units        = map[string]float64{"": 1, "m": 1e-3, "k": 1e3, "M": 1e6, "G": 1e9, "Ki": 1 << 10, "Mi": 1 << 20, "Gi": 1 << 30}
-	topicName    = regexp.MustCompile(`^projects/[^/]+/topics/[^/]+$`)
+	topicName    = lazy.Regexp(`^projects/[^/]+/topics/[^/]+$`)
 )
 
 // quantity reads a size such as 256M or 1Gi. It is 0 for anything else, 256MB included.
 func quantity(text string) float64 {
-	parts := quantityForm.FindStringSubmatch(text)
+	parts := quantityForm().FindStringSubmatch(text)
 	if parts == nil {
 		return 0
 	}
@@ -102,7 +103,7 @@ func checkGen2(fn *v2.Function) error {
 		hasBucket := slices.ContainsFunc(t.EventFilters, func(f *v2.EventFilter) bool { return f.Attribute == "bucket" && f.Value != "" })
 		rules = append(rules,
 			require(t.EventType != "", "An event trigger needs an eventType"),
-			require(topicName.MatchString(t.PubsubTopic), "pubsubTopic must have the form projects/PROJECT/topics/TOPIC"),
+			require(topicName().MatchString(t.PubsubTopic), "pubsubTopic must have the form projects/PROJECT/topics/TOPIC"),
 			require(hasBucket || !strings.HasPrefix(t.EventType, "google.cloud.storage."), "A Cloud Storage trigger needs an event filter on bucket"))
 	}
 	return cmp.Or(rules...)

@@ -3,20 +3,21 @@ package google
 import (
 	"net/http"
 	"reflect"
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // mask lists the fields that a PATCH sets, as camel-case paths. An empty mask
 // stands for every field.
 type mask []string
 
-var snakeJoint = regexp.MustCompile(`_[a-z]`)
+var snakeJoint = lazy.Regexp(`_[a-z]`)
 
 // readMask takes both spellings: build_config.source and buildConfig.source.
 func readMask(r *http.Request) mask {
-	text := snakeJoint.ReplaceAllStringFunc(r.URL.Query().Get("updateMask"), func(joint string) string {
+	text := snakeJoint().ReplaceAllStringFunc(r.URL.Query().Get("updateMask"), func(joint string) string {
 		return strings.ToUpper(joint[1:])
 	})
 	return strings.FieldsFunc(text, func(c rune) bool { return c == ',' })

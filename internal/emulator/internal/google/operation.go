@@ -4,7 +4,6 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +11,8 @@ import (
 	v1 "google.golang.org/api/cloudfunctions/v1"
 	v2 "google.golang.org/api/cloudfunctions/v2"
 	"google.golang.org/api/googleapi"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // keptOperations bounds the history of one function.
@@ -228,12 +229,12 @@ func (c *call) operations(r *http.Request, in ref, by api, latestOnly bool) ([]*
 
 func operationName(op *v2.Operation) string { return op.Name }
 
-var filterTermV1 = regexp.MustCompile(`(\w+):([^,\s]+)`)
+var filterTermV1 = lazy.Regexp(`(\w+):([^,\s]+)`)
 
 // listOperationsV1 takes that API's own filter: project:P,location:R,function:F,latest:true.
 func (c *call) listOperationsV1(r *http.Request) (*v2.ListOperationsResponse, error) {
 	terms := map[string]string{"location": "-"}
-	for _, term := range filterTermV1.FindAllStringSubmatch(r.URL.Query().Get("filter"), -1) {
+	for _, term := range filterTermV1().FindAllStringSubmatch(r.URL.Query().Get("filter"), -1) {
 		terms[term[1]] = term[2]
 	}
 	if terms["project"] == "" {

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // ownPrefix starts the addresses that Google would put on other hosts. No S3
@@ -34,7 +36,7 @@ func Operation(r *http.Request) (name string, write bool) {
 }
 
 type route struct {
-	pattern    *regexp.Regexp // Of the method, a space and the escaped path.
+	pattern    func() *regexp.Regexp // Of the method, a space and the escaped path.
 	permission string
 	write      bool
 	serve      handler
@@ -43,9 +45,9 @@ type route struct {
 func findRoute(r *http.Request) (*route, map[string]string) {
 	line := r.Method + " " + r.URL.EscapedPath()
 	for _, rt := range routes() {
-		if match := rt.pattern.FindStringSubmatch(line); match != nil {
+		if match := rt.pattern().FindStringSubmatch(line); match != nil {
 			values := map[string]string{}
-			for i, name := range rt.pattern.SubexpNames() {
+			for i, name := range rt.pattern().SubexpNames() {
 				values[name], _ = url.PathUnescape(match[i]) // EscapedPath is always valid.
 			}
 			return &rt, values
@@ -72,10 +74,10 @@ var routes = sync.OnceValue(func() []route {
 		rest      = `(?P<path>/.*)?`
 	)
 	read := func(pattern, permission string, serve handler) route {
-		return route{regexp.MustCompile("^" + pattern + "$"), permission, false, serve}
+		return route{lazy.Regexp("^" + pattern + "$"), permission, false, serve}
 	}
 	write := func(pattern, permission string, serve handler) route {
-		return route{regexp.MustCompile("^" + pattern + "$"), permission, true, serve}
+		return route{lazy.Regexp("^" + pattern + "$"), permission, true, serve}
 	}
 	return []route{
 		read("GET /v1"+function, "cloudfunctions.functions.get", rpc((*call).getGen1)),

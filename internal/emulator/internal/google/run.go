@@ -5,14 +5,15 @@ import (
 	"cmp"
 	"fmt"
 	"net/http"
-	"regexp"
 	"slices"
 
 	v2 "google.golang.org/api/cloudfunctions/v2"
 	run "google.golang.org/api/run/v2"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
-var serviceIDForm = regexp.MustCompile(`^[a-z](?:[a-z0-9-]{0,47}[a-z0-9])?$`)
+var serviceIDForm = lazy.Regexp(`^[a-z](?:[a-z0-9-]{0,47}[a-z0-9])?$`)
 
 // readService returns the record of the service that the request names.
 func (c *call) readService(at ref) (*record, error) {
@@ -79,7 +80,7 @@ func (c *call) createService(r *http.Request) (*v2.Operation, error) {
 // addService makes a service that the Functions API knows nothing of, as `gcloud run deploy` does.
 func (c *call) addService(r *http.Request, w serviceWrite) (*v2.Operation, error) {
 	owner, err := c.serviceOwner(w.at)
-	if err := cmp.Or(err, require(serviceIDForm.MatchString(w.at.ID), "Invalid service name %q", w.at.ID)); err != nil {
+	if err := cmp.Or(err, require(serviceIDForm().MatchString(w.at.ID), "Invalid service name %q", w.at.ID)); err != nil {
 		return nil, err
 	}
 	if owner.Now.Service != nil {

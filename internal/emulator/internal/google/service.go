@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"path"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -14,6 +13,8 @@ import (
 	"google.golang.org/api/cloudbuild/v1"
 	v2 "google.golang.org/api/cloudfunctions/v2"
 	run "google.golang.org/api/run/v2"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 const (
@@ -235,7 +236,7 @@ var runIngresses = map[string]string{
 	"ALLOW_ALL": "INGRESS_TRAFFIC_ALL", "ALLOW_INTERNAL_ONLY": "INGRESS_TRAFFIC_INTERNAL_ONLY", "ALLOW_INTERNAL_AND_GCLB": "INGRESS_TRAFFIC_INTERNAL_LOAD_BALANCER",
 }
 
-var tagForm = regexp.MustCompile(`^[a-z][a-z0-9-]+[a-z0-9]$`)
+var tagForm = lazy.Regexp(`^[a-z][a-z0-9-]+[a-z0-9]$`)
 
 // route sets the traffic. A malformed list is refused; one that names an
 // unusable revision is accepted, and op then fails.
@@ -252,7 +253,7 @@ func (svc *service) route(at ref, traffic []*trafficTarget, op *operation) error
 			require(typeFits,
 				"service.traffic: a target needs a type, and names a revision exactly when that is %s", toRevision),
 			require(t.Percent >= 0 && t.Percent <= 100, "service.traffic: percent %d is out of range", t.Percent),
-			require(t.Tag == "" || tagForm.MatchString(t.Tag),
+			require(t.Tag == "" || tagForm().MatchString(t.Tag),
 				"service.traffic: tag %q must be at least 3 lower-case letters, digits and hyphens, start with a letter and not end with a hyphen", t.Tag),
 			require(t.Tag == "" || len(t.Tag)+len(at.serviceID()) <= maxTagAndService,
 				"service.traffic: tag %q and the service name together cannot exceed %d characters", t.Tag, maxTagAndService),

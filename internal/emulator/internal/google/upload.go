@@ -12,7 +12,6 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
-	"regexp"
 	"strconv"
 	"strings"
 	"time"
@@ -20,6 +19,7 @@ import (
 	storage "google.golang.org/api/storage/v1"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 func (s *Server) upload(w http.ResponseWriter, r *http.Request) error {
@@ -151,11 +151,11 @@ func (s *Server) startSession(w http.ResponseWriter, r *http.Request, meta *stor
 	return err
 }
 
-var contentRange = regexp.MustCompile(`^bytes (?:(\d+)-\d+|\*)/(\d+|\*)$`)
+var contentRange = lazy.Regexp(`^bytes (?:(\d+)-\d+|\*)/(\d+|\*)$`)
 
 func (s *Server) continueSession(w http.ResponseWriter, r *http.Request) error {
 	id := r.URL.Query().Get("upload_id")
-	span := contentRange.FindStringSubmatch(r.Header.Get("Content-Range"))
+	span := contentRange().FindStringSubmatch(r.Header.Get("Content-Range"))
 	if span == nil {
 		return invalidArgument.errorf("Invalid Content-Range %q", r.Header.Get("Content-Range"))
 	}

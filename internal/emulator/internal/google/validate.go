@@ -3,12 +3,11 @@ package google
 import (
 	"cmp"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode/utf8"
 
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 const maxLabels = 64
@@ -18,7 +17,7 @@ var (
 	labelKey   = lazy.Regexp(`^[\p{Ll}\p{Lo}][\p{Ll}\p{Lo}\p{N}_-]*$`)
 	labelValue = lazy.Regexp(`^[\p{Ll}\p{Lo}\p{N}_-]*$`)
 	// Any version passes, so that a new runtime needs no new release of fnwatch.
-	runtimeID = regexp.MustCompile(`^(?:nodejs|python|go|java|ruby|php|dotnet)\d+$`)
+	runtimeID = lazy.Regexp(`^(?:nodejs|python|go|java|ruby|php|dotnet)\d+$`)
 
 	reservedEnv = []string{"PORT", "K_SERVICE", "K_REVISION", "K_CONFIGURATION"}
 	ingresses   = []string{"ALLOW_ALL", "ALLOW_INTERNAL_ONLY", "ALLOW_INTERNAL_AND_GCLB"}
@@ -38,7 +37,7 @@ func checkID(id string) error {
 }
 
 func checkRuntime(runtime string) error {
-	return require(runtimeID.MatchString(runtime), "Invalid runtime %q", runtime)
+	return require(runtimeID().MatchString(runtime), "Invalid runtime %q", runtime)
 }
 
 func checkIngress(ingress string) error {
@@ -82,13 +81,13 @@ func checkSecret(key, secret, version string, env map[string]string) error {
 	return require(key != "" && secret != "" && version != "", "A secret environment variable needs a key, a secret and a version")
 }
 
-var connectorName = regexp.MustCompile(`^(?:projects/[^/]+/locations/[^/]+/connectors/)?[a-z][a-z0-9-]*$`)
+var connectorName = lazy.Regexp(`^(?:projects/[^/]+/locations/[^/]+/connectors/)?[a-z][a-z0-9-]*$`)
 
 func checkConnector(connector, egress string) error {
 	if connector == "" {
 		return require(egress == "", "An egress setting needs a VPC connector")
 	}
-	return require(connectorName.MatchString(connector), "Invalid VPC connector %q", connector)
+	return require(connectorName().MatchString(connector), "Invalid VPC connector %q", connector)
 }
 
 // checkMachine holds a container to the pairs of CPU and memory that Cloud Run offers.

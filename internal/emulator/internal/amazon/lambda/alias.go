@@ -5,17 +5,16 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
-	"regexp"
 	"slices"
 	"time"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 var (
 	aliasName   = lazy.Regexp(`^[\w-]{1,128}$`)
-	aliasTarget = regexp.MustCompile(`^(\$LATEST|\d+)$`)
+	aliasTarget = lazy.Regexp(`^(\$LATEST|\d+)$`)
 )
 
 type alias struct {
@@ -128,7 +127,7 @@ func (f *function) changeAlias(a *alias, in aliasInput) error {
 	}
 	a.RevisionID = wire.NewID()
 
-	if err := cmp.Or(checkPattern("functionVersion", a.Version, aliasTarget), checkDescription(a.Description)); err != nil {
+	if err := cmp.Or(checkPattern("functionVersion", a.Version, aliasTarget()), checkDescription(a.Description)); err != nil {
 		return err
 	}
 	primary, err := f.aliasable(a.Version)
@@ -152,7 +151,7 @@ func (f *function) checkWeights(primary *version, weights map[string]float64) er
 	}
 	for name, weight := range weights {
 		switch {
-		case !versionNumber.MatchString(name) || weight < 0 || weight > 1:
+		case !versionNumber().MatchString(name) || weight < 0 || weight > 1:
 			return violation("routingConfig.additionalVersionWeights", fmt.Sprint(weights), "map a version number to a weight from 0.0 to 1.0")
 		case primary.Version == latest:
 			return invalid("$LATEST is not supported for an alias pointing to more than 1 version")
@@ -171,7 +170,7 @@ func (f *function) checkWeights(primary *version, weights map[string]float64) er
 }
 
 func checkAliasName(name string) error {
-	if versionNumber.MatchString(name) {
+	if versionNumber().MatchString(name) {
 		return violation("name", name, "not consist of digits only")
 	}
 	return checkPattern("name", name, aliasName())

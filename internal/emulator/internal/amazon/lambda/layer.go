@@ -2,11 +2,10 @@ package lambda
 
 import (
 	"cmp"
-	"regexp"
 	"strconv"
 
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 const maxLayers = 5
@@ -15,7 +14,7 @@ var (
 	layers = state.NewTable[layer]("lambda-layers") // by name:version
 
 	layerRef        = lazy.Regexp(`^(?:arn:aws[a-z-]*:lambda:[a-z0-9-]+:\d{12}:layer:)?([\w-]{1,140})$`)
-	layerVersionARN = regexp.MustCompile(`^(arn:aws[a-z-]*:lambda:([a-z0-9-]+):(\d{12}):layer:([\w-]+)):(\d+)$`)
+	layerVersionARN = lazy.Regexp(`^(arn:aws[a-z-]*:lambda:([a-z0-9-]+):(\d{12}):layer:([\w-]+)):(\d+)$`)
 )
 
 // layer is one version of a layer.
@@ -148,9 +147,9 @@ func (c *call) deleteLayer() error {
 type layerID struct{ unversioned, region, account, name, version string }
 
 func parseLayerARN(arn string) (layerID, error) {
-	m := layerVersionARN.FindStringSubmatch(arn)
+	m := layerVersionARN().FindStringSubmatch(arn)
 	if m == nil {
-		return layerID{}, checkPattern("layers", arn, layerVersionARN)
+		return layerID{}, checkPattern("layers", arn, layerVersionARN())
 	}
 	return layerID{m[1], m[2], m[3], m[4], m[5]}, nil
 }

@@ -6,8 +6,8 @@ import (
 	"net/http"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 var (

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 var (

@@ -7,7 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 type tagSet struct{ Tags map[string]string }

@@ -11,33 +11,33 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/fnwatch/fnwatch/internal/emulator/internal/lazy"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 var (
-	rolePattern      = regexp.MustCompile(`^arn:aws[a-zA-Z-]*:iam::\d{12}:role/?[\w+=,.@/-]+$`)
+	rolePattern      = lazy.Regexp(`^arn:aws[a-zA-Z-]*:iam::\d{12}:role/?[\w+=,.@/-]+$`)
 	handlerPattern   = lazy.Regexp(`^\S{0,128}$`)
-	optionalARN      = regexp.MustCompile(`^(arn:aws[a-zA-Z-]*:[a-z0-9.-]+:.*)?$`)
-	mountPattern     = regexp.MustCompile(`^/mnt/[\w.-]+$`)
+	optionalARN      = lazy.Regexp(`^(arn:aws[a-zA-Z-]*:[a-z0-9.-]+:.*)?$`)
+	mountPattern     = lazy.Regexp(`^/mnt/[\w.-]+$`)
 	subnetID         = lazy.Regexp(`^subnet-[0-9a-z]*$`)
 	securityGroupID  = lazy.Regexp(`^sg-[0-9a-zA-Z]*$`)
 	architectureName = lazy.Regexp(`^(x86_64|arm64)$`)
 	// anyRuntime includes the retired ones, which a layer may still name.
 	anyRuntime   = lazy.Regexp(`^((nodejs|python|java|dotnet(core)?|ruby|go)\d[\w.-]*|nodejs|provided[\w.]*|custom)$`)
-	variableName = regexp.MustCompile(`^[a-zA-Z]\w+$`)
+	variableName = lazy.Regexp(`^[a-zA-Z]\w+$`)
 
 	// Runtimes go by family, so that next year's works too.
-	runtimePattern = regexp.MustCompile(`^(nodejs\d+\.x|python3\.\d+|java\d+(\.al2(023)?)?|dotnet\d+|ruby\d\.\d+|provided\.al2(023)?|custom)$`)
-	retiredRuntime = regexp.MustCompile(`^(nodejs(4\.3|6\.10|8\.10|1[024]\.x)?|python(2\.7|3\.[67])|java8|dotnetcore.+|ruby2.+|go1\.x|provided)$`)
+	runtimePattern = lazy.Regexp(`^(nodejs\d+\.x|python3\.\d+|java\d+(\.al2(023)?)?|dotnet\d+|ruby\d\.\d+|provided\.al2(023)?|custom)$`)
+	retiredRuntime = lazy.Regexp(`^(nodejs(4\.3|6\.10|8\.10|1[024]\.x)?|python(2\.7|3\.[67])|java8|dotnetcore.+|ruby2.+|go1\.x|provided)$`)
 )
 
 func (v *version) check() error {
 	s := v.Settings
 	return cmp.Or(
-		checkPattern("role", s.Role, rolePattern),
+		checkPattern("role", s.Role, rolePattern()),
 		checkPattern("handler", s.Handler, handlerPattern()),
-		checkPattern("deadLetterConfig.targetArn", s.DeadLetterConfig.TargetArn, optionalARN),
-		checkPattern("kMSKeyArn", s.KMSKeyArn, optionalARN),
+		checkPattern("deadLetterConfig.targetArn", s.DeadLetterConfig.TargetArn, optionalARN()),
+		checkPattern("kMSKeyArn", s.KMSKeyArn, optionalARN()),
 		checkDescription(s.Description),
 		checkRange("timeout", s.Timeout, 1, 1800),
 		checkRange("memorySize", s.MemorySize, 128, 10240),
@@ -63,9 +63,9 @@ func (v *version) checkRuntime() error {
 		}
 	case runtime == "" || handler == "":
 		return invalid("Runtime and Handler are mandatory parameters for functions created with deployment packages.")
-	case retiredRuntime.MatchString(runtime):
+	case retiredRuntime().MatchString(runtime):
 		return invalid("The runtime parameter of %s is no longer supported for creating or updating AWS Lambda functions. We recommend you use a supported runtime while creating or updating functions.", runtime)
-	case !runtimePattern.MatchString(runtime):
+	case !runtimePattern().MatchString(runtime):
 		return invalid("Value %s at 'runtime' failed to satisfy constraint: Member must satisfy enum value set", runtime)
 	}
 	return nil
@@ -84,7 +84,7 @@ func checkFileSystems(mounts []fileSystem) error {
 	}
 	return cmp.Or(
 		checkRange("fileSystemConfigs.length", len(mounts), 0, 1),
-		checkPattern("fileSystemConfigs.localMountPath", mounts[0].LocalMountPath, mountPattern),
+		checkPattern("fileSystemConfigs.localMountPath", mounts[0].LocalMountPath, mountPattern()),
 	)
 }
 
@@ -124,7 +124,7 @@ func (e *environment) check() error {
 		if slices.Contains(reservedVariables, name) {
 			return invalid(prefix+"contains reserved keys that are currently not supported for modification. Reserved keys used in this request: %s", name)
 		}
-		if err := checkPattern("environment.variables", name, variableName); err != nil {
+		if err := checkPattern("environment.variables", name, variableName()); err != nil {
 			return err
 		}
 	}

@@ -4,14 +4,14 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
-var versionNumber = regexp.MustCompile(`^\d+$`)
+var versionNumber = lazy.Regexp(`^\d+$`)
 
 // publishOptions asks for a version along with a creation or a code update.
 type publishOptions struct {
@@ -114,7 +114,7 @@ func (c *call) listVersions() (*versionList, error) {
 		return nil, err
 	}
 	page, next, err := paginate(c, f.all(), pageSize, func(v *version) string {
-		if versionNumber.MatchString(v.Version) {
+		if versionNumber().MatchString(v.Version) {
 			return fmt.Sprintf("%010s", v.Version)
 		}
 		return v.Version // "$" sorts before the digits

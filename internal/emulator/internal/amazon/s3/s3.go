@@ -5,19 +5,19 @@ package s3
 import (
 	"cmp"
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 type bucket struct{ Region string }
 
 var (
 	buckets    = state.NewTable[bucket]("s3-buckets")
-	bucketName = regexp.MustCompile(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
+	bucketName = lazy.Regexp(`^[a-z0-9][a-z0-9.-]{1,61}[a-z0-9]$`)
 )
 
 // call is one request.
@@ -82,7 +82,7 @@ func Serve(cloud *wire.Cloud, w http.ResponseWriter, r *http.Request) error {
 	switch {
 	case op.serve == nil:
 		return wire.Unsupported(r, r.Method+" "+r.URL.RequestURI())
-	case !bucketName.MatchString(c.bucket):
+	case !bucketName().MatchString(c.bucket):
 		return wire.Errorf(http.StatusBadRequest, "InvalidBucketName", "The specified bucket is not valid.")
 	case cmp.Or(r.Header.Get("X-Amz-Expected-Bucket-Owner"), c.Account) != c.Account:
 		return wire.Errorf(http.StatusForbidden, "AccessDenied", "Access Denied")

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 // Filter is a parsed filter.
@@ -45,15 +47,15 @@ func (f Filter) Match(resource json.Marshaler) bool {
 const quoted = `"(?:[^"\\]|\\.)*"`
 
 var (
-	and      = regexp.MustCompile(`^AND\b`)
-	or       = regexp.MustCompile(`^OR\b`)
-	not      = regexp.MustCompile(`^(?:NOT\b|-)`)
-	opening  = regexp.MustCompile(`^\(`)
-	closing  = regexp.MustCompile(`^\)`)
-	segment  = regexp.MustCompile(`^(?:` + quoted + `|[\w-]+)`)
-	dot      = regexp.MustCompile(`^\.`)
-	operator = regexp.MustCompile(`^(?:>=|<=|!=|=~|[=:<>])`)
-	literal  = regexp.MustCompile(`^(?:` + quoted + `|[^\s()"]+)`)
+	and      = lazy.Regexp(`^AND\b`)
+	or       = lazy.Regexp(`^OR\b`)
+	not      = lazy.Regexp(`^(?:NOT\b|-)`)
+	opening  = lazy.Regexp(`^\(`)
+	closing  = lazy.Regexp(`^\)`)
+	segment  = lazy.Regexp(`^(?:` + quoted + `|[\w-]+)`)
+	dot      = lazy.Regexp(`^\.`)
+	operator = lazy.Regexp(`^(?:>=|<=|!=|=~|[=:<>])`)
+	literal  = lazy.Regexp(`^(?:` + quoted + `|[^\s()"]+)`)
 )
 
 type parser struct{ rest string }
@@ -89,7 +91,7 @@ func (p *parser) conjunction(leaf func() (predicate, error)) (predicate, error) 
 			return nil, err
 		}
 		terms = append(terms, term)
-		if p.take(and) == "" && (p.atEnd() || closing.MatchString(p.rest)) {
+		if p.take(and()) == "" && (p.atEnd() || closing().MatchString(p.rest)) {
 			return func(resource any) bool {
 				return !slices.ContainsFunc(terms, func(t predicate) bool { return !t(resource) })
 			}, nil
@@ -105,7 +107,7 @@ func (p *parser) disjunction(leaf func() (predicate, error)) (predicate, error) 
 			return nil, err
 		}
 		terms = append(terms, term)
-		if p.take(or) == "" {
+		if p.take(or()) == "" {
 			return func(resource any) bool {
 				return slices.ContainsFunc(terms, func(t predicate) bool { return t(resource) })
 			}, nil
@@ -114,15 +116,15 @@ func (p *parser) disjunction(leaf func() (predicate, error)) (predicate, error) 
 }
 
 func (p *parser) term(leaf func() (predicate, error)) (predicate, error) {
-	if p.take(not) != "" {
+	if p.take(not()) != "" {
 		term, err := p.term(leaf)
 		return func(resource any) bool { return !term(resource) }, err
 	}
-	if p.take(opening) == "" {
+	if p.take(opening()) == "" {
 		return leaf()
 	}
 	group, err := p.conjunction(leaf)
-	if err == nil && p.take(closing) == "" {
+	if err == nil && p.take(closing()) == "" {
 		err = errors.New("a parenthesis is not closed")
 	}
 	return group, err
@@ -131,19 +133,19 @@ func (p *parser) term(leaf func() (predicate, error)) (predicate, error) {
 // comparison reads `a.b = value`, where the value may be a group such as ("x" OR "y").
 func (p *parser) comparison() (predicate, error) {
 	var path []string
-	for more := true; more; more = p.take(dot) != "" {
-		name, err := p.text(segment, "a field name")
+	for more := true; more; more = p.take(dot()) != "" {
+		name, err := p.text(segment(), "a field name")
 		if err != nil {
 			return nil, err
 		}
 		path = append(path, name)
 	}
-	op, err := p.text(operator, "a comparison")
+	op, err := p.text(operator(), "a comparison")
 	if err != nil {
 		return nil, err
 	}
 	return p.term(func() (predicate, error) {
-		want, err := p.text(literal, "a value")
+		want, err := p.text(literal(), "a value")
 		if err != nil {
 			return nil, err
 		}
