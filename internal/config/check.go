@@ -17,7 +17,9 @@ type naming struct {
 	rule    string
 }
 
-func (n naming) allows(name string) bool { return len(name) <= n.longest && n.syntax().MatchString(name) }
+func (n naming) allows(name string) bool {
+	return len(name) <= n.longest && n.syntax().MatchString(name)
+}
 
 // CheckAlias says why name cannot be an alias in f's cloud, if it cannot.
 func (f Function) CheckAlias(name string) error {
