@@ -30,16 +30,15 @@ func (f *function) create(ctx context.Context, d deployer.Deployment) (recordDen
 
 	sha256, err := f.send(ctx, d, d.Artifact.Code, "create "+f.target.Name, func(code *staged) error {
 		in.Code = &types.FunctionCode{ZipFile: code.zip, S3Bucket: code.bucket, S3Key: code.key}
-		defer func() { in.Code = nil }()
 		return awaitRole(ctx, d, func() error {
 			if len(in.Tags) == 0 {
 				in.Tags = nil // Lambda refuses an empty set
 			}
-			_, err := f.clients.lambda.CreateFunction(ctx, in, code.reportProgress)
+			_, err := f.clients.lambda.CreateFunction(ctx, in, code.option)
 			// A sandbox cannot do without its mark.
 			if refusesTags(err) && f.spec.Sandbox == "" {
 				in.Tags, recordDenied = nil, true
-				_, err = f.clients.lambda.CreateFunction(ctx, in, code.reportProgress)
+				_, err = f.clients.lambda.CreateFunction(ctx, in, code.option)
 			}
 			return err
 		})

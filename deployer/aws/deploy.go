@@ -183,7 +183,7 @@ func (f *function) updateCode(ctx context.Context, d deployer.Deployment) error 
 			// Whether leaving these two out keeps them is undocumented.
 			Architectures:   []types.Architecture{wanted},
 			SourceKMSKeyArn: f.last.Code.SourceKMSKeyArn,
-		}, code.reportProgress)
+		}, code.option)
 		return err
 	})
 	if err != nil {

@@ -87,7 +87,7 @@ func (f *function) ensureLayer(ctx context.Context, d deployer.Deployment) (stri
 			LayerName:   f.ownLayer(),
 			Description: new(digestNote(digest)),
 			Content:     &types.LayerVersionContentInput{ZipFile: content.zip, S3Bucket: content.bucket, S3Key: content.key},
-		}, content.reportProgress, func(o *lambda.Options) { o.Retryer = retryThrottlesOnly() })
+		}, content.option, func(o *lambda.Options) { o.Retryer = retryThrottlesOnly() })
 		if err == nil {
 			arn = aws.ToString(out.LayerVersionArn)
 		}

@@ -33,7 +33,7 @@ type Provider struct {
 	account accountPin
 	limits  limits
 	stacks  stackNames
-	// inline bounds the bytes of zips held in memory for direct uploads.
+	// inline bounds the bytes of the direct uploads under way, so that on a slow link each ends before its signature expires.
 	inline *semaphore.Weighted
 	// slowLink is set once a direct upload has outlasted the five minutes that Lambda
 	// allows it. From then on, every zip goes through a bucket if there is one.

@@ -2,6 +2,7 @@ package aws
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -23,13 +24,13 @@ const maxInlineZip = 50 << 20
 // hashMetadata marks the objects that fnwatch stored, with the zip's hash.
 const hashMetadata = "fnwatch-sha256"
 
-// staged is a zip as a Lambda call takes it: in memory, or in a bucket.
+// staged is a zip as a Lambda call takes it: inline, or in a bucket.
 type staged struct {
 	sha256      string
-	zip         []byte
+	zip         []byte // only a stand-in
 	bucket, key *string
-	// reportProgress is the option for the call that sends it.
-	reportProgress func(*lambda.Options)
+	// option makes the call send the zip, and report its progress.
+	option func(*lambda.Options)
 	// release must follow that call.
 	release func()
 }
@@ -74,24 +75,29 @@ func (f *function) stage(ctx context.Context, a *builder.Archive, key string, pr
 	if err != nil {
 		return nil, err
 	}
-	s := &staged{sha256: zip.SHA256, reportProgress: func(*lambda.Options) {}, release: func() {}}
+	s := &staged{sha256: zip.SHA256, option: func(*lambda.Options) {}, release: func() {}}
 	if zip.Size >= maxInlineZip || (f.spec.Bucket != "" && f.provider.slowLink.Load()) {
 		s.bucket, s.key = &f.spec.Bucket, &key
 		return s, f.putObject(ctx, zip, key, progress)
 	}
 
+	file, err := os.Open(zip.Path)
+	if err != nil {
+		return nil, err
+	}
 	if err := f.provider.inline.Acquire(ctx, zip.Size); err != nil {
+		file.Close()
 		return nil, err
 	}
 	s.release = func() {
-		s.zip = nil
+		file.Close()
 		f.provider.inline.Release(zip.Size)
 	}
-	if s.zip, err = os.ReadFile(zip.Path); err != nil {
-		s.release()
-		return nil, err
+	s.zip = []byte(rand.Text())
+	s.option = func(o *lambda.Options) {
+		o.APIOptions = append(o.APIOptions, streamZip(s.zip, io.NewSectionReader(file, 0, zip.Size)))
+		o.HTTPClient = meteredClient{o.HTTPClient, zip.Size, progress}
 	}
-	s.reportProgress = func(o *lambda.Options) { o.HTTPClient = meteredClient{o.HTTPClient, zip.Size, progress} }
 	progress(deployer.Progress{Stage: "upload", Total: zip.Size})
 	return s, nil
 }
