@@ -96,7 +96,8 @@ func (p *Pool) Begin(ctx context.Context, cfg *config.Config, how How, fns ...co
 	for _, fn := range Producers(cfg, fns...) {
 		b.how.Depth = min(how.Depth, Rescan) // what a producer writes is not among the changed paths
 		artifact, err := b.Build(ctx, fn)
-		if b.produced = append(b.produced, production{fn, artifact, err}); err == nil {
+		b.produced = append(b.produced, production{fn, artifact, err})
+		if err == nil {
 			b.Rewrote = append(b.Rewrote, artifact.Rewrote...)
 		}
 	}

@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/calls"
 	events "github.com/fnwatch/fnwatch/internal/event"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
@@ -116,32 +116,28 @@ func (d *Dev) write(ctx context.Context, function string, goal plan.Goal) error 
 
 // preview returns a result to the caller alone, as it is not the function's state.
 func (d *Dev) preview(ctx context.Context, function string, goal plan.Goal, mode reconcile.Mode) (ui.Result, error) {
-	w, err := d.worker(function)
+	now, err := d.assigned(function)
 	if err != nil {
 		return ui.Result{}, err
 	}
-	now := w.assigned()
-	h := now.project.Open(now.fn)
-	h.Quiet = true
-	var artifact *builder.Artifact
-	if plan.ShipsBuild(goal) {
-		artifact, err = h.Build(ctx, now.freshBuild(ctx))
-	}
-	if err == nil {
-		err = h.Reconcile(ctx, goal, mode, artifact)
-	}
-	return report.Result(h.Close(err)), err
+	o := now.project.Preview(ctx, now.fn, goal, mode)
+	return report.Result(o), o.Err
 }
 
-// invoke calls a function with its invoke: event, and emits the response.
-func (d *Dev) invoke(ctx context.Context, a assignment, alias string) error {
-	payload, err := events.ReadFile(a.fn.Invoke)
+// invoke calls a function, through alias unless that is empty, and emits the response.
+func (d *Dev) invoke(ctx context.Context, a assignment, c ui.Call, alias string) error {
+	call, err := callOf(a, c)
 	if err != nil {
 		return err
 	}
-	reply, err := a.project.Invoke(ctx, a.fn, alias, payload)
-	if err == nil {
-		d.out.Emit(ui.Event{Response: new(report.Response(reply))})
+	call.Alias, call.Version = alias, c.Version
+	reply, err := a.project.Call(ctx, a.fn, call)
+	if err != nil {
+		return err
 	}
-	return err
+	if c.Kind == events.HTTP {
+		reply.Response = calls.HTTPResponse(a.fn, reply.Response)
+	}
+	d.out.Emit(ui.Event{Response: new(report.Response(reply))})
+	return nil
 }

@@ -69,8 +69,9 @@ type work struct {
 func (w work) merge(other work) work {
 	w.cause, w.lane, w.goal = max(w.cause, other.cause), max(w.lane, other.lane), cmp.Or(other.goal, w.goal)
 	w.changed = slices.Compact(slices.Sorted(slices.Values(slices.Concat(w.changed, other.changed))))
-	if w.rescan = w.rescan || other.rescan || len(w.changed) > maxChanged; len(w.changed) > maxChanged {
-		w.changed = nil
+	w.rescan = w.rescan || other.rescan
+	if len(w.changed) > maxChanged {
+		w.changed, w.rescan = nil, true
 	}
 	w.waiters = slices.Concat(w.waiters, other.waiters)
 	return w

@@ -10,7 +10,6 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/internal/builds"
 	"github.com/fnwatch/fnwatch/internal/calls"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/editor"
@@ -80,23 +79,10 @@ func (a Actions) Call(ctx context.Context, c ui.Call) error {
 	if err != nil {
 		return err
 	}
-	call, err := callOf(now, c)
-	if err != nil {
-		return err
-	}
-	call.Version = c.Version
-	reply, err := now.project.Call(ctx, now.fn, call)
-	if err != nil {
-		return err
-	}
-	if c.Kind == events.HTTP {
-		reply.Response = calls.HTTPResponse(now.fn, reply.Response)
-	}
-	a.dev.out.Emit(ui.Event{Response: new(report.Response(reply))})
-	return nil
+	return a.dev.invoke(ctx, now, c, "")
 }
 
-// callOf makes the event that the panel has chosen.
+// callOf makes the event that the panel has chosen, which by default is the invoke: file.
 func callOf(a assignment, c ui.Call) (deployer.Call, error) {
 	file := a.fn.Invoke
 	switch {
@@ -117,23 +103,11 @@ func (a Actions) Compare(ctx context.Context, function, version string) (ui.Resu
 	if err != nil {
 		return ui.Result{}, err
 	}
-	h := now.project.Open(now.fn)
-	defer h.Close(nil)
-	h.Quiet = true
-	artifact, err := h.Build(ctx, now.freshBuild(ctx))
-	if err != nil {
-		return ui.Result{}, err
-	}
-	diff, err := h.CompareVersion(ctx, version, artifact)
+	diff, err := now.project.CompareVersion(ctx, now.fn, version)
 	if err != nil {
 		return ui.Result{}, err
 	}
 	return report.Comparison(function, diff), nil
-}
-
-// freshBuild begins a build for a key, which looks at every file and goes before those of saves.
-func (a assignment) freshBuild(ctx context.Context) *builds.Batch {
-	return a.project.Builds.Begin(ctx, a.project.Config, builds.How{Depth: builds.Rescan, Urgent: true}, a.fn)
 }
 
 // Settings implements [ui.ExtraActions].

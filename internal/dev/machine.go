@@ -70,7 +70,8 @@ func next(s state, e event) (state, []effect) {
 	case lookAsked:
 		t.askLook(e)
 	case permitted:
-		if t.permit = e.permit; t.owed && t.permit == allowed {
+		t.permit = e.permit
+		if t.owed && t.permit == allowed {
 			t.ask(work{cause: save})
 		}
 	case woke:
@@ -216,7 +217,8 @@ func (t *transition) mayBeGap(e built) bool {
 
 func (t *transition) push() {
 	byKey := t.current.cause == key && t.permit != barred
-	switch t.owed = t.permit != allowed && !byKey; {
+	t.owed = t.permit != allowed && !byKey
+	switch {
 	case t.owed:
 		t.failure, t.lookDue = nil, true
 		t.finish()
@@ -240,7 +242,8 @@ func (t *transition) pushed(e pushed) {
 		if e.wrote {
 			t.unsealed = e.later
 		}
-		if t.do(show{Result: &e.result}); e.invoke != nil {
+		t.do(show{Result: &e.result})
+		if e.invoke != nil {
 			t.do(*e.invoke)
 		}
 	case refused:
@@ -312,7 +315,8 @@ func (t *transition) lookOrEnd() {
 
 func (t *transition) end() {
 	t.release(t.onlookers)
-	if t.do(leave{t.lane}); t.resting > 0 {
+	t.do(leave{t.lane})
+	if t.resting > 0 {
 		t.do(rest{t.resting})
 	}
 	// A look that gave way to a save follows that save. Any other has nothing to compare.

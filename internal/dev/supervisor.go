@@ -45,7 +45,8 @@ func (s *supervisor) adopt(ctx context.Context, cfg *config.Config) (pushes []wa
 	var specs []builder.Spec
 	for _, fn := range fns {
 		w, now := old[fn.Key], assign(s.project, fn)
-		if delete(old, fn.Key); w == nil {
+		delete(old, fn.Key)
+		if w == nil {
 			w = s.newWorker(ctx)
 		}
 		if was := w.reassign(now); cloudMoved || !reflect.DeepEqual(was.fn, now.fn) || !reflect.DeepEqual(was.producers, now.producers) {
@@ -113,7 +114,8 @@ func (s *supervisor) rewatch() {
 	s.index = inputIndex{config: s.loaded.Path, byRoot: map[string][]watched{}}
 	for _, w := range s.workers {
 		inputs, moved := w.takeInputs()
-		if s.index.add(w, inputs); moved {
+		s.index.add(w, inputs)
+		if moved {
 			grown = append(grown, w)
 		}
 	}
@@ -198,7 +200,8 @@ func (s *supervisor) reload(ctx context.Context) {
 		s.out.Notify("", ui.Info, "the config has changed")
 		s.adopt(ctx, cfg)
 	}
-	if s.changePermits(func(p *permits) { p.protect(cfg.Protected) }); changed {
+	s.changePermits(func(p *permits) { p.protect(cfg.Protected) })
+	if changed {
 		s.reload(ctx) // a watcher that was just replaced has lost what it held
 	}
 }

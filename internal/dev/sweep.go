@@ -31,7 +31,8 @@ func (d *Dev) repeat(ctx context.Context, r round) {
 		start := time.Now()
 		for _, w := range d.allWorkers() {
 			done := make(waiter)
-			if w.send(r.ask(done)); !waitAll(ctx, done) {
+			w.send(r.ask(done))
+			if !waitAll(ctx, done) {
 				return
 			}
 		}

@@ -42,7 +42,8 @@ func (t *turn) build(a assignment, e build) event {
 		}
 		if why := watcher.GitBusy(cfg.Workspace); why != "" || t.waitsOnGit {
 			t.dev.problems.set(gitProblem, why)
-			if t.waitsOnGit = why != ""; t.waitsOnGit {
+			t.waitsOnGit = why != ""
+			if t.waitsOnGit {
 				return heldUp{3 * soon}
 			}
 		}
@@ -60,8 +61,7 @@ func (t *turn) build(a assignment, e build) event {
 	if t.loop.rounds == 0 {
 		t.allowOvertaking(cancel)
 	}
-	t.handle = a.project.Open(a.fn)
-	t.handle.Quiet, t.work = true, e.waiters
+	t.handle, t.work = a.project.OpenQuietly(a.fn), e.waiters
 	if t.dev.opts.Local != nil {
 		t.handle.Deploying = t.deploying
 	}
@@ -76,7 +76,8 @@ func (t *turn) build(a assignment, e build) event {
 	if err == nil {
 		err = t.loop.observe(cfg.Dir, slices.Concat(batch.Rewrote, rewrittenBy(a.fn, artifact)))
 	}
-	if t.front.note(&t.front.buildErr, err); err != nil {
+	t.front.note(&t.front.buildErr, err)
+	if err != nil {
 		return buildFailed{report.Result(t.handle.Close(err))}
 	}
 	return built{
@@ -152,8 +153,7 @@ func callAfter(o *reconcile.Outcome) *invoke {
 func (t *turn) seal(a assignment, e seal) event {
 	ctx, done := t.dev.permits.writing(t.ctx)
 	defer done()
-	h := a.project.Open(a.fn)
-	h.Quiet = true
+	h := a.project.OpenQuietly(a.fn)
 	for _, warning := range h.Close(h.Reconcile(ctx, e.goal, reconcile.Apply, nil)).Warnings {
 		t.dev.out.Notify(a.fn.Key, ui.Warning, "%s", warning)
 	}
@@ -166,12 +166,11 @@ func (t *turn) look(a assignment, e look) event {
 	if t.dev.opts.LookOnly {
 		goal = plan.Push{}
 	}
-	h := a.project.Open(a.fn)
-	h.Quiet = true
+	h := a.project.OpenQuietly(a.fn)
 	var err error
 	if e.held || t.dev.watcher.Load().Unsettled() {
 		// Nothing is pushed, so it does no harm if the source is half written.
-		e.artifact, err = h.Build(t.ctx, a.project.Builds.Begin(t.ctx, a.project.Config, builds.How{Depth: builds.Rescan}, a.fn))
+		e.artifact, err = h.BuildAlone(t.ctx, builds.How{Depth: builds.Rescan})
 	}
 	if err == nil {
 		err = h.Reconcile(t.ctx, goal, reconcile.Status, e.artifact)

@@ -141,7 +141,7 @@ func (w *worker) run(e effect, a assignment) {
 		answer(func() event { return w.turn.look(a, e) })
 	case invoke:
 		d.group.Go(func() {
-			if err := d.invoke(w.ctx, a, e.alias); err != nil && w.ctx.Err() == nil {
+			if err := d.invoke(w.ctx, a, ui.Call{}, e.alias); err != nil && w.ctx.Err() == nil {
 				d.out.Notify(a.fn.Key, ui.Error, "%v", err)
 			}
 		})

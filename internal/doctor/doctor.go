@@ -28,7 +28,7 @@ func Examine(ctx context.Context, p *reconcile.Project, fns []config.Function) [
 	ctx = lock.UnlessSuspended(ctx)
 	batch := p.Builds.Begin(ctx, p.Config, builds.How{}, fns...)
 	p.Each(fns, func(h *reconcile.Handle) error {
-		found.Store(h.Function.Key, examine(ctx, h, batch, p.Clouds.IsLocal()))
+		found.Store(h.Function.Key, examine(ctx, h, batch))
 		return nil
 	})
 
@@ -61,9 +61,9 @@ func (f *findings) add(subject string, err error, format string, args ...any) bo
 	return err == nil
 }
 
-func examine(ctx context.Context, h *reconcile.Handle, batch *builds.Batch, local bool) (found findings) {
+func examine(ctx context.Context, h *reconcile.Handle, batch *builds.Batch) (found findings) {
 	fn := h.Function
-	reached := examineCloud(ctx, h, local, &found)
+	reached := examineCloud(ctx, h, &found)
 	for _, tool := range builder.Toolchains(ctx, fn.Build) {
 		found.add(tool.Name, tool.Err, "%s", cmp.Or(tool.Version, "is installed"))
 	}
@@ -98,7 +98,7 @@ func examine(ctx context.Context, h *reconcile.Handle, batch *builds.Batch, loca
 }
 
 // examineCloud reports whether the function exists, or can be created.
-func examineCloud(ctx context.Context, h *reconcile.Handle, local bool, found *findings) bool {
+func examineCloud(ctx context.Context, h *reconcile.Handle, found *findings) bool {
 	_, err := h.Reach(ctx)
 	key, t, seen := h.Function.Key, h.Facts.Target, h.Facts.Observed
 	var identity error
@@ -112,8 +112,6 @@ func examineCloud(ctx context.Context, h *reconcile.Handle, local bool, found *f
 		return found.add(key, err, "%s exists, and runs %s on %s", t.Name, seen.Handler, seen.Runtime)
 	case h.Function.Deploy.CodeOnly:
 		err = fmt.Errorf("%s does not exist in %s, and code_only forbids creating it; check the name, region and account", t.Name, t.Region)
-	case local:
-		err = nil
 	default:
 		err = h.Facts.CannotCreate()
 	}

@@ -88,7 +88,8 @@ func judge(c deployer.Check, r deployer.Response, fn config.Function) plan.Answe
 			a.Status, bodies = reply.Status, append(bodies, reply.Body)
 		default:
 			var loose struct{ StatusCode int }
-			if _ = json.Unmarshal(r.Body, &loose); loose.StatusCode == 0 {
+			_ = json.Unmarshal(r.Body, &loose)
+			if loose.StatusCode == 0 {
 				loose.StatusCode = http.StatusOK
 			}
 			a.Status = loose.StatusCode

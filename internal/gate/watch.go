@@ -35,7 +35,8 @@ func Watch(ctx context.Context, monitor deployer.Monitor, step plan.Watch, tell 
 			return stage, err
 		} else {
 			misses, stage.Health, stage.Failure = 0, health, plan.Breach(step.Canary, health, left <= 0)
-			if tell(stage, max(left, 0)); stage.Failure != "" || left <= 0 {
+			tell(stage, max(left, 0))
+			if stage.Failure != "" || left <= 0 {
 				return stage, nil
 			}
 		}

@@ -67,7 +67,8 @@ func (l *Ledger) Save(ctx context.Context) error {
 	if err != nil || l.lock == nil || bytes.Equal(data, l.stored) {
 		return err
 	}
-	if l.stored = data; l.Patient {
+	l.stored = data
+	if l.Patient {
 		return l.store.PutContext(ctx, l.Key, l.Memory.Record)
 	}
 	return l.store.TryPut(l.Key, l.Memory.Record)

@@ -64,7 +64,7 @@ func (m *Memory) Sighted(code deployer.Code, c deployer.Content) {
 	if described := code.Fingerprint != "" || code.ZipSHA256 != ""; !described || !c.Known() {
 		return
 	}
-	// One with a fingerprint says all that the sighting made before the upload did.
+	// This replaces the sighting that was made before the upload, which had no fingerprint.
 	m.Sightings = without(m.Sightings, store.Sighting{ZipSHA256: code.ZipSHA256, Content: store.Content(c)})
 	m.Sightings = appendLast(m.Sightings, store.Sighting{Fingerprint: code.Fingerprint, ZipSHA256: code.ZipSHA256, Content: store.Content(c)}, maxSightings)
 }
@@ -83,9 +83,27 @@ func (m *Memory) Renamed(was, now deployer.Content) {
 	}
 }
 
-// Replacing notes the package that an upload is about to replace. Going back takes
+// Deploying notes a deploy before it begins, as it may land without a reply.
+func (m *Memory) Deploying(f *plan.Facts, step plan.Deploy, zipSHA256 string) {
+	if !step.Create && !step.Back {
+		m.Owing(f)
+	}
+	if step.NewCode {
+		m.replacing(f.Observed, f.Deployed, step.Back)
+	}
+	if step.Code {
+		m.Attempts = appendLast(m.Attempts, store.Content(f.Package), maxAttempts)
+		m.Sighted(deployer.Code{ZipSHA256: zipSHA256}, f.Package)
+	}
+	if step.Unchecked && m.Unchecked == nil {
+		m.Unchecked = new(store.Content(f.Deployed))
+	}
+	m.Sent = store.Sent(f.Remembered(plan.Sent(m.Sent), true))
+}
+
+// replacing notes the package that an upload is about to replace. Going back takes
 // it out of service. Otherwise a rollback can return to it, if it had deployed well.
-func (m *Memory) Replacing(seen deployer.Observed, c deployer.Content, back bool) {
+func (m *Memory) replacing(seen deployer.Observed, c deployer.Content, back bool) {
 	// Noting it again keeps it from ageing out behind a run of failed uploads.
 	m.Sighted(seen.Code, c)
 	if slices.Contains(m.Attempts, store.Content(c)) {
@@ -98,10 +116,27 @@ func (m *Memory) Replacing(seen deployer.Observed, c deployer.Content, back bool
 	}
 }
 
-// Attempting notes an upload before it begins.
-func (m *Memory) Attempting(c deployer.Content, zipSHA256 string) {
-	m.Attempts = appendLast(m.Attempts, store.Content(c), maxAttempts)
-	m.Sighted(deployer.Code{ZipSHA256: zipSHA256}, c)
+// Deployed notes a deploy that has ended, and has left the function as f observes it.
+func (m *Memory) Deployed(f *plan.Facts, step plan.Deploy) {
+	event := store.Event{Time: f.Now, Kind: string(step.Entry.Kind), By: f.Spec.By, Commit: step.Entry.Label(), Digest: f.Package.Digest()}
+	if step.Back {
+		// After a failed check, the entry is that of the deploy which is being put back.
+		event.Kind, event.Commit = string(plan.RolledBack), ""
+	} else if step.Code {
+		m.Displaced = nil
+	}
+	if !step.Unchecked {
+		m.Unchecked = nil
+	}
+	m.Log(event)
+	m.Sighted(f.Observed.Code, f.Package)
+	m.Holding(f, step.Back)
+}
+
+// Holding notes that the cloud holds the wanted package, with the settings that f observes.
+func (m *Memory) Holding(f *plan.Facts, back bool) {
+	m.Confirmed(f.Package, back)
+	m.Sent = store.Sent(f.Remembered(plan.Sent(m.Sent), false))
 }
 
 // Confirmed moves the baseline to c, which the cloud holds. Going back also rewinds
@@ -141,7 +176,7 @@ func (m *Memory) served(c deployer.Content) {
 func (m *Memory) Owing(f *plan.Facts) {
 	for _, name := range f.Spec.Release.Aliases {
 		_, history := f.Alias(name)
-		// Earlier debts stand, since this deploy may fail and leave their version in place.
+		// What was owed already stays so, since this deploy may fail and leave their version in place.
 		if len(history.Owed) == 0 {
 			history.Newest = f.Releases.Newest()
 		}

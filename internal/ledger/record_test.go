@@ -22,8 +22,8 @@ func TestARecordInTheCloudKeepsItsMeaning(t *testing.T) {
 	}
 	meaning := plan.Record{
 		Last: plan.Entry{Code: "0123456789abcdef", Layer: "fedcba9876543210", Kind: plan.Pushed, At: time.Unix(1700000100, 0),
-			Origin: plan.Origin{By: "Zoë <zoe@example.com>", Commit: strings.Repeat("c", 40), CommitTime: time.Unix(1700000000, 0), Dirty: true}},
-		Next:     plan.Entry{Code: "1111111111111111", Kind: plan.Saved, At: time.Unix(1700000200, 0), Origin: plan.Origin{By: "CI"}},
+			By: "Zoë <zoe@example.com>", Origin: plan.Origin{Commit: strings.Repeat("c", 40), CommitTime: time.Unix(1700000000, 0), Dirty: true}},
+		Next:     plan.Entry{Code: "1111111111111111", Kind: plan.Saved, At: time.Unix(1700000200, 0), By: "CI"},
 		TakenOut: []string{"aaaaaaaaaaaaaaaa", "bbbbbbbbbbbbbbbb"},
 		Sent:     plan.Sent{Values: []string{"11112222", "33334444"}, Secrets: []string{"5555", "6666"}, Stamp: "lp1abc", Pending: true, Coming: []string{"11117777"}},
 	}
@@ -35,7 +35,7 @@ func TestARecordInTheCloudKeepsItsMeaning(t *testing.T) {
 func TestTheLargestRecordFitsGooglesLabels(t *testing.T) {
 	name := Fitting(strings.Repeat("Ö", 200))
 	entry := plan.Entry{Code: strings.Repeat("a", 16), Layer: strings.Repeat("b", 16), Kind: plan.RolledBack, At: time.Now(),
-		Origin: plan.Origin{By: name, Commit: strings.Repeat("c", 64), CommitTime: time.Now(), Dirty: true}}
+		By: name, Origin: plan.Origin{Commit: strings.Repeat("c", 64), CommitTime: time.Now(), Dirty: true}}
 	many := strings.Fields(strings.Repeat("12345678 ", 500))
 	record := Encode(plan.Record{Last: entry, Next: entry, TakenOut: many[:3], Sent: plan.Sent{Values: many, Secrets: many, Coming: many, Pending: true}})
 	for key, value := range record {

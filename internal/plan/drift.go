@@ -34,12 +34,6 @@ type ruling struct {
 	warning   string
 }
 
-// Vouched is the commit whose [Kinship] a plan asks for.
-func (f *Facts) Vouched() string {
-	entry, _ := newDecision(*f).judge.vouched()
-	return entry.Commit
-}
-
 // judge rules on drift that the baseline alone cannot show.
 type judge struct{ *decision }
 
@@ -60,8 +54,8 @@ func (d judge) vouched() (Entry, bool) {
 }
 
 // code rules on replacing code that this checkout's own doings do not explain.
-// With no ruling, the baseline decides alone.
-func (d judge) code(s shipment) ruling {
+// With no ruling, the baseline decides alone. back is set for a rollback or a restore.
+func (d judge) code(back bool) ruling {
 	switch {
 	case d.lacks(Checkout):
 		return ruling{}
@@ -76,9 +70,9 @@ func (d judge) code(s shipment) ruling {
 	switch {
 	case !named:
 		return ruling{hotfix: true, stop: "the deployed code is not what fnwatch last deployed, so it was changed by hand or with another tool"}
-	case s.back, theirs.Kind == RolledBack:
+	case back, theirs.Kind == RolledBack:
 		return ruling{allowed: true}
-	case theirs.Commit != "" && d.Author.Commit != "" && d.lacks(Lineage):
+	case theirs.Commit != "" && d.Author.Commit != "" && d.lacks(Lineage, theirs.Commit):
 		return ruling{}
 	case theirs.Commit != "" && !theirs.Dirty && d.Kinship == Ancestor:
 		return ruling{allowed: true, committed: true}
@@ -94,7 +88,7 @@ func (d judge) code(s shipment) ruling {
 
 func (d judge) commit(theirs Entry, baseline bool) ruling {
 	switch {
-	case theirs.Dirty && theirs.By != d.Author.By:
+	case theirs.Dirty && theirs.By != d.Spec.By:
 		return ruling{stop: fmt.Sprintf("%s, which this push would lose", theirs)}
 	case d.Kinship == Ancestor:
 		return ruling{allowed: true}
@@ -134,13 +128,14 @@ func (d judge) settings(steps deployer.Steps) string {
 func (d judge) olderSettings(steps deployer.Steps) string {
 	theirs, named := d.Record.Names(d.Deployed)
 	codeJudged := steps.NewCode && !d.Memory.Explains(d.Deployed)
-	if len(steps.Settings) == 0 || codeJudged || !named || theirs.Commit == "" || d.AsLastSeen() || d.lacks(Checkout) {
+	fromCommit := named && theirs.Commit != ""
+	if mayUndoTheirs := len(steps.Settings) > 0 && fromCommit && !d.AsLastSeen(); !mayUndoTheirs || codeJudged || d.lacks(Checkout) {
 		return ""
 	}
-	if ownSave := theirs.Kind == Saved && theirs.By == d.Author.By; !ownSave && slices.ContainsFunc(steps.Settings, changesLayers) {
-		return d.code(shipment{}).stop // a layer is code
+	if ownSave := theirs.Kind == Saved && theirs.By == d.Spec.By; !ownSave && slices.ContainsFunc(steps.Settings, changesLayers) {
+		return d.code(false).stop // a layer is code
 	}
-	if d.Author.Commit == "" || theirs.Kind == Saved || d.lacks(Lineage) {
+	if d.Author.Commit == "" || theirs.Kind == Saved || d.lacks(Lineage, theirs.Commit) {
 		return ""
 	}
 	// Finding the code equal has just given even a fresh checkout a baseline.

@@ -23,11 +23,10 @@ type Facts struct {
 	Target   deployer.Target
 	Observed deployer.Observed
 	Can      Abilities
+	Local    bool // the target is in the local cloud
 	Readings
 	Gate Gate
-	// Local is set for the local cloud.
-	Local bool
-	Now   time.Time
+	Now  time.Time
 
 	// What is remembered, by this checkout and on the function itself.
 	Memory Memory
@@ -63,7 +62,7 @@ const (
 	Releases
 	Archives
 	Inventory // Archives and Pinned
-	Checkout  // Author
+	Checkout  // Author, and Spec.By in a preview
 	Lineage   // Kinship
 	Maker     // MadeByFnwatch
 )

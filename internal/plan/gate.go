@@ -19,6 +19,11 @@ type Gate struct {
 	Stages []Stage
 }
 
+// FailedCheck reports whether one of the checks has failed.
+func (g Gate) FailedCheck() bool {
+	return slices.ContainsFunc(g.Checks, func(a Answer) bool { return a.Failure != "" })
+}
+
 // Answer is how a version answered a check.
 type Answer struct {
 	Check deployer.Check
@@ -40,8 +45,8 @@ type Stage struct {
 	Failure string
 }
 
-// Breach says why a canary must end, if it must. Until the step is over, only what
-// more calls could hardly mend counts.
+// Breach says why a canary must end, if it must. Until the step is over, a few errors
+// or too few calls do not count, as more calls may come.
 func Breach(c deployer.Canary, h deployer.Health, over bool) string {
 	rate := 100 * float64(h.Errors) / float64(max(h.Calls, 1))
 	certain := over || h.Errors >= fewestErrors || c.MaxErrorRate == 0
@@ -56,32 +61,33 @@ func Breach(c deployer.Canary, h deployer.Health, over bool) string {
 	return ""
 }
 
-func gated(r deployer.Release) bool { return len(r.Checks) > 0 || r.Canary != nil }
+// gatekeeper plans a release's checks and its canary.
+type gatekeeper struct {
+	*decision
+	release deployer.Release
+}
 
-// gatekeeper plans the checks and the canary.
-type gatekeeper struct{ *decision }
+func (d gatekeeper) applies() bool { return len(d.release.Checks) > 0 || d.release.Canary != nil }
 
 // holdsBack reports whether new code can be kept from callers until it has passed.
-func (d gatekeeper) holdsBack(r deployer.Release) bool {
+func (d gatekeeper) holdsBack() bool {
 	if d.Can.Publish {
-		return len(r.Aliases) > 0
+		return len(d.release.Aliases) > 0
 	}
 	_, hasTraffic := d.Releases.Alias(deployer.Traffic)
 	return hasTraffic
 }
 
-// hold pins each alias that would follow a deploy by itself, and returns their names.
-func (d gatekeeper) hold() (names []string) {
+// hold pins each alias that would follow a deploy by itself.
+func (d gatekeeper) hold() {
 	for _, a := range d.Releases.Aliases {
 		if version := d.serving(a.Routes[0]); !d.Can.Publish && version != "" && followsLatest(a) {
 			_, history := d.Alias(a.Name)
 			move := d.Releases.Point(a, history, version)
-			move.Alias = marks{held: true, heldAfter: d.Releases.Newest()}.on(move.Alias)
+			move.Alias = d.held(move.Alias)
 			d.add(Hold{move})
-			names = append(names, a.Name)
 		}
 	}
-	return names
 }
 
 func followsLatest(a deployer.Alias) bool {
@@ -89,25 +95,45 @@ func followsLatest(a deployer.Alias) bool {
 }
 
 // check plans the checks of a version, or fails if it has failed one.
-func (d gatekeeper) check(r deployer.Release, version string) error {
+func (d gatekeeper) check(version string) error {
 	answered := false
 	for _, a := range d.Gate.Checks {
 		if a.Version != version && a.Version != "" {
 			continue
 		}
-		if answered = true; a.Failure != "" {
+		answered = true
+		if a.Failure != "" {
 			return fmt.Errorf("the check %s failed: %s", a.Name, a.Failure)
 		}
 	}
-	if len(r.Checks) > 0 && !answered && !Has[Check](d.plan.Steps) {
-		d.add(Check{Version: version, Checks: r.Checks})
+	if len(d.release.Checks) > 0 && !answered && !Has[Check](d.plan.Steps) {
+		d.add(Check{Version: version, Checks: d.release.Checks})
 	}
 	return nil
 }
 
+// checkInService plans the checks of a function that has nothing to hold back. They are
+// made on every push, unless the record shows that the deployed code has passed them.
+func (d gatekeeper) checkInService(needed deployer.Steps) error {
+	awaitsChecks := d.Memory.Unchecked != nil
+	if len(d.release.Checks) == 0 || (d.holdsBack() && !awaitsChecks) {
+		return nil
+	}
+	if needed.Deploys() && !needed.Create && !awaitsChecks {
+		d.warn("there is no alias or traffic to hold back, so the new code serves while it is checked, and the previous package is put back if it fails")
+	}
+	entry, _ := d.Record.Names(d.Deployed)
+	sealed := d.Can.Record && entry.Kind == Pushed && !d.Record.Sent.Pending
+	if sealed && !awaitsChecks && !needed.Deploys() {
+		return nil
+	}
+	return d.check("")
+}
+
 // canary plans the steps that are left, for those of the aliases named that can be
 // split, or fails if the version has failed one.
-func (d gatekeeper) canary(c *deployer.Canary, names []string, version string) error {
+func (d gatekeeper) canary(names []string, version string) error {
+	c := d.release.Canary
 	names = slices.DeleteFunc(slices.Clone(names), func(name string) bool { return !d.splits(name, version) })
 	if c == nil || len(names) == 0 {
 		return nil
@@ -154,13 +180,14 @@ func (d gatekeeper) splits(name, version string) bool {
 
 // shift sends percent of an alias's traffic to version. It leaves the alias's history
 // alone, so a push that follows a canary which was sent back tries it again.
-func (d gatekeeper) shift(name, version string, percent float64) {
+func (d *decision) shift(name, version string, percent float64) {
 	alias, _ := d.Releases.Alias(name)
 	m := d.marks[name]
 	if m.canary == version && m.percent == percent {
 		return
 	}
-	if m.canary, m.percent = version, percent; percent == 0 {
+	m.canary, m.percent = version, percent
+	if percent == 0 {
 		m.canary = ""
 	}
 	d.add(Shift{Alias: m.on(split(d.noted(alias, false), version, percent)), Version: version, Percent: percent})
@@ -168,7 +195,7 @@ func (d gatekeeper) shift(name, version string, percent float64) {
 
 // Aftermath returns the goal that tidies up after a failure, or nil if there is none.
 func Aftermath(f *Facts) Goal {
-	failed := slices.ContainsFunc(f.Gate.Checks, func(a Answer) bool { return a.Failure != "" })
+	failed := f.Gate.FailedCheck()
 	if previous := f.Memory.Unchecked; failed && previous != nil && previous.Known() && *previous != f.Package {
 		return PutBack{*previous}
 	}
@@ -194,7 +221,7 @@ func (g SendBack) decide(d *decision) error {
 		for _, a := range d.Releases.Aliases {
 			// An earlier version's canary was cut off. A later one's is another command's.
 			if v, listed := d.Releases.Version(d.marks[a.Name].canary); listed && v.Number <= failed.Number {
-				d.gatekeeper.shift(a.Name, g.Version, 0)
+				d.shift(a.Name, g.Version, 0)
 			}
 		}
 	}
@@ -202,7 +229,7 @@ func (g SendBack) decide(d *decision) error {
 }
 
 func (g PutBack) decide(d *decision) error {
-	return d.shipper.goBack(shipment{back: true, undo: true}, func() (Fetch, error) {
+	return d.goBack(shipment{back: true, undo: true}, func() (Fetch, error) {
 		return Fetch{
 			Sources: []Source{{Saved: g.Package}}, Origin: "the previous package",
 			IfGone: errors.New("this checkout has no copy of it; `fnwatch rollback` may find one"),

@@ -43,6 +43,8 @@ type (
 		Keep int
 		Tags string // a glob of the tags to remove, if any
 	}
+	// Follow gives a function the layers in its spec, and changes neither its code nor an alias.
+	Follow struct{}
 	// Survey only reads what is deployed, and the versions and aliases.
 	Survey struct{}
 )
@@ -64,6 +66,12 @@ func ShipsBuild(goal Goal) bool {
 		return true
 	}
 	return false
+}
+
+// ShipsNewCode reports whether goal's package is a build or a promotion, and not an earlier one.
+func ShipsNewCode(goal Goal) bool {
+	_, promoting := goal.(Promote)
+	return promoting || ShipsBuild(goal)
 }
 
 // OverwritesAnything reports whether goal ships its package whatever is deployed.

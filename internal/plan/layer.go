@@ -6,14 +6,6 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 )
 
-// Follow gives a function the layers in its spec, and changes neither its code nor an alias.
-type Follow struct{}
-
-// Attach is the step that changes a function's layers alone.
-type Attach struct{ Layers deployer.Difference }
-
-func (Attach) step() {}
-
 func changesLayers(diff deployer.Difference) bool { return diff.Key == "layers" }
 
 func (Follow) decide(d *decision) error {
@@ -29,9 +21,9 @@ func (Follow) decide(d *decision) error {
 
 // shipLayer plans a shared layer. Publishing one overwrites nothing, so another's
 // version is no drift. What the functions run is for their own plans to protect.
-func (d shipper) shipLayer(s shipment) error {
+func (d *decision) shipLayer(s shipment) {
 	if d.Observed.Exists && d.lacks(Deployed) {
-		return nil
+		return
 	}
 	mayReturn := s.back || s.force || d.OverwriteDrift
 	if slices.Contains(d.Memory.Displaced, d.Package.Digest()) && !mayReturn {
@@ -39,7 +31,6 @@ func (d shipper) shipLayer(s shipment) error {
 	}
 	if d.Deployed != d.Package {
 		// Only a rollback knows that the observed version is the one in service.
-		d.add(Deploy{Create: !d.Observed.Exists, Code: true, NewCode: s.back})
+		d.add(Deploy{Create: !d.Observed.Exists, Code: true, NewCode: s.back, Back: s.back})
 	}
-	return nil
 }

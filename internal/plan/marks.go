@@ -61,6 +61,11 @@ func (m marks) on(a deployer.Alias) deployer.Alias {
 	return a
 }
 
+// held marks a as kept from the newest version until a later one is released.
+func (d *decision) held(a deployer.Alias) deployer.Alias {
+	return marks{held: true, heldAfter: d.Releases.Newest()}.on(a)
+}
+
 // split returns a with percent of its traffic on version, and the rest on its primary.
 func split(a deployer.Alias, version string, percent float64) deployer.Alias {
 	a.Routes = []deployer.Route{{Version: a.Routes[0].Version, Percent: 100 - percent}, {Version: version, Percent: percent}}
@@ -100,11 +105,11 @@ func (d *decision) atRest() deployer.Releases {
 	return r
 }
 
-// noted gives an alias a note that says that it was last moved when its present
-// target was the newest, so that any later version counts as a release that was cut
-// off. A note of fnwatch's stays, and someone else's does unless always is set.
-func (d *decision) noted(a deployer.Alias, always bool) deployer.Alias {
-	if strings.HasPrefix(a.Note, "fnwatch:1 ") || (a.Note != "" && !always) {
+// noted gives an alias the note that it would have if fnwatch had released its present
+// target. Any later version then counts as a release that was cut off. An existing note
+// of fnwatch's is kept, and so is someone else's unless overwrite is set.
+func (d *decision) noted(a deployer.Alias, overwrite bool) deployer.Alias {
+	if strings.HasPrefix(a.Note, "fnwatch:1 ") || (a.Note != "" && !overwrite) {
 		return a
 	}
 	then := d.Releases

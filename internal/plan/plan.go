@@ -5,7 +5,6 @@ package plan
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/fnwatch/fnwatch/deployer"
 )
@@ -27,7 +26,8 @@ type Plan struct {
 // that has not been read, the only step is to read it. An error means that the goal
 // cannot be reached until the user changes something.
 func Decide(goal Goal, facts Facts) (Plan, error) {
-	d := newDecision(facts)
+	d := &decision{Facts: facts}
+	d.unmark()
 	err := goal.decide(d)
 	if d.read != nil {
 		return Plan{Steps: []Step{d.read}}, nil
@@ -42,27 +42,12 @@ type decision struct {
 	plan  Plan
 	// read is the step that must come before anything can be decided, if there is one.
 	read Step
-
-	// Each part of the rules is a view of this same decision.
-	shipper    shipper
-	judge      judge
-	recorder   recorder
-	gatekeeper gatekeeper
-	finder     finder
-	strays     strays
-}
-
-func newDecision(facts Facts) *decision {
-	d := &decision{Facts: facts}
-	d.shipper, d.judge, d.recorder, d.gatekeeper, d.finder, d.strays = shipper{d}, judge{d}, recorder{d}, gatekeeper{d}, finder{d}, strays{d}
-	d.unmark()
-	return d
 }
 
 // lacks reports whether fact is unknown, and if so makes reading it the plan.
-func (d *decision) lacks(fact Fact, aliases ...string) bool {
+func (d *decision) lacks(fact Fact, of ...string) bool {
 	if !d.Knows(fact) && d.read == nil {
-		d.read = Read{Fact: fact, Aliases: aliases}
+		d.read = Read{Fact: fact, Of: of}
 	}
 	return !d.Knows(fact)
 }
@@ -92,6 +77,4 @@ func All[S Step](steps []Step) (all []S) {
 }
 
 // Has reports whether there is a step of type S.
-func Has[S Step](steps []Step) bool {
-	return slices.ContainsFunc(steps, func(step Step) bool { _, ok := step.(S); return ok })
-}
+func Has[S Step](steps []Step) bool { return len(All[S](steps)) > 0 }

@@ -33,7 +33,7 @@ func (g Prune) decide(d *decision) error {
 // keep plans release.keep. A push that changes nothing prunes only in a checkout
 // that has pushed before, to finish what it left. Any other checkout would not know
 // which versions that one spared for a rollback.
-func (d shipper) keep(n int) error {
+func (d *decision) keep(n int) error {
 	switch {
 	case n == 0:
 		return nil
@@ -46,5 +46,5 @@ func (d shipper) keep(n int) error {
 	if leftOver := d.Memory.Pushed && len(d.Releases.Versions) > n; len(d.Done) == 0 && !leftOver {
 		return nil
 	}
-	return Prune{Keep: n}.decide(d.decision)
+	return Prune{Keep: n}.decide(d)
 }

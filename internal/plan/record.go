@@ -33,6 +33,7 @@ type Entry struct {
 	Code, Layer string
 	Kind        Kind
 	At          time.Time
+	By          string
 	Origin
 }
 
@@ -46,9 +47,8 @@ const (
 	RolledBack Kind = "rollback"
 )
 
-// Origin says whose code a package is.
+// Origin is the commit that a package was built from.
 type Origin struct {
-	By string
 	// Commit is empty outside git. Dirty is set if files differed from it.
 	Commit     string
 	CommitTime time.Time
@@ -113,49 +113,53 @@ func (f *Facts) keepsRecord() bool {
 	return !f.Observed.Exists || f.Record.Exists()
 }
 
-// recorder plans the writes of the record.
-type recorder struct{ *decision }
+// recorder plans the writes of the record that go with a shipment.
+type recorder struct {
+	*decision
+	shipment
+}
 
 // entry describes the deploy of the wanted package.
-func (d recorder) entry(s shipment) Entry {
-	e := Entry{Kind: Pushed, At: d.Now, Origin: d.Author.Origin}
-	e.By = d.Spec.By
+func (d recorder) entry() Entry {
+	e := Entry{Kind: Pushed, At: d.Now, By: d.Spec.By, Origin: d.Author.Origin}
 	switch {
-	case s.undo:
+	case d.undo:
 		first, _ := Find[Deploy](d.Begun)
 		e = first.Replaces
-	case s.back:
-		e.Kind, e.Origin = RolledBack, Origin{By: d.Spec.By}
-	case s.saved:
+	case d.back:
+		e.Kind, e.Origin = RolledBack, Origin{}
+	case d.saved:
 		e.Kind = Saved
 	}
 	return e.naming(d.Package)
 }
 
 // takenOut is what the record should list once the wanted package has been deployed.
-func (d recorder) takenOut(s shipment, newCode bool) []string {
+func (d recorder) takenOut(newCode bool) []string {
 	switch {
-	case !newCode, s.undo:
+	case !newCode, d.undo:
 		return d.Record.TakenOut
-	case !s.back:
+	case !d.back:
 		return nil
 	}
-	list := slices.DeleteFunc(append(slices.Clone(d.Record.TakenOut), clip(d.Deployed.Digest())), func(start string) bool {
-		return strings.HasPrefix(d.Package.Digest(), start) // which an unknown package's empty digest is too
-	})
+	list := slices.Clone(d.Record.TakenOut)
+	if d.Deployed.Known() {
+		list = append(list, clip(d.Deployed.Digest()))
+	}
+	list = slices.DeleteFunc(list, func(start string) bool { return strings.HasPrefix(d.Package.Digest(), start) })
 	return list[max(0, len(list)-maxTakenOut):]
 }
 
 // begin gives a deploy its record. Where that cannot be part of the same write,
 // it is announced first and sealed afterwards, so that no moment looks like a hotfix.
-func (d recorder) begin(s shipment, deploy *Deploy) {
+func (d recorder) begin(deploy *Deploy) {
 	if !d.keepsRecord() {
 		return
 	}
 	r := d.Record
-	r.TakenOut = d.takenOut(s, deploy.NewCode)
+	r.TakenOut = d.takenOut(deploy.NewCode)
 	if !d.Can.Record || deploy.Create {
-		r.Last, r.Next, r.Sent = deploy.Entry, Entry{}, d.sentBy(s, r.Sent, d.intact(r.Sent), sameWrite)
+		r.Last, r.Next, r.Sent = deploy.Entry, Entry{}, d.sentBy(d.back, r.Sent, d.intact(r.Sent), sameWrite)
 		if needsSeal := len(r.Sent.Secrets) > 0 || deploy.Unchecked; needsSeal && d.Can.Record {
 			r.Sent.Pending = true
 		}
@@ -164,7 +168,7 @@ func (d recorder) begin(s shipment, deploy *Deploy) {
 	}
 	// A save that follows one's own is not announced, as that would delay its response.
 	// Readers know this: see [judge.vouched].
-	ownSave := s.saved && r.Last.Kind == Saved && r.Last.By == d.Spec.By && r.Next.Code == ""
+	ownSave := d.saved && r.Last.Kind == Saved && r.Last.By == d.Spec.By && r.Next.Code == ""
 	if Has[Announce](d.Done) || (ownSave && len(deploy.Settings) == 0) {
 		return
 	}
@@ -177,16 +181,18 @@ func (d recorder) begin(s shipment, deploy *Deploy) {
 }
 
 // seal completes the record of a deploy that has landed.
-func (d recorder) seal(s shipment) {
+func (d recorder) seal() {
 	deploys := All[Deploy](d.Begun)
-	if len(deploys) == 0 || !d.Can.Record || !d.keepsRecord() || Has[Seal](d.Done) || !d.Holds() {
+	landed := len(deploys) > 0 && d.Holds()
+	if sealable := d.Can.Record && d.keepsRecord() && !Has[Seal](d.Done); !landed || !sealable {
 		return
 	}
 	last := deploys[len(deploys)-1]
-	r := Record{Last: last.Entry, TakenOut: d.Record.TakenOut, Sent: d.sentBy(s, d.Record.Sent, last.WasIntact, d.Stamp())}
-	switch complete := d.Record.Next.Code == "" && d.Record.Last.At.Unix() == r.Last.At.Unix() && d.Record.Last.Code == r.Last.Code; {
-	case complete && d.Record.Sent.equal(r.Sent):
-	case s.saved:
+	r := Record{Last: last.Entry, TakenOut: d.Record.TakenOut, Sent: d.sentBy(d.back, d.Record.Sent, last.WasIntact, d.Stamp())}
+	namesIt := d.Record.Last.Code == r.Last.Code && d.Record.Last.At.Unix() == r.Last.At.Unix()
+	switch complete := namesIt && d.Record.Next.Code == "" && d.Record.Sent.equal(r.Sent); {
+	case complete:
+	case d.saved:
 		d.plan.Later = SealSave{last.Entry}
 	default:
 		d.add(Seal{r})
@@ -200,7 +206,7 @@ func (g SealSave) decide(d *decision) error {
 	stillOurs := g.Entry.naming(d.Deployed) == g.Entry && (d.Spec.CodeOnly || len(d.Observed.Differences) == 0)
 	if stillOurs && d.keepsRecord() && !Has[Seal](d.Done) && !d.lacks(Checkout) {
 		g.Entry.Origin = d.Author.Origin
-		d.add(Seal{Record{Last: g.Entry, Sent: d.sentBy(shipment{}, d.Record.Sent, false, d.Stamp())}})
+		d.add(Seal{Record{Last: g.Entry, Sent: d.sentBy(false, d.Record.Sent, false, d.Stamp())}})
 	}
 	return nil
 }

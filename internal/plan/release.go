@@ -7,75 +7,88 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 )
 
-// release plans what follows the deploy: the version, its checks and its canary, and
-// only then the moves of the aliases. pinned are those that this plan holds back.
-func (d shipper) release(s shipment, want deployer.Want, steps deployer.Steps, pinned []string) error {
-	if err := d.checkInService(s, steps); err != nil {
+// planRelease plans what follows the deploy: the version, its checks and its canary, and
+// only then the moves of the aliases.
+func (d *shipper) planRelease() error {
+	gate := d.gate()
+	if err := gate.checkInService(d.needed); err != nil {
 		return err
 	}
 	// The seal tells other checkouts that the checks have passed.
-	if !steps.Deploys() && !Has[Check](d.plan.Steps) {
-		d.recorder.seal(s)
+	if !d.needed.Deploys() && !Has[Check](d.plan.Steps) {
+		d.recorder().seal()
 	}
-	if s.release.Canary != nil && d.Observed.Exists && !d.gatekeeper.holdsBack(s.release) {
+	if d.release.Canary != nil && d.Observed.Exists && !gate.holdsBack() {
 		return errors.New("release.canary needs traffic that can be split, and this kind of function has none; remove it, or use generation 2")
 	}
 
-	version := d.Releases.Current
-	switch {
-	case steps.Publish:
-		d.add(MakeVersion{Commit: d.Author.Label()})
-		version = NewVersion
-	case steps.Deploys():
-		version = NewVersion
-	case version == "" && want.Publish:
-		d.add(Retry{"the cloud lists no version that holds the deployed code"})
-		version = NewVersion
+	version, held := d.planVersion(), d.heldAliases()
+	moving := slices.Concat(d.needed.Move, held)
+	stranded := d.stranded(moving)
+	if d.force {
+		moving, stranded = append(moving, stranded...), nil
 	}
-	// A held alias goes back to following the newest version, whichever that is.
-	held := append(pinned, d.heldAliases(want.Publish, steps.Deploys())...)
-	names := slices.Concat(steps.Move, held)
-	stranded := d.stranded(s, want, names)
-	if s.force {
-		names = append(names, stranded...)
+	if d.needed.Tag {
+		moving = append(moving, d.tag)
 	}
-	if steps.Tag {
-		names = append(names, want.Tag)
-	}
-	// With no alias to wait behind, a save has gone straight into service.
-	entry, _ := d.Record.Names(d.Deployed)
-	unproven := steps.Deploys() || Has[Deploy](d.Begun) || (entry.Kind == Saved && len(want.Aliases) == 0)
-	if len(names)+len(stranded) > 0 || (unproven && d.gatekeeper.holdsBack(s.release)) {
-		if err := d.gatekeeper.check(s.release, version); err != nil {
+	if len(moving)+len(stranded) > 0 || (d.unproven() && gate.holdsBack()) {
+		if err := gate.check(version); err != nil {
 			return err
 		}
 	}
-	if len(stranded) > 0 && !s.force {
+	if len(stranded) > 0 {
 		d.add(Stop{Reason: stranded[0] + " is behind, and has no note to say whether its release failed or was rolled back"})
 		return nil
 	}
-	if err := d.gatekeeper.canary(s.release.Canary, names, version); err != nil {
+	if err := gate.canary(moving, version); err != nil {
 		return err
 	}
-	for _, name := range names {
+	for _, name := range moving {
 		alias, history := d.Alias(name)
-		history.Tag = name == want.Tag
+		history.Tag = name == d.tag
+		target := version
 		if slices.Contains(held, name) {
-			d.add(Move{From: alias, Move: d.Releases.Point(alias, history, deployer.Latest)})
-		} else {
-			d.add(Move{From: alias, Move: d.Releases.Point(alias, history, version)})
+			target = deployer.Latest // as it was before it was held
 		}
+		d.add(Move{From: alias, Move: d.Releases.Point(alias, history, target)})
 	}
 	return nil
 }
 
-// heldAliases returns the held aliases whose wait is over: any, if this command
-// deploys, and in a release also those that a version has been made for since.
-func (d shipper) heldAliases(releases, deploys bool) (names []string) {
+// planVersion returns the version to release, and plans to make it if need be.
+func (d *shipper) planVersion() string {
+	switch {
+	case d.needed.Publish:
+		d.add(MakeVersion{Commit: d.Author.Label()})
+	case d.needed.Deploys():
+	case d.Releases.Current == "" && d.want.Publish:
+		d.add(Retry{"the cloud lists no version that holds the deployed code"})
+	default:
+		return d.Releases.Current
+	}
+	return NewVersion
+}
+
+// deploys reports whether this command has begun a deploy, or is about to.
+func (d *shipper) deploys() bool { return d.needed.Deploys() || Has[Deploy](d.Begun) }
+
+// unproven reports whether the code has yet to pass the checks. That includes a save
+// which had no alias to wait behind, and so went straight into service.
+func (d *shipper) unproven() bool {
+	entry, _ := d.Record.Names(d.Deployed)
+	return d.deploys() || (entry.Kind == Saved && len(d.want.Aliases) == 0)
+}
+
+// heldAliases returns the held aliases that are to follow the newest version again: all
+// of them if this command deploys, and in a release also those held before that version.
+func (d *shipper) heldAliases() (names []string) {
+	for _, hold := range All[Hold](d.plan.Steps) {
+		names = append(names, hold.Alias.Name)
+	}
 	current, _ := d.Releases.Version(d.Releases.Current)
 	for _, a := range d.Releases.Aliases {
 		m := d.marks[a.Name]
-		if waited := releases && current.Number > m.heldAfter; m.held && (waited || deploys || Has[Deploy](d.Begun)) {
+		if waitIsOver := d.deploys() || (d.want.Publish && current.Number > m.heldAfter); m.held && waitIsOver {
 			names = append(names, a.Name)
 		}
 	}
@@ -84,26 +97,12 @@ func (d shipper) heldAliases(releases, deploys bool) (names []string) {
 
 // stranded returns the aliases of a gated release that are behind, and that fnwatch knows
 // nothing of. Their release may have failed in another checkout, which must not pass for done.
-func (d shipper) stranded(s shipment, want deployer.Want, moving []string) []string {
-	return slices.DeleteFunc(slices.Clone(want.Aliases), func(name string) bool {
+func (d *shipper) stranded(moving []string) (names []string) {
+	for _, name := range d.want.Aliases {
 		alias, history := d.Alias(name)
-		return !gated(s.release) || slices.Contains(moving, name) || history.Recorded || !d.Releases.Behind(alias)
-	})
-}
-
-// checkInService plans the checks of a function that has nothing to hold back. They are
-// made on every push, unless the record shows that the deployed code has passed them.
-func (d shipper) checkInService(s shipment, steps deployer.Steps) error {
-	if len(s.release.Checks) == 0 || (d.gatekeeper.holdsBack(s.release) && d.Memory.Unchecked == nil) {
-		return nil
+		if unexplained := !history.Recorded && d.Releases.Behind(alias); unexplained && d.gate().applies() && !slices.Contains(moving, name) {
+			names = append(names, name)
+		}
 	}
-	if steps.Deploys() && !steps.Create && d.Memory.Unchecked == nil {
-		d.warn("there is no alias or traffic to hold back, so the new code serves while it is checked, and the previous package is put back if it fails")
-	}
-	entry, _ := d.Record.Names(d.Deployed)
-	passed := d.Can.Record && entry.Kind == Pushed && !d.Record.Sent.Pending && d.Memory.Unchecked == nil
-	if passed && !steps.Deploys() {
-		return nil
-	}
-	return d.gatekeeper.check(s.release, "")
+	return names
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strconv"
 
-	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 )
 
@@ -18,26 +17,32 @@ func (g RollBack) aliases(spec deployer.Spec) []string {
 }
 
 func (g RollBack) decide(d *decision) error {
-	if plain := g.Alias == "" && g.To == ""; plain && d.Target.Cloud == builder.GCP && d.Observed.Exists && !d.Package.Known() {
+	mainURL := []string{deployer.Traffic}
+	// Once a package has been fetched, the rollback goes on with that.
+	mayMoveMainURL := d.isMainURL(deployer.Traffic) && d.Observed.Exists && !d.Package.Known()
+	if mayMoveMainURL && g.Alias == "" && g.To == "" {
+		if d.lacks(Releases, d.Spec.Release.Aliases...) {
+			return nil
+		}
 		// During a canary on the main URL no other alias has moved yet, and none needs to go back.
 		begun, _ := d.Landed(deployer.Traffic)
-		if d.lacks(Releases, d.Spec.Release.Aliases...) || d.marks[deployer.Traffic].canary != "" || (len(d.Begun) == 1 && len(begun.From.Routes) > 1) {
-			return g.moveBack(d, []string{deployer.Traffic}, false)
+		if endedCanary := len(d.Begun) == 1 && len(begun.From.Routes) > 1; endedCanary || d.marks[deployer.Traffic].canary != "" {
+			return g.moveBack(d, mainURL, false)
 		}
 	}
 	if names := g.aliases(d.Spec); len(names) > 0 {
 		return g.moveBack(d, names, false)
 	}
 	// Google may no longer have an old revision's source, but can still send traffic to it.
-	if _, hasTraffic := d.Releases.Alias(deployer.Traffic); hasTraffic && d.isMainURL(deployer.Traffic) && !d.Package.Known() {
+	if _, hasTraffic := d.Releases.Alias(deployer.Traffic); hasTraffic && mayMoveMainURL {
 		if _, turned := d.turnedFrom(deployer.Traffic); turned {
-			return g.moveBack(d, []string{deployer.Traffic}, true)
+			return g.moveBack(d, mainURL, true)
 		}
 		if i := slices.IndexFunc(d.Gone, func(s Source) bool { return s.Version != nil }); i >= 0 && g.To == "" {
-			return RollBack{To: d.Gone[i].Version.ID}.moveBack(d, []string{deployer.Traffic}, true)
+			return RollBack{To: d.Gone[i].Version.ID}.moveBack(d, mainURL, true)
 		}
 	}
-	return d.shipper.goBack(shipment{force: g.Force, back: true}, func() (Fetch, error) { return d.finder.earlierPackage(g.To) })
+	return d.goBack(shipment{force: g.Force, back: true}, func() (Fetch, error) { return finder{d}.earlierPackage(g.To) })
 }
 
 // turnedFrom returns the version that a rollback took a held alias away from, if one did.
@@ -61,21 +66,21 @@ func (g RollBack) moveBack(d *decision, names []string, untilNext bool) error {
 		}
 		move, err = deployer.RollBack(d.Releases, a, h, to)
 		if err == nil && (untilNext || d.marks[a.Name].held) {
-			move.Alias = marks{held: true, heldAfter: d.Releases.Newest()}.on(move.Alias)
+			move.Alias = d.held(move.Alias)
 		}
 		return move, err
 	})
-	if moves := d.strays.moves(); err == nil && d.read == nil && len(moves) > 0 {
-		bad := d.strays.leftByMoves(names)
+	if moves := All[Move](slices.Concat(d.Begun, d.plan.Steps)); err == nil && d.read == nil && len(moves) > 0 {
+		strays := strays{d, d.leftByMoves(moves, names)}
 		if released := slices.Contains(d.Spec.Release.Aliases, names[0]); released {
-			d.strays.moveMainURL(bad, moves[0].Alias.Routes[0].Version)
+			strays.moveMainURL(moves[0].Alias.Routes[0].Version)
 		}
-		d.strays.name(bad)
+		strays.warnOfRest()
 	}
 	return err
 }
 
-// orByOrder stands in for a history that Google has not kept, with the order of the versions.
+// orByOrder returns h or, if Google has kept no history of a, one made from the order of the versions.
 func (d *decision) orByOrder(a deployer.Alias, h deployer.History) deployer.History {
 	if unknown := !d.Releases.Notes && !h.Recorded && len(h.Targets) == 1 && len(a.Routes) == 1; !unknown {
 		return h
@@ -89,7 +94,7 @@ func (d *decision) orByOrder(a deployer.Alias, h deployer.History) deployer.Hist
 }
 
 func (g Restore) decide(d *decision) error {
-	return d.shipper.goBack(shipment{force: g.Force, back: true}, func() (Fetch, error) {
+	return d.goBack(shipment{force: g.Force, back: true}, func() (Fetch, error) {
 		saved := d.Memory.Overwritten
 		if !saved.Known() {
 			return Fetch{}, errors.New("this checkout has saved no code of anyone else's to restore; `fnwatch rollback` returns to an earlier push")
@@ -103,27 +108,32 @@ func (g Restore) decide(d *decision) error {
 
 // goBack ships the package that choose finds, with no release. It chooses once, or a
 // second round would go back twice.
-func (d shipper) goBack(s shipment, choose func() (Fetch, error)) error {
+func (d *decision) goBack(s shipment, choose func() (Fetch, error)) error {
 	if err := d.MustExist(); err != nil {
 		return err
 	}
 	if !d.Package.Known() {
 		fetch, err := choose()
-		if err == nil && len(d.Gone) > 0 && d.read == nil {
+		switch {
+		case err != nil || d.read != nil:
+			return err
+		case len(d.Gone) > 0:
 			return fetch.IfGone
-		} else if err == nil && d.read == nil {
-			d.read = fetch
 		}
+		d.read = fetch
+		return nil
+	}
+	if err := d.ship(s); err != nil || d.read != nil {
 		return err
 	}
-	if err := d.ship(s); err != nil || d.read != nil || s.undo || Has[Stop](d.plan.Steps) || d.lacks(Releases) {
-		return err
+	if s.undo || Has[Stop](d.plan.Steps) || d.lacks(Releases) {
+		return nil
 	}
-	bad := d.strays.displacedVersions()
+	strays := strays{d, d.displacedVersions()}
 	if traffic, _ := d.Releases.Alias(deployer.Traffic); !followsLatest(traffic) {
-		d.strays.moveMainURL(bad, deployer.Latest)
+		strays.moveMainURL(deployer.Latest)
 	}
-	d.strays.name(bad)
+	strays.warnOfRest()
 	return nil
 }
 

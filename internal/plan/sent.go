@@ -77,10 +77,10 @@ func (f *Facts) declared(stamp string) Sent {
 	return s
 }
 
-// sentBy returns what before becomes once a shipment has landed. One that sends no
-// setting must not vouch for a change that someone made before it.
-func (f *Facts) sentBy(s shipment, before Sent, wasIntact bool, stamp string) Sent {
-	if !s.back && !f.Spec.CodeOnly {
+// sentBy returns what the record's Sent becomes once a deploy has landed. Going back and
+// code_only send no setting, and so must not vouch for a change that someone made earlier.
+func (f *Facts) sentBy(back bool, before Sent, wasIntact bool, stamp string) Sent {
+	if !back && !f.Spec.CodeOnly {
 		return f.declared(stamp)
 	}
 	if f.failedOwn() {
@@ -108,10 +108,9 @@ func (f *Facts) sending(before Sent) Sent {
 	return before
 }
 
-// Remembered returns what this checkout should remember of the settings, either as a
-// deploy begins or once the cloud holds the wanted package.
-func (f *Facts) Remembered(deploying bool) Sent {
-	sent := f.Memory.Sent
+// Remembered returns what this checkout's Sent becomes, either as a deploy begins or
+// once the cloud holds the wanted package.
+func (f *Facts) Remembered(sent Sent, deploying bool) Sent {
 	switch sendsNone := f.Spec.CodeOnly || len(f.Observed.Declared) == 0; {
 	case sendsNone && deploying && f.intact(sent):
 		sent.Stamp = ownDeploy

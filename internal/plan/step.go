@@ -10,10 +10,11 @@ const NewVersion = "the new version"
 
 // These steps change nothing, and so a preview takes them too.
 type (
-	// Read learns a fact. For [Releases], it waits until Aliases have stopped moving.
+	// Read learns a fact.
 	Read struct {
-		Fact    Fact
-		Aliases []string
+		Fact Fact
+		// Of names the commit for [Lineage], and for [Releases] the aliases that must stop moving first.
+		Of []string
 	}
 	// Fetch makes an earlier package the wanted one. It tries each source in turn.
 	Fetch struct {
@@ -45,6 +46,8 @@ type (
 		Settings     []deployer.Difference
 		// NewCode is set if Code replaces other content, rather than sends the same again.
 		NewCode bool
+		// Back is set if the package is an earlier one.
+		Back bool
 		// SaveFirst keeps the deployed package for restore, as it is someone else's.
 		SaveFirst bool
 		// Publishes is set if the deploy also makes the version that a release wants.
@@ -62,6 +65,8 @@ type (
 		// WasIntact is set if nobody else has changed a setting since the record was written.
 		WasIntact bool
 	}
+	// Attach changes the function's layers alone.
+	Attach struct{ Layers deployer.Difference }
 	// Announce writes the record of a deploy that is about to begin.
 	Announce struct{ Record Record }
 	// Seal writes the record of one that has ended.
@@ -108,6 +113,7 @@ func (Fetch) step()       {}
 func (Stop) step()        {}
 func (Retry) step()       {}
 func (Deploy) step()      {}
+func (Attach) step()      {}
 func (Announce) step()    {}
 func (Seal) step()        {}
 func (Hold) step()        {}

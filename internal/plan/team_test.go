@@ -12,12 +12,12 @@ var noon = time.Date(2026, 3, 2, 12, 0, 0, 0, time.UTC)
 // recorded has a colleague deploy c from a clean commit, while this checkout builds b.
 func recorded(kinship Kinship, edits ...func(*Entry)) given {
 	return func(f *Facts) {
-		entry := Entry{Kind: Pushed, At: noon, Origin: Origin{By: "colleague", Commit: "c0ffee0000", CommitTime: noon}}.naming(c)
+		entry := Entry{Kind: Pushed, At: noon, By: "colleague", Origin: Origin{Commit: "c0ffee0000", CommitTime: noon}}.naming(c)
 		for _, edit := range edits {
 			edit(&entry)
 		}
 		f.Record.Last, f.Deployed, f.Package, f.Kinship, f.Can.Record = entry, c, b, kinship, true
-		f.Spec.By, f.Author = "me", Author{InGit: true, Origin: Origin{By: "me", Commit: "abc", CommitTime: noon.Add(time.Hour)}}
+		f.Spec.By, f.Author = "me", Author{InGit: true, Origin: Origin{Commit: "abc", CommitTime: noon.Add(time.Hour)}}
 	}
 }
 
@@ -82,7 +82,7 @@ func TestWhichFunctionsGetARecord(t *testing.T) {
 func TestWhichSettingsAreDrift(t *testing.T) {
 	sent := func(f *Facts) {
 		f.Observed.Modified, f.Observed.Declared = noon, map[string]string{"memory": "128", "env.TOKEN": ""}
-		f.Memory.Sent = f.Remembered(false)
+		f.Memory.Sent = f.Remembered(Sent{}, false)
 	}
 	modified := func(f *Facts) { f.Observed.Modified = noon.Add(time.Second) }
 	memory := func(from string) given { return differing(deployer.Difference{Key: "memory", From: from, To: "256"}) }
@@ -100,7 +100,7 @@ func TestWhichSettingsAreDrift(t *testing.T) {
 		}), "stop: env.TOKEN differs; change settings"},
 		{"our own deploy, whose reply was lost", nil, with(sent, memory("128"), func(f *Facts) {
 			f.Observed.Declared["memory"] = "512"
-			f.Memory.Sent, f.Observed.Differences = f.Remembered(true), nil
+			f.Memory.Sent, f.Observed.Differences = f.Remembered(f.Memory.Sent, true), nil
 		}, modified, memory("512"), token), "change settings"},
 	})
 }

@@ -36,11 +36,13 @@ func (p *Project) Build(ctx context.Context, fns []config.Function, opts BuildOp
 		}
 		target := targetOf(h.Function, deployer.Observed{})
 		target.Offline = true
-		warnings, err := p.inspect(ctx, h.Function, e.Artifact, target)
-		if h.warn(warnings...); err != nil {
+		warnings, err := h.inspect(ctx, e.Artifact, target)
+		h.warn(warnings...)
+		if err != nil {
 			return err
 		}
-		if h.Export = e; opts.Verify {
+		h.Export = e
+		if opts.Verify {
 			h.progress("verify")
 			if err := p.Builds.Verify(ctx, h.Function); err != nil {
 				return err

@@ -28,11 +28,12 @@ func (r writer) check(ctx context.Context, step plan.Check) error {
 		if err != nil {
 			return fmt.Errorf("cannot make the check %s: %w", name, err)
 		}
-		if answer.Name = name; answer.Failure != "" {
-			r.Facts.Gate.Checks = append(answers, answer)
+		answer.Name = name
+		answers = append(answers, answer)
+		if answer.Failure != "" {
+			r.Facts.Gate.Checks = answers
 			return nil
 		}
-		answers = append(answers, answer)
 	}
 	r.Facts.Gate.Checks, r.ledger.Memory.Unchecked = answers, nil
 	r.Facts.Known &^= plan.Releases // a call of a revision may have tagged it for a moment
@@ -71,12 +72,12 @@ func (h *Handle) tidyUp(ctx context.Context) {
 	defer cancel()
 	release := h.Outcome
 	h.Goal, h.Facts.Package, h.Facts.Gate = goal, deployer.Content{}, plan.Gate{}
-	r := &run{Handle: h, back: plan.GoesBack(goal, h.Function.Deploy)}
+	r := &run{Handle: h}
 	err := h.rounds(ctx, func() error { return r.follow(ctx) })
 	if stop, drifted := plan.Find[plan.Stop](h.Plan.Steps); drifted && err == nil {
 		err = errors.New(stop.Reason)
 	}
-	if err == nil && r.back {
+	if err == nil && h.goesBack() {
 		// The same code may be pushed, and checked, again.
 		h.ledger.Memory.Displaced = nil
 		err = h.ledger.Save(ctx)

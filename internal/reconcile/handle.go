@@ -48,18 +48,24 @@ type Handle struct {
 	packages packages
 	// layers has the content of the function's shared layers, by their keys.
 	layers map[string]*builder.Artifact
-	shared *layerWork
+	shared *sharedWork
 	// shownAs is the key under which progress is reported, if not the function's own.
 	shownAs string
-	tree    *workTree
 	// queued is set if the lock had to be waited for.
 	queued     bool
 	lastUpload atomic.Int64 // when progress was last reported, since began
 }
 
+// OpenQuietly is [Project.Open] for work whose progress nobody is waiting to see.
+func (p *Project) OpenQuietly(fn config.Function) *Handle {
+	h := p.Open(fn)
+	h.Quiet = true
+	return h
+}
+
 // Open returns a handle on fn, and makes no call yet.
 func (p *Project) Open(fn config.Function) *Handle {
-	h := &Handle{Outcome: Outcome{Function: fn}, project: p, began: time.Now(), tree: new(workTree)}
+	h := &Handle{Outcome: Outcome{Function: fn}, project: p, began: time.Now()}
 	h.packages = packages{h: h, downloads: map[deployer.Code]*builder.Archive{}}
 	return h
 }
@@ -67,7 +73,8 @@ func (p *Project) Open(fn config.Function) *Handle {
 // Close releases what h holds, and returns the outcome of work that ended with err.
 func (h *Handle) Close(err error) Outcome {
 	h.packages.close()
-	if h.Err = err; h.ledger != nil {
+	h.Err = err
+	if h.ledger != nil {
 		h.ledger.Unlock()
 		h.LastPush = h.ledger.Memory.LastPush
 	}
@@ -83,6 +90,11 @@ func (h *Handle) Build(ctx context.Context, batch *builds.Batch) (*builder.Artif
 	}
 	h.want(artifact)
 	return artifact, sharedLayers{h}.build(ctx, batch)
+}
+
+// BuildAlone builds the function in a batch of its own.
+func (h *Handle) BuildAlone(ctx context.Context, how builds.How) (*builder.Artifact, error) {
+	return h.Build(ctx, h.project.Builds.Begin(ctx, h.project.Config, how, h.Function))
 }
 
 func (h *Handle) want(artifact *builder.Artifact) {
@@ -177,8 +189,8 @@ func (h *Handle) rounds(ctx context.Context, work func() error) error {
 	}
 }
 
-// observe reads the function, once it is idle, and then the ledger. In that order, a
-// handle without the lock finds the attempt behind whatever it has just seen.
+// observe reads the function, once it is idle, and only then the ledger. Another command
+// notes an upload before it makes it, so the ledger then explains what was just seen.
 func (h *Handle) observe(ctx context.Context) error {
 	if h.cloud == nil {
 		if err := h.connect(ctx); err != nil {
@@ -203,11 +215,10 @@ func (h *Handle) observe(ctx context.Context) error {
 // lock waits for the lock only in order to write. Any other work notes what it
 // learns if the lock happens to be free.
 func (h *Handle) lock(ctx context.Context) error {
-	if h.ledger.Patient = h.Mode == Apply; h.Mode == Apply {
-		if err := h.project.checkProtection(h.Function, h.Facts.Target); err != nil {
-			return err
-		}
+	if err := h.checkProtection(); err != nil {
+		return err
 	}
+	h.ledger.Patient = h.Mode == Apply
 	if held, err := h.ledger.TryLock(); held || err != nil || h.Mode != Apply {
 		return err
 	}

@@ -15,19 +15,6 @@ import (
 	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
-// layerWork lets the functions of one command share the work on their layers. The
-// nil value shares nothing.
-type layerWork struct{ once sync.Map }
-
-// share returns what work returned the first time that it was called with this id.
-func share[T any](w *layerWork, id string, work func() (T, error)) (T, error) {
-	if w == nil {
-		return work()
-	}
-	once, _ := w.once.LoadOrStore(id, sync.OnceValues(work))
-	return once.(func() (T, error))()
-}
-
 // sharedLayers is the work on the shared layers of a handle's function.
 type sharedLayers struct{ *Handle }
 
@@ -60,8 +47,8 @@ func (h sharedLayers) ship(ctx context.Context) (ok bool, err error) {
 	if len(shared) == 0 {
 		return true, nil
 	}
-	if _, promoting := h.Goal.(plan.Promote); !promoting && !plan.ShipsBuild(h.Goal) {
-		if plan.GoesBack(h.Goal, h.Function.Deploy) {
+	if !plan.ShipsNewCode(h.Goal) {
+		if h.goesBack() {
 			h.warn(fmt.Sprintf("its layers stay as they are; `fnwatch rollback %s` returns that one to its previous content", shared[0].Key))
 		}
 		return true, nil
@@ -75,7 +62,7 @@ func (h sharedLayers) ship(ctx context.Context) (ok bool, err error) {
 	if err := h.connect(ctx); err != nil {
 		return false, err
 	}
-	if err := h.project.checkProtection(h.Function, h.Facts.Target); err != nil && h.Mode == Apply {
+	if err := h.checkProtection(); err != nil {
 		return false, err
 	}
 
@@ -108,8 +95,9 @@ func (h sharedLayers) shipOne(ctx context.Context, layer config.Function, artifa
 
 	layer.Deploy.Layer, layer.Deploy.Sandbox = &deployer.Layer{Digest: artifact.Digest()}, h.Function.Deploy.Sandbox
 	l := h.project.Open(layer)
-	if l.Quiet = h.Quiet; h.shared == nil {
-		l.shownAs = h.Function.Key
+	l.Quiet = h.Quiet
+	if h.shared == nil {
+		l.shownAs = h.Function.Key // dev has no row for a layer
 	}
 	err := l.Reconcile(ctx, h.Goal, h.Mode, artifact)
 	if err == nil && h.Mode == Apply && l.Reached() {
@@ -151,14 +139,11 @@ func attached(arns []string, layer config.Function) int {
 	return slices.IndexFunc(arns, func(arn string) bool { return strings.Contains(arn, ":layer:"+layer.Deploy.Name+":") })
 }
 
-// openAttached opens a shared layer at the version that the function h has observed uses.
+// openAttached opens a shared layer at the version that the function was observed to use.
 func (h sharedLayers) openAttached(key string) (*Handle, error) {
-	for _, use := range h.Function.Layers {
-		if use.Shared == nil || use.Shared.Key != key {
-			continue
-		}
-		if layer, arns := *use.Shared, h.Facts.Observed.Layers; attached(arns, layer) >= 0 {
-			layer.Deploy.Layer = &deployer.Layer{Version: arns[attached(arns, layer)]}
+	for _, layer := range h.Function.SharedLayers() {
+		if i := attached(h.Facts.Observed.Layers, layer); i >= 0 && layer.Key == key {
+			layer.Deploy.Layer = &deployer.Layer{Version: h.Facts.Observed.Layers[i]}
 			return h.project.Open(layer), nil
 		}
 	}
@@ -210,10 +195,11 @@ func (p *Project) RollBackLayer(ctx context.Context, key string, fns []config.Fu
 		if h.Function.Deploy.CodeOnly {
 			return errors.New("another tool owns its layers, and code_only forbids changing them; go back with that tool")
 		}
+		h.Mode = mode
 		if _, err := h.Reach(ctx); err != nil {
 			return err
 		}
-		if err := p.checkProtection(h.Function, h.Facts.Target); err != nil && mode == Apply {
+		if err := h.checkProtection(); err != nil {
 			return err
 		}
 		l, err := sharedLayers{h}.openAttached(key)
@@ -221,7 +207,8 @@ func (p *Project) RollBackLayer(ctx context.Context, key string, fns []config.Fu
 			return err
 		}
 		o, _ := share(h.shared, h.Facts.Target.Region, func() (Outcome, error) { return l.Close(l.Reconcile(ctx, goal, mode, nil)), nil })
-		if h.Layers = append(h.Layers, o); o.Err != nil {
+		h.Layers = append(h.Layers, o)
+		if o.Err != nil {
 			return fmt.Errorf("its layer %s: %w", key, o.Err)
 		}
 		arns := slices.Clone(h.Facts.Observed.Layers)

@@ -80,6 +80,8 @@ func (o *Outcome) Wrote() bool { return len(o.Facts.Begun) > len(plan.All[plan.C
 // Reached reports whether nothing is left to do.
 func (o *Outcome) Reached() bool { return o.Err == nil && len(o.Plan.Steps) == 0 }
 
+func (o *Outcome) goesBack() bool { return plan.GoesBack(o.Goal, o.Function.Deploy) }
+
 func (o *Outcome) warn(warnings ...string) {
 	for _, warning := range warnings {
 		if !slices.Contains(o.Warnings, warning) {

@@ -36,7 +36,7 @@ func (p *packages) close() {
 func (p *packages) identify(ctx context.Context, ours *builder.Artifact) (content deployer.Content, err error) {
 	memory, code := &p.h.ledger.Memory, p.h.Facts.Observed.Code
 	recalled := memory.Recall(code.Fingerprint)
-	// Other executable patterns can give the same zip another digest, which is nobody's deploy.
+	// A change to the executable patterns changes the digest of the same zip, so it is read again.
 	if patterns := p.h.Function.Build.Executable; !slices.Equal(memory.Executable, patterns) {
 		memory.Sightings, memory.Executable = nil, patterns
 	} else if recalled.Known() {
@@ -52,7 +52,8 @@ func (p *packages) identify(ctx context.Context, ours *builder.Artifact) (conten
 	} else if err != nil {
 		return deployer.Content{}, err
 	}
-	if content = cmp.Or(content, recalled); recalled.Known() {
+	content = cmp.Or(content, recalled)
+	if recalled.Known() {
 		memory.Renamed(recalled, content)
 	}
 	memory.Sighted(code, content)
@@ -126,7 +127,7 @@ func (p *packages) downloadCode(ctx context.Context, code deployer.Code) (*build
 	return p.receive(code, func(w io.Writer) error { return p.h.cloud.Download(ctx, code, w) })
 }
 
-// receive reads a zip into a private file, once for each code that describes anything.
+// receive downloads a zip to a private file. Unless code is the zero value, it does so only once.
 func (p *packages) receive(code deployer.Code, fetch func(io.Writer) error) (*builder.Archive, error) {
 	if archive := p.downloads[code]; archive != nil && code != (deployer.Code{}) {
 		return archive, nil
@@ -152,7 +153,8 @@ func (p *packages) giveUp(err error) error {
 	if !errors.Is(err, deployer.ErrUnreachable) || !plan.OverwritesAnything(p.h.Goal) {
 		return err
 	}
-	if p.unanswered++; p.unanswered < maxFaults {
+	p.unanswered++
+	if p.unanswered < maxFaults {
 		return err
 	}
 	return deployer.Errorf(deployer.ErrNoDownload, "%v", err)
@@ -162,7 +164,8 @@ func (p *packages) giveUp(err error) error {
 // their very bytes to a saved zip of the same files.
 func (p *packages) saveForRestore(ctx context.Context) error {
 	ledger, deployed := p.h.ledger, p.h.Facts.Deployed
-	if ledger.Memory.Overwritten = (store.Content{}); !deployed.Known() {
+	ledger.Memory.Overwritten = store.Content{}
+	if !deployed.Known() {
 		return nil // identify has warned
 	}
 	artifact, err := p.download(ctx, p.h.Facts.Observed.Code)

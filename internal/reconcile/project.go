@@ -55,17 +55,23 @@ type Project struct {
 	// Load starts a package on this machine, for a function with "check: load".
 	Load func(context.Context, *config.Config, config.Function, *builder.Artifact, builder.Target) (warnings []string, _ error)
 
-	listener Listener
-	store    *store.Store
+	*common
 	// claims maps each store key met so far to the function that names it.
 	claims *sync.Map
+}
+
+// common is what a project keeps when its config changes.
+type common struct {
+	listener Listener
+	store    *store.Store
+	// me names the user, and runs git the first time.
+	me func() string
 	// layerTurns maps each shared layer's key to the mutex that its publisher holds.
-	layerTurns *sync.Map
+	layerTurns sync.Map
 	// unrecordable holds the store keys whose record the cloud has refused.
-	unrecordable *sync.Map
-	// toldRefusal is set once the user has heard of that.
-	toldRefusal *atomic.Bool
-	me          func() string
+	unrecordable sync.Map
+	// toldRefusal is set once the user has heard of such a refusal.
+	toldRefusal atomic.Bool
 }
 
 // StateDir returns the folder in which the project in dir keeps its state.
@@ -77,12 +83,12 @@ func New(cfg *config.Config, clouds Clouds, listener Listener) (*Project, error)
 	if err != nil {
 		return nil, err
 	}
-	p := Project{Clouds: clouds, Builds: builds.NewPool(filepath.Join(StateDir(cfg.Dir), "cache")), listener: listener, store: s, layerTurns: new(sync.Map)}
-	p.Builds.Builder.OnWait(func() {
+	pool := builds.NewPool(filepath.Join(StateDir(cfg.Dir), "cache"))
+	pool.Builder.OnWait(func() {
 		listener.Waiting("", "waiting for another build of the same source; if its command was suspended, resume it with `fg` or end it")
 	})
-	p.unrecordable, p.toldRefusal = new(sync.Map), new(atomic.Bool)
-	p.me = sync.OnceValue(func() string { return whoAmI(git.Repo(cfg.Workspace)) })
+	me := sync.OnceValue(func() string { return whoAmI(git.Repo(cfg.Workspace)) })
+	p := Project{Clouds: clouds, Builds: pool, common: &common{listener: listener, store: s, me: me}}
 	return p.With(cfg), nil
 }
 
@@ -132,15 +138,13 @@ func (p *Project) Reconcile(ctx context.Context, fns []config.Function, goal pla
 // failing does not stop the others.
 func (p *Project) Each(fns []config.Function, work func(*Handle) error) []Outcome {
 	outcomes := make([]Outcome, len(fns))
-	tree := new(workTree)
 	var group errgroup.Group
-	var shared layerWork
+	var shared sharedWork
 	group.SetLimit(MaxAtOnce)
 	for i, fn := range fns {
 		group.Go(func() error {
 			h := p.Open(fn)
 			h.shared = &shared
-			h.tree = tree
 			outcomes[i] = h.Close(work(h))
 			p.listener.Finished(outcomes[i])
 			return nil
@@ -148,6 +152,19 @@ func (p *Project) Each(fns []config.Function, work func(*Handle) error) []Outcom
 	}
 	_ = group.Wait() // failures are in the outcomes
 	return outcomes
+}
+
+// sharedWork lets the functions of one command do some work once for them all. The nil
+// value shares nothing.
+type sharedWork struct{ once sync.Map }
+
+// share returns what work returned the first time that it was called with this id.
+func share[T any](w *sharedWork, id string, work func() (T, error)) (T, error) {
+	if w == nil {
+		return work()
+	}
+	once, _ := w.once.LoadOrStore(id, sync.OnceValues(work))
+	return once.(func() (T, error))()
 }
 
 // eachInCloud is Each, except that the wrong account stops every function, on both clouds.

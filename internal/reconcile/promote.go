@@ -27,7 +27,7 @@ func (p *Project) Promote(ctx context.Context, fns []config.Function, from *conf
 		case from.Functions[i].Build.DependencyLayer && h.Function.Deploy.CodeOnly:
 			return fmt.Errorf("what runs in %s cannot run here: it needs a dependency layer, which code_only forbids attaching; use `fnwatch push`", from.Stage)
 		}
-		// This stage's place is announced first, as it is the one written to.
+		// Connecting first puts the stage that is written to first in the session's heading.
 		h.Goal = plan.Promote{Push: push}
 		if err := h.connect(ctx); err != nil {
 			return err

@@ -5,14 +5,14 @@ import (
 	"slices"
 
 	"github.com/fnwatch/fnwatch/builder"
-	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config"
 )
 
 // checkProtection stops a write that would reach a protected stage's function
 // without choosing that stage, as when its credentials are still exported. Only an
 // account or project that the stage pins, and this config does not, makes that certain.
-func (p *Project) checkProtection(fn config.Function, t deployer.Target) error {
+func (h *Handle) checkProtection() error {
+	p, fn, t := h.project, h.Function, h.Facts.Target
 	pinned := func(cfg *config.Config) string {
 		if fn.Cloud == builder.GCP {
 			return cfg.GCP.Project
@@ -26,7 +26,7 @@ func (p *Project) checkProtection(fn config.Function, t deployer.Target) error {
 		sameResource := theirs.Stack != "" && theirs.Stack == fn.Deploy.Stack && theirs.LogicalID == fn.Deploy.LogicalID
 		return other.Cloud == fn.Cloud && sameRegion && (sameName || sameResource)
 	}
-	if p.Clouds.IsLocal() || p.Config.Protected || pinned(p.Config) != "" {
+	if h.Mode != Apply || h.Facts.Local || p.Config.Protected || pinned(p.Config) != "" {
 		return nil
 	}
 	for _, stage := range p.Protected {

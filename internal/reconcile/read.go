@@ -5,11 +5,8 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
-	"github.com/fnwatch/fnwatch/internal/gate"
 	"github.com/fnwatch/fnwatch/internal/plan"
-	"github.com/fnwatch/fnwatch/store"
 )
 
 // read learns the fact that a plan has asked for.
@@ -25,11 +22,11 @@ func (r *run) read(ctx context.Context, step plan.Read) (err error) {
 	case plan.Fit:
 		f.Fit, err = r.fit(ctx), ctx.Err()
 	case plan.Releases:
-		err = r.readReleases(ctx, step.Aliases)
+		err = r.readReleases(ctx, step.Of)
 	case plan.Checkout:
-		f.Author = r.author(ctx)
+		f.Author, f.Spec.By = r.author(ctx), r.project.me()
 	case plan.Lineage:
-		f.Kinship = r.kinship(ctx, f.Vouched())
+		f.Kinship = r.kinship(ctx, step.Of[0])
 	case plan.Maker:
 		f.MadeByFnwatch, err = r.packages.madeByFnwatch(ctx)
 	case plan.Inventory:
@@ -67,49 +64,15 @@ func (r *run) fetch(ctx context.Context, step plan.Fetch) error {
 	return nil
 }
 
-// confirm moves the baseline if the cloud holds the wanted package. A preview of
-// another package than this checkout's build leaves it.
+// confirm moves the baseline if the cloud holds the wanted package. A preview does so
+// only for this checkout's own build.
 func (r *run) confirm() {
-	if r.Function.IsLayer() && !r.back {
+	if r.Function.IsLayer() && !r.goesBack() {
 		return // a version may hold the content and be in service nowhere
 	}
 	if ours := r.Mode == Apply || plan.ShipsBuild(r.Goal); ours && r.Facts.Holds() {
-		r.ledger.Memory.Confirmed(r.Facts.Package, r.back)
-		r.ledger.Memory.Sent = store.Sent(r.Facts.Remembered(false))
+		r.ledger.Memory.Holding(&r.Facts, r.goesBack())
 	}
-}
-
-func (r *run) losses(ctx context.Context) ([]string, error) {
-	if !r.Facts.Deployed.Known() {
-		return nil, nil
-	}
-	present, err := r.packages.deployed(ctx)
-	if errors.Is(err, deployer.ErrNoDownload) {
-		return nil, nil
-	} else if err != nil {
-		return nil, err
-	}
-	spec, target := r.Function.Build, targetOf(r.Function, r.Facts.Observed)
-	spec.Platform = target.Platform
-	return append(builder.Losses(present, r.artifact, spec, r.Facts.Observed.Runtime, spec.Platform.Handler),
-		builder.NamedLosses(present, r.artifact, spec.Platform.Runtime, target.Env)...), nil
-}
-
-func (r *run) fit(ctx context.Context) plan.Fitness {
-	spec, p := r.Function.Build, platform(r.Function, r.Facts.Observed)
-	if !plan.ShipsBuild(r.Goal) {
-		spec.Recipe = nil // today's recipe did not make this package
-	}
-	if len(r.Facts.Observed.Layers) > 0 && r.Function.Deploy.Settings.Handler == nil {
-		p.Handler = "" // as with a monitoring wrapper, it is probably a layer's
-	}
-	warnings, err := builder.Check(ctx, r.artifact, spec, p)
-	if err == nil && r.uploadsNewCode() {
-		var more []string
-		more, err = r.project.inspect(ctx, r.Function, r.artifact, targetOf(r.Function, r.Facts.Observed))
-		warnings = append(warnings, more...)
-	}
-	return plan.Fitness{Architecture: p.Architecture, Warnings: warnings, Err: err, Checks: gate.Validate(r.Function)}
 }
 
 // readReleases reads the versions and aliases, once the cloud has finished moving

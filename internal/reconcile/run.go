@@ -20,7 +20,8 @@ type run struct {
 	*Handle
 	// artifact is the wanted package. It is nil if the goal has none, or none yet.
 	artifact *builder.Artifact
-	back     bool
+	// mayBeStale is set for a build that was made before the lock was held.
+	mayBeStale bool
 }
 
 // Reconcile brings the function to goal or, unless mode is [Apply], says what that
@@ -30,25 +31,10 @@ func (h *Handle) Reconcile(ctx context.Context, goal plan.Goal, mode Mode, artif
 	if ok, err := (sharedLayers{h}).ship(ctx); !ok {
 		return err
 	}
-	r := &run{Handle: h, artifact: artifact, back: plan.GoesBack(goal, h.Function.Deploy)}
-	mayBeStale := mode == Apply && plan.ShipsBuild(goal)
-	err := h.rounds(ctx, func() (err error) {
-		// Another command has had its turn since the build, perhaps with a newer save.
-		if overtaken := h.queued || h.ledger.Memory.LastPush.Time.After(h.began); mayBeStale && overtaken {
-			p := h.project
-			if r.artifact, err = p.Builds.Begin(ctx, p.Config, builds.How{Depth: builds.Rescan}).Build(ctx, h.Function); err != nil {
-				return err
-			}
-		}
-		if mayBeStale = false; r.artifact == nil {
-			return r.follow(ctx)
-		}
-		h.want(r.artifact)
-		if h.project.Clouds.IsLocal() && !h.Facts.Observed.Exists && guessSettings(&h.Function, r.artifact) {
-			h.cloud = nil // to open it again with those settings
-			if err := h.observe(ctx); err != nil {
-				return err
-			}
+	r := &run{Handle: h, artifact: artifact, mayBeStale: mode == Apply && plan.ShipsBuild(goal)}
+	err := h.rounds(ctx, func() error {
+		if err := r.prepare(ctx); err != nil {
+			return err
 		}
 		return r.follow(ctx)
 	})
@@ -56,6 +42,27 @@ func (h *Handle) Reconcile(ctx context.Context, goal plan.Goal, mode Mode, artif
 		h.tidyUp(ctx)
 	}
 	return err
+}
+
+// prepare makes the artifact the wanted package, once the function has been observed.
+func (r *run) prepare(ctx context.Context) (err error) {
+	if r.artifact == nil {
+		return nil
+	}
+	// If another command has had its turn since the build, it may have pushed a newer save.
+	overtaken := r.queued || r.ledger.Memory.LastPush.Time.After(r.began)
+	if p := r.project; overtaken && r.mayBeStale {
+		if r.artifact, err = p.Builds.Begin(ctx, p.Config, builds.How{Depth: builds.Rescan}).Build(ctx, r.Function); err != nil {
+			return err
+		}
+	}
+	r.mayBeStale = false
+	r.want(r.artifact)
+	if r.Facts.Local && !r.Facts.Observed.Exists && guessSettings(&r.Function, r.artifact) {
+		r.cloud = nil // to open it again with those settings
+		return r.observe(ctx)
+	}
+	return nil
 }
 
 // follow takes the plan's first step and decides again, until no step is left to take.
@@ -66,7 +73,8 @@ func (r *run) follow(ctx context.Context) (err error) {
 			r.Facts.Record = ledger.Decode(r.Facts.Observed.Record)
 		}
 		r.Plan, err = plan.Decide(r.Goal, r.Facts)
-		if r.warn(r.Plan.Warnings...); err != nil {
+		r.warn(r.Plan.Warnings...)
+		if err != nil {
 			return err
 		}
 		if len(r.Plan.Steps) == 0 {
@@ -91,7 +99,7 @@ func (r *run) follow(ctx context.Context) (err error) {
 	}
 }
 
-// excuse tells a failure to tidy up after a push from a failure of the push.
+// excuse says so if the push itself has succeeded, and only the pruning after it has failed.
 func (r *run) excuse(err error) error {
 	read, _ := r.Plan.Steps[0].(plan.Read)
 	_, deleting := r.Plan.Steps[0].(plan.Delete)
@@ -109,7 +117,7 @@ func (r *run) conclude(ctx context.Context) error {
 	if r.Wrote() {
 		r.pushed()
 	}
-	if creating := r.Mode != Apply && plan.Has[plan.Deploy](r.Plan.Steps) && !r.Facts.Observed.Exists; creating && !r.project.Clouds.IsLocal() {
+	if deploy, _ := plan.Find[plan.Deploy](r.Plan.Steps); deploy.Create && r.Mode != Apply {
 		if err := r.Facts.CannotCreate(); err != nil {
 			r.warn(err.Error())
 		}
@@ -160,7 +168,7 @@ func (r *run) compareOurs(ctx context.Context) (err error) {
 	case r.Facts.Deployed == r.Facts.Package:
 		present = r.artifact
 	case !r.Facts.Deployed.Known():
-		return nil // identify has warned
+		return nil // identify has warned of this
 	default:
 		if present, err = r.packages.deployed(ctx); errors.Is(err, deployer.ErrNoDownload) {
 			r.warn("the files that differ cannot be listed: " + err.Error())

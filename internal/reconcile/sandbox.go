@@ -26,7 +26,7 @@ func (p *Project) RemoveSandbox(ctx context.Context, fns []config.Function, name
 		if err != nil || len(h.Sandboxes) == 0 {
 			return err
 		}
-		if err := p.checkProtection(h.Function, h.Facts.Target); err != nil {
+		if err := h.checkProtection(); err != nil {
 			return err
 		}
 		return owner.DeleteSandbox(ctx, name)

@@ -1,12 +1,12 @@
 package reconcile
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 
+	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/ledger"
 	"github.com/fnwatch/fnwatch/internal/plan"
@@ -22,8 +22,8 @@ func (r writer) write(ctx context.Context, step plan.Step) (err error) {
 	if retry, ok := step.(plan.Retry); ok {
 		return deployer.Errorf(deployer.ErrChanged, "%s", retry.Reason)
 	}
-	_, afterwards := r.Goal.(plan.SealSave)
-	r.Quiet, r.Facts.Begun = afterwards, append(r.Facts.Begun, step)
+	_, r.Quiet = r.Goal.(plan.SealSave) // any other write is worth showing
+	r.Facts.Begun = append(r.Facts.Begun, step)
 	switch step := step.(type) {
 	case plan.Deploy:
 		err = r.deploy(ctx, step)
@@ -73,31 +73,22 @@ func (r writer) deploy(ctx context.Context, step plan.Deploy) (err error) {
 	if step.Create {
 		// A function of this name may have been deleted; its history does not apply to the new one.
 		memory.Record = store.Record{Executable: r.Function.Build.Executable}
-	} else if !r.back {
-		memory.Owing(f)
 	}
 	if step.SaveFirst {
 		if err := r.packages.saveForRestore(ctx); err != nil {
 			return err
 		}
 	}
-	if step.NewCode {
-		memory.Replacing(f.Observed, f.Deployed, r.back)
-	}
+	var zip builder.Zip
 	if step.Code {
-		zip, err := r.artifact.Code.Zip(ctx)
-		if err != nil {
+		if zip, err = r.artifact.Code.Zip(ctx); err != nil {
 			return err
 		}
-		memory.Attempting(f.Package, zip.SHA256)
 		if err := r.ledger.Keep(ctx, f.Package, r.artifact); err != nil {
 			return err
 		}
 	}
-	if step.Unchecked {
-		memory.Unchecked = cmp.Or(memory.Unchecked, new(store.Content(f.Deployed)))
-	}
-	memory.Sent = store.Sent(f.Remembered(true))
+	memory.Deploying(f, step, zip.SHA256)
 	if err := r.ledger.Save(ctx); err != nil {
 		return err
 	}
@@ -116,21 +107,9 @@ func (r writer) deploy(ctx context.Context, step plan.Deploy) (err error) {
 	if step.Record != nil && seen.RecordDenied {
 		r.recordRefused(deployer.ErrNoRecord)
 	}
-	f.Observed, f.Gate, f.Memory = seen, plan.Gate{}, memory.Facts()
+	f.Observed, f.Gate = seen, plan.Gate{}
 	f.Readings = plan.Readings{Known: plan.Deployed | f.Known&plan.Checkout, Deployed: f.Package, Author: f.Author}
-	if memory.Sent = store.Sent(f.Remembered(false)); !step.Unchecked {
-		memory.Unchecked = nil
-	}
-	logged := step.Entry
-	if r.back {
-		logged = plan.Entry{Kind: plan.RolledBack, At: f.Now, Origin: plan.Origin{By: f.Spec.By}} // also when a failed check caused it
-	}
-	memory.Log(store.Event{Time: logged.At, Kind: string(logged.Kind), By: logged.By, Commit: logged.Label(), Digest: f.Package.Digest()})
-	memory.Sighted(seen.Code, f.Package)
-	if step.Code && !r.back {
-		memory.Displaced = nil
-	}
-	memory.Confirmed(f.Package, r.back)
+	memory.Deployed(f, step)
 	r.pushed()
 	return nil
 }
@@ -149,7 +128,8 @@ func (r writer) setRecord(ctx context.Context, record plan.Record) error {
 
 func (r writer) recordRefused(why error) {
 	r.Facts.RecordRefused = true
-	if r.project.unrecordable.Store(r.ledger.Key, true); !r.project.toldRefusal.Swap(true) {
+	r.project.unrecordable.Store(r.ledger.Key, true)
+	if !r.project.toldRefusal.Swap(true) {
 		r.warn(fmt.Sprintf("going on with no record of this deploy, so other checkouts cannot tell it from a hotfix (%v); "+
 			"grant the rights that `fnwatch doctor --policy` lists, or set `record: never`", why))
 	}
@@ -191,7 +171,7 @@ func (r writer) move(ctx context.Context, move deployer.Move) error {
 	if err := r.cloud.(deployer.Releaser).SetAlias(ctx, move.Alias); err != nil {
 		return err
 	}
-	r.Facts.Releases.Aliases = append(without(r.Facts.Releases.Aliases, move.Alias.Name), move.Alias)
+	r.Facts.Releases.Aliases = append(withoutAlias(r.Facts.Releases.Aliases, move.Alias.Name), move.Alias)
 	r.ledger.Memory.Moved(move.Alias.Name, move.History)
 	return nil
 }
@@ -200,12 +180,12 @@ func (r writer) remove(ctx context.Context, name string) error {
 	if err := r.cloud.(deployer.Releaser).RemoveAlias(ctx, name); err != nil {
 		return err
 	}
-	r.Facts.Releases.Aliases = without(r.Facts.Releases.Aliases, name)
+	r.Facts.Releases.Aliases = withoutAlias(r.Facts.Releases.Aliases, name)
 	delete(r.ledger.Memory.Aliases, name)
 	return r.ledger.Save(ctx)
 }
 
-func without(aliases []deployer.Alias, name string) []deployer.Alias {
+func withoutAlias(aliases []deployer.Alias, name string) []deployer.Alias {
 	return slices.DeleteFunc(slices.Clone(aliases), func(a deployer.Alias) bool { return a.Name == name })
 }
 

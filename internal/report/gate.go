@@ -38,7 +38,7 @@ func aftermath(o *reconcile.Outcome) string {
 	if o.Tidied != nil {
 		goal = o.Tidied.Goal
 	}
-	failedCheck := len(o.Facts.Gate.Checks) > 0 && o.Facts.Gate.Checks[len(o.Facts.Gate.Checks)-1].Failure != ""
+	failedCheck := o.Facts.Gate.FailedCheck()
 	_, putBack := goal.(plan.PutBack)
 	switch {
 	case putBack && o.Tidied.Err != nil:

@@ -36,7 +36,8 @@ func history(o *reconcile.Outcome) []ui.Deployment {
 	list := []ui.Deployment{}
 	for _, v := range f.Releases.Versions {
 		d := labelled("release", v.By, v.Commit, v.Created)
-		if d.Version, d.Digest = v.ID, v.Digest; awaitsRelease(f, v) {
+		d.Version, d.Digest = v.ID, v.Digest
+		if awaitsRelease(f, v) {
 			d.Kind = "unreleased"
 		}
 		list = append(list, d)
@@ -53,7 +54,8 @@ func history(o *reconcile.Outcome) []ui.Deployment {
 		entry = f.Record.Last // which a hotfix has replaced since
 	}
 	if d := deployment(entry); d != nil {
-		if d.Digest = entry.Code; named {
+		d.Digest = entry.Code
+		if named {
 			d.Digest = f.Deployed.Digest()
 		}
 		if !slices.ContainsFunc(told, func(other ui.Deployment) bool {
@@ -65,7 +67,8 @@ func history(o *reconcile.Outcome) []ui.Deployment {
 	claimed := map[int]bool{}
 	for _, d := range slices.Backward(told) {
 		i := versionOf(d, list[:versions], claimed)
-		if claimed[i] = true; i < 0 {
+		claimed[i] = true
+		if i < 0 {
 			list = append(list, d)
 		} else if d.Kind == string(plan.RolledBack) {
 			list[i].Kind = d.Kind

@@ -46,7 +46,8 @@ func (s *Stream) Announce(change func(*ui.Session)) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	next := s.session
-	if change(&next); !reflect.DeepEqual(next, s.session) {
+	change(&next)
+	if !reflect.DeepEqual(next, s.session) {
 		s.session = next
 		s.Emit(ui.Event{Session: &next})
 	}

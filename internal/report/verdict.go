@@ -25,7 +25,8 @@ func addVerdict(r *ui.Result, o *reconcile.Outcome) {
 		r.Changes = changes(steps)
 	}
 	deploy, _ := plan.Find[plan.Deploy](steps)
-	switch r.Reason = reason(o, steps); {
+	r.Reason = reason(o, steps)
+	switch {
 	case drifted:
 		r.Outcome, r.Reason = ui.Drifted, stop.Reason+theirDeploy(o, stop)+"; `fnwatch diff --patch` shows what would change, and --force goes on"
 	case len(steps) == 0 && o.Facts.Observed.Busy != "":
@@ -43,9 +44,7 @@ func addVerdict(r *ui.Result, o *reconcile.Outcome) {
 
 func changesAnything(step plan.Step, o *reconcile.Outcome) bool {
 	switch step := step.(type) {
-	case plan.Stop, plan.Retry, plan.Announce, plan.Seal, plan.Hold:
-		return false
-	case plan.Watch:
+	case plan.Stop, plan.Retry, plan.Announce, plan.Seal, plan.Hold, plan.Watch:
 		return false
 	case plan.Check:
 		return o.Mode != reconcile.Apply && o.Facts.Memory.Unchecked != nil

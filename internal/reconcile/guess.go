@@ -5,29 +5,9 @@ import (
 	"slices"
 
 	"github.com/fnwatch/fnwatch/builder"
-	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/compare"
 	"github.com/fnwatch/fnwatch/internal/config"
 )
-
-// platform is the one that the function will have after a push, which the config
-// need not declare, and under code_only does not decide.
-func platform(fn config.Function, seen deployer.Observed) builder.Platform {
-	p, settings := fn.Build.Platform, fn.Deploy.Settings
-	if seen.Exists {
-		actual := func(declared *string, seen string) string {
-			if declared == nil || fn.Deploy.CodeOnly {
-				return seen
-			}
-			return *declared
-		}
-		p.Runtime, p.Handler = actual(settings.Runtime, seen.Runtime), actual(settings.Handler, seen.Handler)
-		p.Architecture = actual(settings.AWS.Architecture, seen.Architecture)
-		p.SourceFile, p.Vendored, p.RunScripts = seen.SourceFile, seen.Vendored, seen.RunScripts
-	}
-	p.Architecture = cmp.Or(p.Architecture, "x86_64")
-	return p
-}
 
 // conventions are the usual entry files, each with the runtime and handler that it suggests.
 var conventions = []struct {
