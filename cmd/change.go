@@ -6,18 +6,17 @@ import (
 
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
-	"github.com/fnwatch/fnwatch/ui"
 )
 
 // changeTo runs a command that takes functions to goal, once check has accepted them.
 func (a *app) changeTo(ctx context.Context, patterns []string, goal plan.Goal, dryRun bool, check func(project) error) error {
-	return a.change(ctx, patterns, dryRun, func(p project) ([]ui.Result, error) {
+	return a.change(ctx, patterns, dryRun, func(p project) ([]reconcile.Outcome, error) {
 		if check != nil {
 			if err := check(p); err != nil {
 				return nil, err
 			}
 		}
-		return p.reach(ctx, goal, modeOf(dryRun))
+		return p.Reconcile(ctx, p.fns, goal, modeOf(dryRun))
 	})
 }
 
@@ -29,19 +28,14 @@ func modeOf(dryRun bool) reconcile.Mode {
 }
 
 // change runs a command that writes to the cloud, unless it is a dry run.
-func (a *app) change(ctx context.Context, patterns []string, dryRun bool, work func(project) ([]ui.Result, error)) error {
-	return a.withProject(patterns, a.out().Progress, func(p project) error {
+func (a *app) change(ctx context.Context, patterns []string, dryRun bool, do job) error {
+	return a.show(patterns, a.out().Results, verdict, func(p project) ([]reconcile.Outcome, error) {
 		if !dryRun {
 			if err := a.confirm(ctx, p); err != nil {
-				return err
+				return nil, err
 			}
 		}
-		results, err := work(p)
-		if err != nil {
-			return err
-		}
-		a.out().Results(results)
-		return verdict(results)
+		return do(p)
 	})
 }
 

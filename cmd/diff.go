@@ -20,27 +20,27 @@ func (a *app) diff() *cobra.Command {
   fnwatch diff --exit-code --stage prod`,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.action(func(ctx context.Context, args []string) error {
-			return a.withProject(args, a.out().Progress, func(p project) error {
-				mode := reconcile.Diff
-				if patch {
-					mode = reconcile.Patch
-				}
-				results, err := p.reach(ctx, plan.Push{}, mode)
-				if err != nil {
-					return err
-				}
-				a.out().Diff(results)
-				switch {
-				case !exitCode:
-					return failure(results)
-				case verdict(results) == nil && anyIs(results, ui.Pending):
-					return exitPending
-				}
-				return verdict(results)
+			mode, judge := reconcile.Diff, failure
+			if patch {
+				mode = reconcile.Patch
+			}
+			if exitCode {
+				judge = verdictOrPending
+			}
+			return a.show(args, a.out().Diff, judge, func(p project) ([]reconcile.Outcome, error) {
+				return p.Reconcile(ctx, p.fns, plan.Push{}, mode)
 			})
 		}),
 	}
 	command.Flags().BoolVar(&patch, "patch", false, "show a unified diff against the deployed package")
 	command.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 3 if changes are pending, or 4 on drift")
 	return command
+}
+
+func verdictOrPending(results []ui.Result) error {
+	err := verdict(results)
+	if err == nil && anyIs(results, ui.Pending) {
+		return exitPending
+	}
+	return err
 }

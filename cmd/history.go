@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/fnwatch/fnwatch/internal/report"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
 )
 
 func (a *app) history() *cobra.Command {
@@ -18,14 +18,8 @@ record and its aliases, and adds what this checkout remembers having done.`,
 		Args:              needsFunction,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
-			return a.withProject(args, a.out().Progress, func(p project) error {
-				outcomes, err := p.History(ctx, p.fns)
-				if err != nil {
-					return err
-				}
-				results := report.Results(outcomes)
-				a.out().History(results)
-				return failure(results)
+			return a.show(args, a.out().History, failure, func(p project) ([]reconcile.Outcome, error) {
+				return p.History(ctx, p.fns)
 			})
 		}),
 	}

@@ -1,11 +1,8 @@
 package cmd
 
 import (
-	"context"
-
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/local"
-	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/internal/report"
 	"github.com/fnwatch/fnwatch/ui"
@@ -22,8 +19,8 @@ type project struct {
 }
 
 // withProject loads the config, starts the local cloud if it is wanted, and calls
-// work. Events go to emit.
-func (a *app) withProject(patterns []string, emit func(ui.Event), work func(project) error) (err error) {
+// use. Events go to emit.
+func (a *app) withProject(patterns []string, emit func(ui.Event), use func(project) error) (err error) {
 	cfg, err := a.loadConfig()
 	if err != nil {
 		return err
@@ -51,13 +48,23 @@ func (a *app) withProject(patterns []string, emit func(ui.Event), work func(proj
 			a.out().Progress(ui.Event{Notice: &ui.Notice{Level: ui.Warning, Message: "the build cache was not saved: " + err.Error()}})
 		}
 	}()
-	return work(p)
+	return use(p)
 }
 
-// reach brings the selected functions to goal, as far as mode says.
-func (p project) reach(ctx context.Context, goal plan.Goal, mode reconcile.Mode) ([]ui.Result, error) {
-	outcomes, err := p.Reconcile(ctx, p.fns, goal, mode)
-	return report.Results(outcomes), err
+// job is what a command does with the selected functions.
+type job func(project) ([]reconcile.Outcome, error)
+
+// show does a command's job, prints the results, and returns what judge makes of them.
+func (a *app) show(patterns []string, display func([]ui.Result), judge func([]ui.Result) error, do job) error {
+	return a.withProject(patterns, a.out().Progress, func(p project) error {
+		outcomes, err := do(p)
+		if err != nil {
+			return err
+		}
+		results := report.Results(outcomes)
+		display(results)
+		return judge(results)
+	})
 }
 
 // only returns the one function that an argument must select.

@@ -7,8 +7,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/plan"
-	"github.com/fnwatch/fnwatch/internal/report"
-	"github.com/fnwatch/fnwatch/ui"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
 )
 
 func (a *app) promote() *cobra.Command {
@@ -29,15 +28,14 @@ another account. Settings and the release are this stage's.`,
 			if err != nil {
 				return err
 			}
-			return a.change(ctx, args, false, func(p project) ([]ui.Result, error) {
+			return a.change(ctx, args, false, func(p project) ([]reconcile.Outcome, error) {
 				if from == p.Config.Stage {
 					return nil, usagef("--from names the stage being pushed to; choose that one with --stage")
 				}
 				if err := p.checkAlias(goal.Tag); err != nil {
 					return nil, err
 				}
-				outcomes, err := p.Promote(ctx, p.fns, source, goal)
-				return report.Results(outcomes), err
+				return p.Promote(ctx, p.fns, source, goal)
 			})
 		}),
 	}

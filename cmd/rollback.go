@@ -8,8 +8,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/plan"
-	"github.com/fnwatch/fnwatch/internal/report"
-	"github.com/fnwatch/fnwatch/ui"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
 )
 
 func (a *app) rollback() *cobra.Command {
@@ -29,18 +28,17 @@ Given a layer's key, it returns every function that uses the layer to its previo
 		Args:              needsFunction,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
-			return a.change(ctx, args, dryRun, func(p project) ([]ui.Result, error) {
+			return a.change(ctx, args, dryRun, func(p project) ([]reconcile.Outcome, error) {
 				layer := slices.IndexFunc(args, func(key string) bool {
 					return slices.ContainsFunc(p.fns, func(fn config.Function) bool { return fn.Lists(key) })
 				})
 				switch {
 				case layer < 0:
-					return p.reach(ctx, goal, modeOf(dryRun))
+					return p.Reconcile(ctx, p.fns, goal, modeOf(dryRun))
 				case len(args) > 1:
 					return nil, usagef("%s is a layer, which is rolled back by itself; name nothing else", args[layer])
 				}
-				outcomes, err := p.RollBackLayer(ctx, args[0], p.fns, goal, modeOf(dryRun))
-				return report.Results(outcomes), err
+				return p.RollBackLayer(ctx, args[0], p.fns, goal, modeOf(dryRun))
 			})
 		}),
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
@@ -144,7 +145,7 @@ func (a *app) out() *ui.Printer {
 			JSON:    a.json,
 			Verbose: a.verbose,
 			Color:   isScreen(a.stdout) && os.Getenv("NO_COLOR") == "",
-			Live:    isScreen(a.stderr) && os.Getenv("CI") == "",
+			Live:    isScreen(a.stderr) && !reconcile.InCI(),
 		})
 	}
 	return a.printer

@@ -9,7 +9,7 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config"
 	"github.com/fnwatch/fnwatch/internal/lazy"
-	"github.com/fnwatch/fnwatch/internal/report"
+	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/ui"
 )
 
@@ -87,14 +87,8 @@ func (a *app) sandboxList() *cobra.Command {
 		Example:           `  fnwatch sandbox list`,
 		ValidArgsFunction: a.completeFunctions,
 		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
-			return a.withProject(args, a.out().Progress, func(p project) error {
-				outcomes, err := p.Sandboxes(ctx, p.fns)
-				if err != nil {
-					return err
-				}
-				results := report.Results(outcomes)
-				a.out().Sandboxes(results)
-				return failure(results)
+			return a.show(args, a.out().Sandboxes, failure, func(p project) ([]reconcile.Outcome, error) {
+				return p.Sandboxes(ctx, p.fns)
 			})
 		}),
 	}
@@ -113,9 +107,8 @@ func (a *app) sandboxRemove() *cobra.Command {
 			return checkSandboxName(args[0])
 		},
 		RunE: a.actionWithoutEnv(func(ctx context.Context, args []string) error {
-			return a.change(ctx, args[1:], false, func(p project) ([]ui.Result, error) {
-				outcomes, err := p.RemoveSandbox(ctx, p.fns, args[0])
-				return report.Results(outcomes), err
+			return a.change(ctx, args[1:], false, func(p project) ([]reconcile.Outcome, error) {
+				return p.RemoveSandbox(ctx, p.fns, args[0])
 			})
 		}),
 	}

@@ -22,13 +22,8 @@ func (a *app) status() *cobra.Command {
 			if watch {
 				return a.watch(ctx, watchOptions{Options: dev.Options{Patterns: args, LookOnly: true}})
 			}
-			return a.withProject(args, a.out().Progress, func(p project) error {
-				results, err := p.reach(ctx, plan.Push{}, reconcile.Status)
-				if err != nil {
-					return err
-				}
-				a.out().Status(results)
-				return failure(results)
+			return a.show(args, a.out().Status, failure, func(p project) ([]reconcile.Outcome, error) {
+				return p.Reconcile(ctx, p.fns, plan.Push{}, reconcile.Status)
 			})
 		}),
 	}

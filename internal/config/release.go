@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"math"
-	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -14,7 +13,7 @@ import (
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
-	"github.com/fnwatch/fnwatch/internal/lazy"
+	"github.com/fnwatch/fnwatch/internal/event"
 )
 
 type release struct {
@@ -80,16 +79,13 @@ func (p percent) value() float64 {
 // requestLine is a method in upper case, a space, and a path with its query.
 type requestLine string
 
-var requestSyntax = lazy.Regexp(`^\s*(?:([A-Za-z]+)\s+)?(/\S*)\s*$`)
-
 func (r *requestLine) parse(text string) error {
-	if m := requestSyntax().FindStringSubmatch(text); m != nil {
-		if _, err := url.ParseRequestURI(m[2]); err == nil {
-			*r = requestLine(strings.ToUpper(cmp.Or(m[1], "GET")) + " " + m[2])
-			return nil
-		}
+	request, err := event.ParseRequest(text, nil)
+	if err != nil {
+		return errors.New(`must be a method and a path, such as "GET /health"`)
 	}
-	return errors.New(`must be a method and a path, such as "GET /health"`)
+	*r = requestLine(request.Method + " " + strings.TrimSpace(text[strings.Index(text, "/"):])) // the path as it was written
+	return nil
 }
 
 // jsonText is any YAML value, as JSON.
