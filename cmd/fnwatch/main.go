@@ -6,6 +6,7 @@ import (
 	"os"
 
 	"github.com/fnwatch/fnwatch/cmd"
+	_ "github.com/fnwatch/fnwatch/cmd/fnwatch/internal/heap"
 )
 
 func main() { os.Exit(cmd.Main()) }
