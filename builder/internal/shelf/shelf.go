@@ -1,11 +1,13 @@
-// Package shelf keeps finished zips. Each is named by its hash, is never
-// modified, and is not removed while any process is using it.
+// Package shelf keeps finished zips. Each is never modified, and is not removed
+// while any process is using it.
 package shelf
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
+	"encoding/base32"
 	"errors"
+	"hash"
+	"hash/crc32"
 	"io"
 	"io/fs"
 	"os"
@@ -43,13 +45,22 @@ type Item struct {
 
 // Describe hashes an open file, wherever it is.
 func Describe(f *os.File) (*Item, error) {
+	sum := sha256.New()
+	it, err := read(f, sum)
+	if err == nil {
+		sum.Sum(it.SHA256[:0])
+	}
+	return it, err
+}
+
+// read copies an open file to w, and describes it but for its hash.
+func read(f *os.File, w io.Writer) (*Item, error) {
 	stamp, err := disk.StampOf(f)
 	if err != nil {
 		return nil, err
 	}
-	sum := sha256.New()
-	size, err := io.CopyBuffer(sum, io.NewSectionReader(f, 0, stamp.Size), make([]byte, min(stamp.Size+1, blockSize)))
-	return &Item{Path: f.Name(), SHA256: [32]byte(sum.Sum(nil)), Size: size, stamp: stamp}, err
+	size, err := io.CopyBuffer(w, io.NewSectionReader(f, 0, stamp.Size), make([]byte, min(stamp.Size+1, blockSize)))
+	return &Item{Path: f.Name(), Size: size, stamp: stamp}, err
 }
 
 // Intact reports whether the file still has its hash.
@@ -83,18 +94,37 @@ func (s Shelf) Find(label string) *Item {
 		path := filepath.Join(string(s), e.Name())
 		held := lease(path)
 		_ = os.Chtimes(path, time.Time{}, time.Now()) // only decides which zip goes first
-		if f, err := disk.Open(path); err == nil {
-			it, err := Describe(f)
-			f.Close()
-			if err == nil && s.path(label, it.SHA256) == path {
-				it.lease = held
-				return it
-			}
+		if it := s.recall(label, path); it != nil {
+			it.lease = held
+			return it
 		}
 		held.Close()
 		os.Remove(path)
 	}
 	return nil
+}
+
+// recall returns the zip at path if it still has the checksum in its name. That is
+// many times quicker to check than the hash, which the name also holds.
+func (s Shelf) recall(label, path string) *Item {
+	sums, err := nameCode.DecodeString(strings.TrimSuffix(strings.TrimPrefix(filepath.Base(path), label+"-"), ".zip"))
+	if err != nil || len(sums) != sha256.Size+crc32.Size {
+		return nil
+	}
+	f, err := disk.Open(path)
+	if err != nil {
+		return nil
+	}
+	defer f.Close()
+	check := newChecksum()
+	it, err := read(f, check)
+	if err != nil {
+		return nil
+	}
+	if it.SHA256 = [32]byte(sums); s.path(label, it.SHA256, check) != path {
+		return nil
+	}
+	return it
 }
 
 // Put stores what write writes, and removes old zips.
@@ -108,7 +138,8 @@ func (s Shelf) Put(label string, write func(io.Writer) error) (*Item, error) {
 	}
 	defer os.Remove(f.Name())
 	s.prune()
-	out := newHashingWriter(f)
+	check := newChecksum()
+	out := newHashingWriter(io.MultiWriter(f, check))
 	err = write(out)
 	sum, flushErr := out.finish()
 	if closeErr := f.Close(); err == nil {
@@ -118,7 +149,7 @@ func (s Shelf) Put(label string, write func(io.Writer) error) (*Item, error) {
 		return nil, err
 	}
 
-	it := &Item{Path: s.path(label, sum), SHA256: sum, Size: out.size}
+	it := &Item{Path: s.path(label, sum, check), SHA256: sum, Size: out.size}
 	// An equal file that is there already may be another process's lease.
 	if it.lease = lease(it.Path); it.Intact() {
 		return it, nil
@@ -133,8 +164,15 @@ func (s Shelf) Put(label string, write func(io.Writer) error) (*Item, error) {
 	return it, err
 }
 
-func (s Shelf) path(label string, sum [32]byte) string {
-	return filepath.Join(string(s), label+"-"+hex.EncodeToString(sum[:16])+".zip")
+// nameCode is short, and safe where letter case does not count.
+var nameCode = base32.HexEncoding.WithPadding(base32.NoPadding)
+
+func newChecksum() hash.Hash { return crc32.New(crc32.MakeTable(crc32.Castagnoli)) }
+
+// path names a zip by its hash, and by a checksum of its content and that hash. check has read the content.
+func (s Shelf) path(label string, sum [32]byte, check hash.Hash) string {
+	check.Write(sum[:])
+	return filepath.Join(string(s), label+"-"+nameCode.EncodeToString(check.Sum(sum[:]))+".zip")
 }
 
 // lease keeps prune from removing path. Where locks do not work, being among
