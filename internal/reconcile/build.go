@@ -2,6 +2,7 @@ package reconcile
 
 import (
 	"context"
+	"sync"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
@@ -34,6 +35,10 @@ func (p *Project) Build(ctx context.Context, fns []config.Function, opts BuildOp
 		if e.Artifact, err = h.Build(ctx, batch); err != nil {
 			return err
 		}
+		// The zip is written while the check runs. Export finds it done, or meets its error again.
+		var zipping sync.WaitGroup
+		defer zipping.Wait()
+		zipping.Go(func() { _, _ = e.Artifact.Code.Zip(ctx) })
 		target := targetOf(h.Function, deployer.Observed{})
 		target.Offline = true
 		warnings, err := h.inspect(ctx, e.Artifact, target)

@@ -109,7 +109,7 @@ func (r *reader) placeFromCall(callee js.IExpr, args []js.Arg) (Neighbour, bool)
 	first := args[0].Value
 	relative, fixed := text(first)
 	switch name := property(callee); {
-	case dotted(callee) == "require.resolve", dotted(callee) == "import.meta.resolve":
+	case spells(callee, "require.resolve"), spells(callee, "import.meta.resolve"):
 		return Neighbour{Path: relative}, fixed && strings.HasPrefix(relative, ".")
 	case name == "URL" && len(args) == 2:
 		base, ok := r.place(args[1].Value)

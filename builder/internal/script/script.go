@@ -72,7 +72,12 @@ const (
 
 // Parse reads a module. It reports false if it cannot, which may be for syntax
 // that is merely new to it: only [SyntaxError] can tell.
-func Parse(source []byte) (Module, bool) {
+func Parse(source []byte) (Module, bool) { return read(source, true) }
+
+// Skim is a quicker [Parse] that leaves out the module's neighbours.
+func Skim(source []byte) (Module, bool) { return read(source, false) }
+
+func read(source []byte, neighbours bool) (Module, bool) {
 	source = WithoutMark(source)
 	input := parse.NewInputBytes(slices.Clip(source))
 	tree, err := js.Parse(input, js.Options{})
@@ -86,9 +91,12 @@ func Parse(source []byte) (Module, bool) {
 	if err != nil {
 		return Module{}, false
 	}
-	r := &reader{source: input.Bytes(), pathParts: map[js.INode]bool{}, places: map[string]Neighbour{}}
+	r := newReader(input.Bytes())
+	if neighbours {
+		r.pathParts, r.places = map[js.INode]bool{}, map[string]Neighbour{}
+	}
 	for _, statement := range tree.List {
-		js.Walk(visitor{reader: r}, statement)
+		js.Walk(&r.visitors[AtLoad].outside, statement)
 	}
 	return r.Module, true
 }

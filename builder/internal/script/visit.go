@@ -14,10 +14,21 @@ type reader struct {
 	source []byte
 	// pathParts holds the expressions that a longer path has accounted for.
 	pathParts map[js.INode]bool
-	// places holds the variables that are set to a path beside the file.
+	// places holds the variables that are set to a path beside the file. It is nil if neighbours are not wanted.
 	places map[string]Neighbour
 	// mayHaveEnded is set once the top level has had a chance to return.
 	mayHaveEnded bool
+	// visitors has one for each degree of certainty, outside a function and inside
+	// one. Making one for each node would cost more than the rest of the visit.
+	visitors [Guarded + 1]struct{ outside, inside visitor }
+}
+
+func newReader(source []byte) *reader {
+	r := &reader{source: source}
+	for when := range r.visitors {
+		r.visitors[when].outside, r.visitors[when].inside = visitor{r, When(when), false}, visitor{r, When(when), true}
+	}
+	return r
 }
 
 // visitor visits the code that runs under one degree of certainty.
@@ -27,19 +38,22 @@ type visitor struct {
 	inFunction bool
 }
 
-func (v visitor) Exit(js.INode) {}
+func (v *visitor) Exit(js.INode) {}
 
-func (v visitor) under(when When) visitor {
-	v.when = max(v.when, when)
-	return v
+func (v *visitor) under(when When) *visitor {
+	if v.inFunction {
+		return &v.visitors[max(v.when, when)].inside
+	}
+	return &v.visitors[max(v.when, when)].outside
 }
 
-func (v visitor) Enter(node js.INode) js.IVisitor {
-	v.findNeighbours(node)
+func (v *visitor) Enter(node js.INode) js.IVisitor {
+	if v.places != nil {
+		v.findNeighbours(node)
+	}
 	switch n := node.(type) {
 	case *js.FuncDecl, *js.ArrowFunc, *js.MethodDecl, *js.ClassDecl:
-		v.inFunction = true
-		return v.under(Later)
+		return &v.visitors[max(v.when, Later)].inside
 	case *js.IfStmt, *js.CondExpr, *js.SwitchStmt, *js.TryStmt, *js.LabelledStmt, *js.WithStmt, *js.BindingArray, *js.BindingObject,
 		*js.ForStmt, *js.ForInStmt, *js.ForOfStmt, *js.WhileStmt, *js.DoWhileStmt:
 		return v.under(Guarded)
@@ -60,7 +74,7 @@ func (v visitor) Enter(node js.INode) js.IVisitor {
 	case *js.CallExpr:
 		return v.call(n)
 	case *js.DotExpr:
-		v.Hooks = v.Hooks || slices.Contains(searchPaths, dotted(n))
+		v.Hooks = v.Hooks || slices.ContainsFunc(searchPaths, func(name string) bool { return spells(n, name) })
 	case *js.Var:
 		if name := global(n); name == "exports" || name == "module" || name == "eval" {
 			v.Assigned.Open = true
@@ -86,14 +100,14 @@ var (
 	loaderParts = []string{"_resolveFilename", "_nodeModulePaths", "_findPath", "_load", "_extensions", "extensions"}
 )
 
-func (v visitor) binary(n *js.BinaryExpr) js.IVisitor {
+func (v *visitor) binary(n *js.BinaryExpr) js.IVisitor {
 	switch n.Op {
 	case js.AndToken, js.OrToken, js.NullishToken, js.AndEqToken, js.OrEqToken, js.NullishEqToken:
 		js.Walk(v, n.X)
 		js.Walk(v.under(Guarded), n.Y)
 		return nil
 	case js.EqEqToken, js.EqEqEqToken, js.NotEqToken, js.NotEqEqToken:
-		if dotted(n.X) == "require.main" || dotted(n.Y) == "require.main" {
+		if spells(n.X, "require.main") || spells(n.Y, "require.main") {
 			return nil
 		}
 	case js.EqToken:
@@ -108,14 +122,15 @@ func (v visitor) binary(n *js.BinaryExpr) js.IVisitor {
 
 func replacesLoader(target js.IExpr) bool {
 	if index, ok := target.(*js.IndexExpr); ok {
-		name := dotted(index.X)
-		return name == "require.extensions" || property(index.X) == "_extensions"
+		return spells(index.X, "require.extensions") || property(index.X) == "_extensions"
 	}
-	isLoaders := strings.Contains(strings.ToLower(dotted(target)), "module") || property(target) == "_resolveFilename"
-	return global(target) == "require" || (isLoaders && slices.Contains(loaderParts, property(target)))
+	if name := property(target); slices.Contains(loaderParts, name) {
+		return name == "_resolveFilename" || strings.Contains(strings.ToLower(dotted(target)), "module")
+	}
+	return global(target) == "require"
 }
 
-func (v visitor) call(n *js.CallExpr) js.IVisitor {
+func (v *visitor) call(n *js.CallExpr) js.IVisitor {
 	var first js.IExpr
 	if len(n.Args.List) > 0 {
 		first = n.Args.List[0].Value
@@ -134,7 +149,7 @@ func (v visitor) call(n *js.CallExpr) js.IVisitor {
 			when = max(when, Later)
 		}
 		v.Imports = append(v.Imports, Import{Specifier: name, Line: v.lineOf(token(first)), When: when, ESM: dynamic})
-	case dotted(n.X) == "Object.defineProperty" && len(n.Args.List) == 3 && isExports(first):
+	case spells(n.X, "Object.defineProperty") && len(n.Args.List) == 3 && isExports(first):
 		if name, fixed := text(n.Args.List[1].Value); fixed {
 			v.Assigned.Names = append(v.Assigned.Names, name)
 			js.Walk(v, n.Args.List[2].Value)
@@ -142,7 +157,7 @@ func (v visitor) call(n *js.CallExpr) js.IVisitor {
 		}
 	case callee == "_initPaths", callee == "registerHooks":
 		v.Hooks = true
-	case dotted(n.X) == "process.exit":
+	case spells(n.X, "process.exit"):
 		v.mayHaveEnded = v.mayHaveEnded || !v.inFunction
 	case fixed && len(n.Args.List) == 2 && slices.Contains([]string{"http", "cloudEvent", "typed"}, callee):
 		v.Registered = append(v.Registered, name)
@@ -197,6 +212,20 @@ func dotted(expr js.IExpr) string {
 		}
 	}
 	return ""
+}
+
+// spells reports whether [dotted] would return name, and allocates nothing.
+func spells(expr js.IExpr, name string) bool {
+	switch e := expr.(type) {
+	case *js.Var:
+		return string(e.Data) == name
+	case *js.ImportMetaExpr:
+		return name == "import.meta"
+	case *js.DotExpr:
+		dot := strings.LastIndexByte(name, '.')
+		return dot > 0 && spells(e.X, name[:dot]) && property(e) == name[dot+1:]
+	}
+	return false
 }
 
 // token returns a string literal as it is written, or nil.

@@ -97,7 +97,7 @@ func (n *node) parse(f *file, source []byte) (*Facts, error) {
 		}
 	case ".js", ".mjs", ".cjs":
 		// The quick parser is lenient, so it has the last word only on installed code that it accepts.
-		module, parsed := script.Parse(source)
+		module, parsed := script.Skim(source)
 		if !parsed || !f.dependency {
 			if problem := script.SyntaxError(source); problem != nil {
 				return &Facts{Broken: problem}, nil
