@@ -66,7 +66,7 @@ type Archive struct {
 // content is where an archive's data lies. Entries are named by their index.
 type content interface {
 	traits(i int) sniff.Traits
-	// reader returns a function that reads an entry, checked against its hash. It
+	// reader returns a function that reads an entry, checked for damage. It
 	// may be called concurrently, until done is.
 	reader(ctx context.Context, a *Archive) (read func(i int) ([]byte, error), done func(), err error)
 	// zip makes the file, or makes it again.
@@ -162,6 +162,7 @@ type builtContent struct {
 	pack    *pack.Pack
 	members []pack.Member
 	shelf   shelf.Shelf
+	layout  layout
 }
 
 func newBuiltArchive(c builtContent) *Archive {

@@ -5,6 +5,7 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	"github.com/fnwatch/fnwatch/builder/internal/pack"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 )
 
@@ -22,6 +23,8 @@ type Artifact struct {
 	Rewrote []string
 
 	bundles []recipe.Bundle
+	// dependencies are the files of Code that a dependency layer would take.
+	dependencies [][]pack.Member
 }
 
 // LeftOut is something that does not ship.

@@ -67,6 +67,7 @@ func TestUnchangedBuildWritesNothing(t *testing.T) {
 }
 
 func TestRebuildEqualsAColdBuild(t *testing.T) {
+	t.Parallel()
 	names := []string{"fn/a", "fn/a.js", "fn/d", "fn/d/a", "fn/d/e/f", "fn/d-e", "fn/node_modules/m", "fn/d/pyvenv.cfg", "lib/a", "lib/d/a"}
 	name := rapid.SampledFrom(names)
 	content := rapid.SampledFrom([]string{
@@ -100,6 +101,10 @@ func TestRebuildEqualsAColdBuild(t *testing.T) {
 					_ = os.WriteFile(path, []byte(c), 0o644)
 				}
 			}
+			// Only a file that has lain still is carried over from one build to the next.
+			if _, err := os.Lstat(path); err == nil && rapid.IntRange(0, 5).Draw(rt, "pause") == 5 {
+				s.settle(disk.Below(s.at(""), path))
+			}
 			// A watcher reports only what the inputs say they use.
 			inputs := s.b.Inputs(s.spec)
 			changed = slices.DeleteFunc(changed, func(p string) bool { return !inputs.Uses(p, false) })
@@ -109,11 +114,57 @@ func TestRebuildEqualsAColdBuild(t *testing.T) {
 			same(s, err == nil, coldErr == nil)
 			if err == nil {
 				same(s, got.Digest(), want.Digest())
+				same(s, got.Warnings, want.Warnings)
 				same(s, s.zipOf(got.Code).SHA256, s.zipOf(want.Code).SHA256)
 			}
 			s.ok(cold.Close())
 		}
 	})
+}
+
+func TestASaveJudgesAgainWhatItCanAffectInOtherFolders(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct{ before, saved tree }{
+		"an installer's record no longer has a key": {
+			tree{"fn/lib/test.pem": privateKey, "fn/lib/.env": "A=1", "fn/lib.dist-info/RECORD": "lib/test.pem,\nlib/.env,\n"},
+			tree{"fn/lib.dist-info/RECORD": ""},
+		},
+		"git now ignores a list of settings": {tree{"fn/etc/secrets.json": "{}"}, tree{".gitignore": "secrets.json", "fn/a": "2"}},
+		"an edit keeps the warnings":         {tree{"fn/lib/cafe\u0301": "1", "fn/lib/.env": "A=1"}, tree{"fn/a": "2"}},
+		"a link's target is held back":       {tree{"fn/bin/link": "-> ../lib/key", "fn/lib/key": "1"}, tree{"fn/lib/key": privateKey}},
+		"the pack is mostly stale":           {tree{"fn/lib/kept": prose(1, 300), "fn/a": prose(2, 90000)}, tree{"fn/a": "2"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s := newSite(t, tree{"fn/a": "1"})
+			s.put(c.before)
+			for name := range c.before {
+				s.settle(name)
+			}
+			s.built()
+			for _, edit := range []tree{c.saved, {"fn/a": "3"}} {
+				got, want := s.saved(edit), s.cold()
+				same(t, s.zipOf(got.Code).SHA256, s.zipOf(want.Code).SHA256)
+				same(t, got.Warnings, want.Warnings)
+				same(t, got.LeftOut, want.LeftOut)
+			}
+		})
+	}
+}
+
+func TestLayerSavingIsWhatALayerTakesOutOfTheZip(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, tree{"fn/index.js": "1", "fn/node_modules/m/a.js": prose(1, 9000), "fn/node_modules.txt": "own", "fn/z.js": "own"})
+	first := s.built()
+	edited := s.saved(tree{"fn/index.js": "2"})
+	whole := s.zipOf(edited.Code).Size
+	s.spec.DependencyLayer = true
+	layered := s.built()
+	same(t, edited.LayerSaving(first), whole-s.zipOf(layered.Code).Size)
+	same(t, layered.LayerSaving(layered), 0)
+
+	s.spec.DependencyLayer = false
+	same(t, s.saved(tree{"fn/node_modules/m/a.js": "upgraded"}).LayerSaving(edited), 0)
 }
 
 // propertyT sends failures to rapid, which shrinks them.

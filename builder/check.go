@@ -83,18 +83,6 @@ func (a *Artifact) sizes(yield func(string, int64) bool) {
 	}
 }
 
-func partSizes(parts []*part) iter.Seq2[string, int64] {
-	return func(yield func(string, int64) bool) {
-		for _, part := range parts {
-			for _, f := range part.files {
-				if !yield(f.Path, f.Stamp.Size) {
-					return
-				}
-			}
-		}
-	}
-}
-
 func checkSize(spec Spec, files iter.Seq2[string, int64]) error {
 	limit, whose := int64(lambdaLimit), "Lambda's"
 	if spec.Platform.Cloud == GCP {

@@ -15,7 +15,7 @@ import (
 // warnIfKeptFromGit names a list of settings that git ignores and that seems to
 // hold a secret. It still ships, since a function may well read it.
 func (p *pass) warnIfKeptFromGit(part *part, file *walk.File, artifact *Artifact) {
-	chosen := part.built || part.unpacked || (part.included && part.root == file.Disk)
+	chosen := part.built || part.unpacked || (part.included && part.tree.Root == file.Disk)
 	if chosen || !sniff.IsSettings(file.Path) || inPackagesFolder(file.Path) || file.Stamp.Size > sniff.HeadSize {
 		return
 	}
@@ -26,7 +26,7 @@ func (p *pass) warnIfKeptFromGit(part *part, file *walk.File, artifact *Artifact
 		return
 	}
 	content, _ := os.ReadFile(file.Disk) // it has just been read
-	if sniff.SetsSecret(filepath.Base(file.Disk), content) && !part.filter.BroughtBack(file.Path, false) && !installed(part.root, file.Disk) {
+	if sniff.SetsSecret(filepath.Base(file.Disk), content) && !part.tree.Filter.BroughtBack(file.Path, false) && !installed(part.tree.Root, file.Disk) {
 		artifact.warn(`%s ships, though git ignores it and it seems to hold a secret; list it in %s to leave it out, or "!%[1]s" to confirm`, file.Path, ignoreFile)
 	}
 }

@@ -26,6 +26,7 @@ type rules struct {
 	src, project, config string
 	source               string // the spec's Src, as spelled
 	cachePath            string
+	prefix               string // the folder in the package that holds everything, or ""
 	google               bool
 
 	own, projectRules, gcloud, executable ignore.List
@@ -47,6 +48,7 @@ func loadRules(spec Spec, cachePath string) (*rules, error) {
 	r := &rules{
 		names: names, source: spec.Src, google: spec.Platform.Cloud == GCP,
 		src: names.Resolve(spec.Src), cachePath: names.Resolve(cachePath),
+		prefix:     place(spec.Prefix),
 		omitted:    spellings(names, spec.Omit),
 		executable: ignore.Compile("executable", spec.Executable...),
 	}

@@ -151,8 +151,8 @@ func worksInPlace(spec Spec) bool {
 func (p *pass) collectResult(ctx context.Context, result recipe.Result, output string) (*Artifact, string, error) {
 	// Output is not watched, so what is known of it holds for one run only.
 	if output == "" || output != p.output {
-		p.unit.trees, p.output = nil, output
-		clear(p.trees)
+		p.unit.parts, p.output = nil, output
+		clear(p.parts)
 	}
 	var mounts []mount
 	for _, o := range result.Outputs {

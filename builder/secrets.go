@@ -27,10 +27,10 @@ func SecretLike(name string, content []byte) bool {
 // notes it in artifact. With no content it goes by the name.
 func (p *pass) holdBack(part *part, file *walk.File, content *pack.Content, artifact *Artifact) bool {
 	base := p.spec.Workspace
-	if disk.Within(part.root, file.Disk) {
+	if disk.Within(part.tree.Root, file.Disk) {
 		switch dependency := part.layer != "" || inPackagesFolder(part.to+"/"); {
 		case !dependency, part.layer == python.Layer: // whose records tell dependencies from the user's packages
-			base = part.root
+			base = part.tree.Root
 		case part.built || part.unpacked || part.included || !disk.Within(base, file.Disk):
 			return false
 		}
@@ -39,15 +39,26 @@ func (p *pass) holdBack(part *part, file *walk.File, content *pack.Content, arti
 	if disk.Within(base, file.Disk) && inPackagesFolder(disk.Below(base, file.Disk)) {
 		return false
 	}
-	if content == nil && !sniff.SecretName(path.Base(file.Path)) && !sniff.SecretName(filepath.Base(file.Disk)) {
+	if content == nil && !secretName(file) {
 		return false
 	}
-	if part.filter.BroughtBack(file.Path, false) || installed(base, file.Disk) {
+	if part.tree.Filter.BroughtBack(file.Path, false) || installed(base, file.Disk) {
 		return false
 	}
 	artifact.LeftOut = append(artifact.LeftOut, LeftOut{file.Path, heldBackRule})
 	artifact.warn(`held back %s, which looks like a secret; list it in %s to confirm, or "!%[1]s" to ship it`, file.Path, ignoreFile)
 	return true
+}
+
+func secretName(file *walk.File) bool {
+	name, onDisk := path.Base(file.Path), filepath.Base(file.Disk)
+	return sniff.SecretName(name) || (onDisk != name && sniff.SecretName(onDisk))
+}
+
+// mayHoldSecret reports whether a file that ships does so only because of what
+// other files say, such as an installer's record or a .gitignore.
+func mayHoldSecret(file *walk.File, content *pack.Content) bool {
+	return content.Traits.Secret || secretName(file) || (sniff.IsSettings(file.Path) && !inPackagesFolder(file.Path))
 }
 
 // warnOfPasswords names the lists of dependencies that ship with a password. They

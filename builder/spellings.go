@@ -1,6 +1,7 @@
 package builder
 
 import (
+	"fmt"
 	"path"
 	"strings"
 
@@ -9,14 +10,13 @@ import (
 	"github.com/fnwatch/fnwatch/builder/internal/pack"
 )
 
-// warnOfSpellings names the project's files that another machine's disk would
+// spellingWarnings names the project's files that another machine's disk would
 // spell differently, or could not hold side by side. The digest would differ there.
-func warnOfSpellings(members []pack.Member, artifact *Artifact) {
+func spellingWarnings(members []pack.Member) (warnings []string) {
 	const shown = 5
-	warned := 0
 	warn := func(format string, args ...any) {
-		if warned++; warned <= shown {
-			artifact.warn(format, args...)
+		if len(warnings) < shown {
+			warnings = append(warnings, fmt.Sprintf(format, args...))
 		}
 	}
 	spelled := map[string]string{}
@@ -39,4 +39,5 @@ func warnOfSpellings(members []pack.Member, artifact *Artifact) {
 			}
 		}
 	}
+	return warnings
 }

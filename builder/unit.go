@@ -16,7 +16,6 @@ import (
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe/node"
 	"github.com/fnwatch/fnwatch/builder/internal/shelf"
-	"github.com/fnwatch/fnwatch/builder/internal/walk"
 	"github.com/fnwatch/fnwatch/internal/lock"
 )
 
@@ -45,14 +44,14 @@ type unit struct {
 
 	turn       chan struct{} // a lock that can be given up on; guards the rest
 	files      *pack.Cache
-	scannedKey string // the ignore rules that the trees were walked under
-	trees      map[string]*walk.Tree
+	scannedKey string // the ignore rules that the parts were listed under
+	parts      map[string]*part
 	ready      readyZip
 	last       *Artifact
 	recipe     recipe.Recipe
 	learned    recipe.Inputs // by the last run, even if it failed
 	ran        time.Time     // when the recipe last finished here
-	output     string        // the run whose output the trees describe
+	output     string        // the run whose output the parts describe
 	failed     failedRun
 	cancelled  int // runs in a row
 }
@@ -96,11 +95,11 @@ func (u *unit) refresh(ctx context.Context, req request, everything bool) (*Arti
 		u.files = pack.Load(u.path(""))
 	}
 	for scan := 1; ; scan++ {
-		p := &pass{unit: u, trees: map[string]*walk.Tree{}, gitignores: map[string]ignore.List{}}
+		p := &pass{unit: u, parts: map[string]*part{}, gitignores: map[string]ignore.List{}}
 		artifact, err := p.build(ctx, req, everything)
 		u.publish(p, err != nil)
 		if err == nil {
-			u.trees = p.trees
+			u.parts = p.parts
 			u.files.End()
 			if req.everything || u.files.Unsaved() > manyPaths {
 				_ = u.files.Save() // Close tries again, and reports it
@@ -192,7 +191,7 @@ type pass struct {
 	watch      *watchSet
 	gitignores map[string]ignore.List // by folder
 	replaced   []string               // the paths at which an include took another file's place
-	trees      map[string]*walk.Tree  // those of the unit's that are still in use
+	parts      map[string]*part       // those of the unit's that are still in use
 }
 
 func (p *pass) build(ctx context.Context, req request, everything bool) (*Artifact, error) {
@@ -203,7 +202,7 @@ func (p *pass) build(ctx context.Context, req request, everything bool) (*Artifa
 		return nil, err
 	}
 	if everything || p.ignoreKey != p.scannedKey {
-		p.unit.trees, p.scannedKey = nil, p.ignoreKey
+		p.unit.parts, p.scannedKey = nil, p.ignoreKey
 	}
 	if len(req.changed) <= manyPaths {
 		p.forget(req.changed)
@@ -224,8 +223,8 @@ func (p *pass) forget(changed []string) {
 	for _, path := range paths {
 		p.files.Distrust(path)
 	}
-	for _, tree := range p.unit.trees {
-		tree.Forget(paths)
+	for _, part := range p.unit.parts {
+		part.tree.Forget(paths)
 	}
 }
 

@@ -9,21 +9,14 @@ import (
 // maxHops is the length of the longest chain of links that Linux resolves.
 const maxHops = 40
 
-// CutDangling returns a sorted list without the links that lead to nothing in
-// it, and their names. It does not modify members.
-func CutDangling(members []Member) (kept []Member, dangling []string) {
+// Dangling returns the names of the links in a sorted list that lead to nothing in it.
+func Dangling(members []Member) (names []string) {
 	for _, m := range members {
 		if m.File.Link != "" && !resolves(members, m.Name) {
-			dangling = append(dangling, m.Name)
+			names = append(names, m.Name)
 		}
 	}
-	if len(dangling) == 0 {
-		return members, nil
-	}
-	return slices.DeleteFunc(slices.Clone(members), func(m Member) bool {
-		_, found := slices.BinarySearch(dangling, m.Name)
-		return found
-	}), dangling
+	return names
 }
 
 // resolves reports whether name leads to a file or folder once members are unpacked.

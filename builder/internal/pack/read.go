@@ -49,7 +49,7 @@ func (c *Cache) read(ctx context.Context, files []*walk.File, store bool) ([]*Co
 		}
 		old := c.files[f.Disk]
 		if old != nil && old.settled && old.Stamp == f.Stamp && (old.blob.stored || !store) {
-			old.round = c.round
+			c.use(old)
 			r.contents[i] = old
 			continue
 		}
@@ -71,9 +71,8 @@ func (c *Cache) read(ctx context.Context, files []*walk.File, store bool) ([]*Co
 		return nil, err
 	}
 	for _, i := range pending {
-		content := r.contents[i]
-		content.round = c.round
-		c.files[files[i].Disk] = content
+		c.use(r.contents[i])
+		c.files[files[i].Disk] = r.contents[i]
 	}
 	c.dirty += len(pending)
 	return r.contents, nil

@@ -2,7 +2,6 @@ package pack
 
 import (
 	"archive/zip"
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -10,8 +9,6 @@ import (
 	"io"
 	"io/fs"
 	"unicode/utf8"
-
-	"github.com/klauspost/compress/flate"
 
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/walk"
@@ -35,6 +32,17 @@ type Member struct {
 	Mode    fs.FileMode
 	File    *walk.File
 	Content *Content
+}
+
+// Same reports whether both would be the same bytes in a zip.
+func (m Member) Same(other Member) bool {
+	return m.Name == other.Name && m.Mode == other.Mode && (m.Content == other.Content || m.Content.SHA256 == other.Content.SHA256)
+}
+
+// ZipSize returns how many bytes the member adds to a zip.
+func (m Member) ZipSize() int64 {
+	const localHeader, directoryHeader = 30, 46 // each is followed by the name
+	return int64(localHeader+directoryHeader+2*len(m.Name)+len(m.File.Link)) + m.Content.blob.length
 }
 
 // WriteZip assembles a zip. If the pack turns out to be damaged it fails, with
@@ -106,35 +114,6 @@ func (m Member) encodeAgain(ctx context.Context, w io.Writer) error {
 
 func (m Member) lost() error {
 	return fmt.Errorf("%s has changed since it was built, and its cached copy is damaged; build again", m.File.Disk)
-}
-
-// ReadFile returns a member's content.
-func (p *Pack) ReadFile(m Member) ([]byte, error) {
-	if m.File.Link != "" {
-		return []byte(m.File.Link), nil
-	}
-	data := make([]byte, m.Content.Size)
-	intact := func(r io.Reader) bool {
-		_, err := io.ReadFull(r, data)
-		sum := sha256.Sum256(data)
-		return err == nil && bytes.Equal(sum[:], m.Content.SHA256[:])
-	}
-	b := m.Content.blob
-	var r io.Reader = io.NewSectionReader(p.file, b.offset, b.length)
-	if b.deflated {
-		r = flate.NewReader(r)
-	}
-	if intact(r) {
-		return data, nil
-	}
-	p.condemn()
-	if f, err := disk.Open(m.File.Disk); err == nil {
-		defer f.Close()
-		if intact(f) {
-			return data, nil
-		}
-	}
-	return nil, m.lost()
 }
 
 const pageSize = 32 << 10

@@ -61,7 +61,8 @@ const Special = "not a regular file"
 type Place struct{ Disk, Path string }
 
 // Listing is what a scan found. Its files are in byte order of their paths,
-// and must not be modified.
+// and must not be modified. A file whose folder was not read again is the same
+// pointer as in the last listing.
 type Listing struct {
 	Files   []*File
 	LeftOut []Omission
@@ -81,6 +82,11 @@ type folder struct {
 	items   []item
 	targets []string
 	venv    bool
+
+	// As of the last listing: how many items lie below it, and whether any is a link.
+	// With no link, only a change on a folder's own path can concern it.
+	count  int64
+	linked bool
 }
 
 // item is a file, a folder to enter, or something that a rule leaves out.
@@ -98,18 +104,21 @@ func (t *Tree) Forget(paths []string) {
 }
 
 func (f *folder) forget(paths []string) {
-	for _, p := range paths {
-		if disk.Within(p, f.Disk) || disk.Within(f.Disk, p) ||
-			slices.ContainsFunc(f.targets, func(target string) bool { return disk.Within(p, target) }) {
-			f.fresh = false
-			break
-		}
+	if slices.ContainsFunc(paths, f.dependsOn) {
+		f.fresh = false
+	} else if !f.linked {
+		return
 	}
 	for i := range f.items {
 		if sub := f.items[i].sub; sub != nil {
 			sub.forget(paths)
 		}
 	}
+}
+
+func (f *folder) dependsOn(path string) bool {
+	return disk.Within(path, f.Disk) || disk.Within(f.Disk, path) ||
+		slices.ContainsFunc(f.targets, func(target string) bool { return disk.Within(path, target) })
 }
 
 // Scan lists the tree. If it fails, the listing holds only Targets, and the
@@ -155,6 +164,7 @@ func (t *Tree) Scan(ctx context.Context) (Listing, error) {
 
 func (f *folder) flatten(list *Listing) {
 	list.Targets = append(list.Targets, f.targets...)
+	f.count, f.linked = int64(len(f.items)), len(f.targets) > 0
 	if f.venv {
 		list.VirtualEnvs = append(list.VirtualEnvs, f.Disk)
 		list.LeftOut = append(list.LeftOut, Omission{f.Path + "/", filter.VirtualEnv})
@@ -165,6 +175,7 @@ func (f *folder) flatten(list *Listing) {
 		switch it := &f.items[i]; {
 		case it.sub != nil:
 			it.sub.flatten(list)
+			f.count, f.linked = f.count+it.sub.count, f.linked || it.sub.linked
 		case it.rule == "":
 			list.Files = append(list.Files, &it.File)
 		case it.rule != filter.Silent:
@@ -185,13 +196,16 @@ type scan struct {
 }
 
 func (s *scan) visit(f *folder) error {
+	if f.fresh && !f.linked {
+		return s.meet(f.count)
+	}
 	if !f.fresh {
 		if err := s.read(f); err != nil {
 			return err
 		}
 	}
-	if s.count.Add(int64(len(f.items))) > MaxFiles {
-		return ErrTooMany
+	if err := s.meet(int64(len(f.items))); err != nil {
+		return err
 	}
 	for i := range f.items {
 		sub := f.items[i].sub
@@ -202,6 +216,13 @@ func (s *scan) visit(f *folder) error {
 		if err := s.visit(sub); err != nil {
 			return err
 		}
+	}
+	return nil
+}
+
+func (s *scan) meet(items int64) error {
+	if s.count.Add(items) > MaxFiles {
+		return ErrTooMany
 	}
 	return nil
 }
