@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"crypto/rand"
 	"fmt"
 	"maps"
 	"net/http"
@@ -397,6 +398,21 @@ func TestDevsOwnLogInTheSourceIsLeftOut(t *testing.T) {
 	})
 	p.answer("B")
 	eventually(t, "the save ships without it", func() bool { return maps.Equal(c.code("api"), source("B")) })
+}
+
+func TestDevSaysOnceWhatADependencyLayerWouldSave(t *testing.T) {
+	t.Parallel()
+	noise := make([]byte, 3<<19)
+	rand.Read(noise)
+	content := api(lambdaConfig)
+	content["api/node_modules/big/data.bin"] = string(noise)
+	p := newCloud(t).project(content)
+	s := p.dev()
+	for i, times := range []int{0, 1, 1, 1} {
+		p.answer(fmt.Sprint("save ", i))
+		s.result(ui.Updated)
+		equal(t, "times said", strings.Count(s.output(), "instead of 1.5 MiB"), times)
+	}
 }
 
 func TestAFailingBuildThatRewritesItsLockfileSettlesToo(t *testing.T) {

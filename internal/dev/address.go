@@ -3,16 +3,11 @@ package dev
 import (
 	"context"
 	"slices"
-	"time"
 
 	"github.com/fnwatch/fnwatch/internal/local"
 	"github.com/fnwatch/fnwatch/internal/serve"
 	"github.com/fnwatch/fnwatch/ui"
-	"github.com/fnwatch/fnwatch/watcher"
 )
-
-// lull is how long after a change a build ahead begins. Most editors have finished writing by then.
-const lull = 4 * time.Millisecond
 
 // question asks the supervisor whether the watcher has a save for a worker that it has yet to
 // deliver. The answer is a channel that is closed on delivery, or nil.
@@ -40,18 +35,6 @@ func (s *supervisor) reply(q question) {
 		q.answer <- s.delivered
 	} else {
 		q.answer <- nil
-	}
-}
-
-// buildAhead starts on the saves that the watcher still holds.
-func (s *supervisor) buildAhead() {
-	if s.permits.current() != allowed || watcher.GitBusy(s.loaded.Workspace) != "" {
-		return
-	}
-	for w, todo := range saves(s.index.route(s.watcher.Load().Pending().Paths)) {
-		if todo.lane == direct {
-			w.buildAhead(todo.changed)
-		}
 	}
 }
 

@@ -124,9 +124,7 @@ func (d *Dev) Run(ctx context.Context) {
 		case q := <-d.questions:
 			s.reply(q)
 		case <-w.Stirred():
-			if d.opts.Address != nil {
-				lulled = time.After(lull)
-			}
+			lulled = time.After(lull)
 		case <-lulled:
 			s.buildAhead()
 		}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"maps"
-	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,8 +21,8 @@ const gitPatience = 5 * time.Second
 
 // front holds one function's requests back until they can get the code that was last saved.
 type front struct {
-	// called is set by the first request. Only then is it worth building ahead.
-	called, buildingAhead atomic.Bool
+	// called is set by the first request. Only then is it worth loading a save ahead.
+	called atomic.Bool
 
 	mu sync.Mutex
 	// holds has a channel for each save in hand, which is closed once its code answers.
@@ -148,22 +147,4 @@ func (t *turn) served(o *reconcile.Outcome) {
 	if plan.Has[plan.Deploy](o.Facts.Done) {
 		d.group.Go(func() { d.replayAfterSave(t.ctx, a.fn.Key) })
 	}
-}
-
-// buildAhead builds and loads a save while the debounce still runs, so that the build which follows
-// finds its work done. It leaves out the recipes that are slow to cancel or have effects.
-func (w *worker) buildAhead(changed []string) {
-	a, f := w.assigned(), &w.front
-	_, bundled := a.fn.Build.Recipe.(builder.Node)
-	harmless := (bundled || a.fn.Build.Recipe == nil) && len(a.producers) == 0
-	if !harmless || !f.called.Load() || f.buildingAhead.Swap(true) {
-		return
-	}
-	w.dev.group.Go(func() {
-		defer f.buildingAhead.Store(false)
-		// If this fails, the save may be half written. The build that follows reports what lasts.
-		if artifact, err := a.project.Builds.Builder.Rebuild(w.ctx, a.fn.Build, slices.Clone(changed)); err == nil {
-			w.dev.opts.Local.Preload(w.ctx, a.project.Provider(a.fn), a.fn, artifact.Code)
-		}
-	})
 }

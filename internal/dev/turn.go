@@ -31,6 +31,7 @@ type turn struct {
 	// work names what the last build was for.
 	work       []waiter
 	loop       loopDetector
+	advice     layerAdvice
 	waitsOnGit bool
 }
 
@@ -104,6 +105,10 @@ func (t *turn) push(e push) event {
 	o := t.handle.Close(t.handle.Reconcile(ctx, e.goal, reconcile.Apply, e.artifact))
 	if t.dev.opts.Local != nil {
 		t.served(&o)
+	} else if uploadedCode(&o) && !o.Function.Deploy.CodeOnly {
+		if advice := t.advice.after(ctx, e.artifact); advice != "" {
+			t.dev.out.Notify(o.Function.Key, ui.Info, "%s", advice)
+		}
 	}
 	for _, layer := range o.Layers {
 		if layer.Wrote() && layer.Reached() {
@@ -124,6 +129,14 @@ func (t *turn) push(e push) event {
 		ending = mayPass
 	}
 	return pushed{result: report.Result(o), ending: ending, wrote: o.Wrote(), invoke: callAfter(&o), later: o.Plan.Later}
+}
+
+// uploadedCode reports whether a push sent the build's own code.
+func uploadedCode(o *reconcile.Outcome) bool {
+	return plan.ShipsBuild(o.Goal) && slices.ContainsFunc(o.Facts.Done, func(step plan.Step) bool {
+		deploy, ok := step.(plan.Deploy)
+		return ok && deploy.Code
+	})
 }
 
 // signedOutAgain shortens a failure of credentials if the user has been told how to sign in.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fnwatch/fnwatch/builder"
@@ -21,6 +22,8 @@ type worker struct {
 	turn   turn
 	front  front
 	alarm  *time.Timer
+
+	buildingAhead atomic.Bool
 
 	mu    sync.Mutex
 	state state
