@@ -10,6 +10,8 @@ import (
 
 	v1 "google.golang.org/api/cloudfunctions/v1"
 	v2 "google.golang.org/api/cloudfunctions/v2"
+
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 )
 
 // keptArchives is how many versions of a generation 1 function's source can be downloaded.
@@ -17,7 +19,7 @@ const keptArchives = 10
 
 // showGen1 adds the addresses to a stored function.
 func showGen1(origin string, at ref, res resources) *v1.CloudFunction {
-	fn := clone(res.Gen1)
+	fn := state.Clone(res.Gen1)
 	if fn.HttpsTrigger != nil {
 		fn.HttpsTrigger.Url = functionURL(origin, at)
 	}
@@ -80,7 +82,7 @@ func (c *call) createGen1(r *http.Request) (*v2.Operation, error) {
 		if err := c.deployGen1(op, fn, then, then.Archive); err != nil {
 			return err
 		}
-		rec.Now.Gen1, rec.FunctionPolicy = clone(then.Gen1), nil
+		rec.Now.Gen1, rec.FunctionPolicy = state.Clone(then.Gen1), nil
 		rec.Now.Gen1.Status, rec.Now.Gen1.BuildId, rec.Now.Gen1.BuildName = "DEPLOY_IN_PROGRESS", "", ""
 		return nil
 	})

@@ -8,11 +8,13 @@ import (
 	"time"
 
 	v2 "google.golang.org/api/cloudfunctions/v2"
+
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 )
 
 // showGen2 adds to a stored function its addresses and what its service knows.
 func showGen2(origin string, at ref, res resources) *v2.Function {
-	fn := clone(res.Gen2)
+	fn := state.Clone(res.Gen2)
 	fn.Url = functionURL(origin, at)
 	if fn.ServiceConfig.Service == "" { // Until a deploy has worked.
 		fn.ServiceConfig = nil
@@ -83,7 +85,7 @@ func (c *call) createGen2(r *http.Request) (*v2.Operation, error) {
 		if err := c.deployGen2(rec, op, fn, then, true); err != nil {
 			return err
 		}
-		early := clone(then.Gen2)
+		early := state.Clone(then.Gen2)
 		early.State, early.StateMessages, early.BuildConfig.SourceProvenance = "DEPLOYING", nil, nil
 		early.ServiceConfig, early.EventTrigger = &v2.ServiceConfig{}, nil
 		rec.Now.Gen2, rec.FunctionPolicy, rec.ServicePolicy = early, nil, nil

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
@@ -34,9 +35,9 @@ func (m mask) covers(path string) bool {
 // field that the request lacks is cleared, and a map is replaced whole.
 func patched[T any](current, request *T, m mask) (*T, error) {
 	if len(m) == 0 {
-		return clone(request), nil
+		return resent(request), nil
 	}
-	result, request := clone(current), clone(request)
+	result, request := state.Clone(current), resent(request)
 	for _, path := range m {
 		to, from := reflect.ValueOf(result), reflect.ValueOf(request)
 		for name := range strings.SplitSeq(path, ".") {

@@ -1,10 +1,12 @@
 package google
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -12,6 +14,7 @@ import (
 	v2 "google.golang.org/api/cloudfunctions/v2"
 	"google.golang.org/api/googleapi"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
@@ -65,13 +68,13 @@ func (c *call) accept(r *http.Request, at ref, by api, what verb, plan func(rec 
 		return nil, busy(by, at)
 	}
 	op := &operation{API: by, Verb: what, Target: at, Starts: c.now, Ends: c.now.Add(c.config.Latency)}
-	then := clone(rec.Now)
+	then := state.Clone(rec.Now)
+	rec.Now = state.Clone(rec.Now)
 	if err := plan(rec, op, &then); err != nil {
 		return nil, err
 	}
 	rec.Pending = &pending{Ends: op.Ends, Then: then}
-	rec.log(op)
-	return op.render(origin(r), 0), c.save(rec)
+	return c.begin(r, rec, op)
 }
 
 func busy(by api, at ref) error {
@@ -84,9 +87,15 @@ func busy(by api, at ref) error {
 	return aborted.errorf("Conflict for resource '%s': another change is in progress.", at.serviceID())
 }
 
-// log names op and adds it to the history. The name holds the target, which is
-// how a poll finds the record.
-func (rec *record) log(op *operation) {
+// Each operation is a document of its own, since together they are many times the size of their
+// record. The newest takes the place of the oldest.
+var operationTable = state.NewTable[operation]("google-operations")
+
+func (f ref) operationKey(number int) string { return fmt.Sprint(f.key(), "/", number%keptOperations) }
+
+// begin names op, saves it with its record, and returns the reply to the write. The name holds
+// the target and a number, which is how a poll finds it.
+func (c *call) begin(r *http.Request, rec *record, op *operation) (*v2.Operation, error) {
 	rec.Accepted++
 	id := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, "%s/%s/%s/%d", rec.Ref.Project, rec.Ref.Region, rec.Ref.ID, rec.Accepted))
 	op.Name = rec.Ref.location() + "/operations/operation-" + id
@@ -96,8 +105,8 @@ func (rec *record) log(op *operation) {
 	case cloudRun:
 		op.Name = rec.Ref.location() + "/operations/" + id
 	}
-	rec.Operations = append(rec.Operations, op)
-	rec.Operations = rec.Operations[max(0, len(rec.Operations)-keptOperations):]
+	err := operationTable.In(rec.Ref.Project).Put(c.tx, rec.Ref.operationKey(rec.Accepted), op)
+	return op.render(origin(r), 0), cmp.Or(err, c.save(rec))
 }
 
 // progress runs from 0 to 1, which means done.
@@ -177,7 +186,7 @@ func (op *operation) metadataV2(progress float64) googleapi.RawMessage {
 
 // stagesAt shares the time evenly among the stages that are ever reached.
 func (op *operation) stagesAt(progress float64) []*v2.GoogleCloudFunctionsV2Stage {
-	stages := clone(op.Stages)
+	stages := state.Clone(op.Stages)
 	reached := slices.DeleteFunc(slices.Clone(stages), func(st *v2.GoogleCloudFunctionsV2Stage) bool { return st.State == "NOT_STARTED" })
 	current := int(progress * float64(len(reached)))
 	for i, stage := range reached {
@@ -198,16 +207,13 @@ func (c *call) getOperation(r *http.Request) (*v2.Operation, error) {
 	if len(parts) != 4 {
 		return nil, missing(name)
 	}
-	rec, err := c.read(ref{parts[0], parts[1], parts[2]})
-	if err != nil {
-		return nil, err
+	at := ref{parts[0], parts[1], parts[2]}
+	number, _ := strconv.Atoi(parts[3]) // The name is compared below.
+	op, err := operationTable.In(at.Project).Peek(c.tx, at.operationKey(number))
+	if op == nil || op.Name != name {
+		return nil, cmp.Or(err, missing(name))
 	}
-	for _, op := range rec.Operations {
-		if op.Name == name {
-			return op.render(origin(r), op.progress(c.now)), nil
-		}
-	}
-	return nil, missing(name)
+	return op.render(origin(r), op.progress(c.now)), nil
 }
 
 // operations renders what one API did in a location, newest first for each function.
@@ -215,8 +221,12 @@ func (c *call) operations(r *http.Request, in ref, by api, latestOnly bool) ([]*
 	records, err := c.readAll(in)
 	var found []*v2.Operation
 	for _, rec := range records {
-		for _, op := range slices.Backward(rec.Operations) {
-			if op.API == by && (in.ID == "" || in.ID == rec.Ref.ID) {
+		for number := rec.Accepted; number > max(0, rec.Accepted-keptOperations); number-- {
+			op, err := operationTable.In(in.Project).Peek(c.tx, rec.Ref.operationKey(number))
+			if err != nil {
+				return nil, err
+			}
+			if op != nil && op.API == by && (in.ID == "" || in.ID == rec.Ref.ID) {
 				found = append(found, op.render(origin(r), op.progress(c.now)))
 				if latestOnly {
 					break

@@ -37,13 +37,12 @@ func (f ref) computeAccount() string {
 }
 
 // record is the document that holds everything under one name, so that a
-// function, its service and its operations change together.
+// function and its service change together.
 type record struct {
-	Ref        ref
-	Now        resources
-	Pending    *pending     `json:",omitempty"`
-	Operations []*operation // The newest is last.
-	Accepted   int          // How many operations there ever were.
+	Ref      ref
+	Now      resources
+	Pending  *pending `json:",omitempty"`
+	Accepted int      // How many operations there ever were.
 
 	Upload *v2.StorageSource `json:",omitempty"` // The staged upload that it was last sent.
 
@@ -111,12 +110,14 @@ var recordTable = state.NewTable[record]("google-functions")
 
 func (f ref) key() string { return f.Region + "/" + f.ID }
 
-// read returns the record as it stands now. An unused name has an empty one.
+// read returns the record as it stands now. An unused name has an empty one. Its fields may be
+// replaced, but what they refer to is shared, and must be cloned before it is modified.
 func (c *call) read(at ref) (*record, error) {
-	rec, err := recordTable.In(at.Project).Get(c.tx, at.key())
-	if rec == nil {
+	stored, err := recordTable.In(at.Project).Peek(c.tx, at.key())
+	if stored == nil {
 		return &record{Ref: at}, err
 	}
+	rec := new(*stored)
 	rec.settle(c.now)
 	return rec, nil
 }

@@ -10,6 +10,7 @@ import (
 	v2 "google.golang.org/api/cloudfunctions/v2"
 	run "google.golang.org/api/run/v2"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
@@ -137,7 +138,7 @@ func (c *call) updateService(r *http.Request, w serviceWrite) (*v2.Operation, er
 
 func (c *call) writeService(r *http.Request, owner *record, what verb, w serviceWrite, plan func(*record, *operation, *resources) error) (*v2.Operation, error) {
 	if w.dryRun {
-		then := clone(owner.Now)
+		then := state.Clone(owner.Now)
 		return &v2.Operation{Done: true}, plan(owner, &operation{Target: owner.Ref}, &then)
 	}
 	return c.accept(r, owner.Ref, cloudRun, what, plan)
@@ -219,7 +220,7 @@ func (c *call) deleteRevision(r *http.Request) (*v2.Operation, error) {
 	if err != nil {
 		return nil, err
 	}
-	id := r.PathValue("revision")
+	rec, id := state.Clone(rec), r.PathValue("revision")
 	rev := rec.Now.Service.find(id)
 	if rev == nil {
 		return nil, missing(id)
@@ -239,6 +240,5 @@ func (c *call) deleteRevision(r *http.Request) (*v2.Operation, error) {
 	}
 	deleted := typed("cloud.run.v2.Revision", rev.Resource)
 	op := &operation{API: cloudRun, Verb: deleting, Target: rec.Ref, Starts: c.now, Ends: c.now, Request: deleted, Response: deleted}
-	rec.log(op)
-	return op.render(origin(r), 0), c.save(rec)
+	return c.begin(r, rec, op)
 }

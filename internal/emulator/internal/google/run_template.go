@@ -9,6 +9,8 @@ import (
 
 	v2 "google.golang.org/api/cloudfunctions/v2"
 	run "google.golang.org/api/run/v2"
+
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 )
 
 // deployTemplate adds the revision that a write to the service itself asks for. Its
@@ -65,7 +67,7 @@ func expectsEvents(env map[string]string) bool { return env["FUNCTION_SIGNATURE_
 func (c *call) findImage(at ref, svc *service, image string) (imageBuild, error) {
 	for _, rev := range slices.Backward(svc.Revisions) {
 		if containers := rev.Resource.Containers; rev.ready() && len(containers) > 0 && containers[0].Image == image {
-			return imageBuild{Workload: clone(rev.Workload), From: rev.From}, nil
+			return imageBuild{Workload: state.Clone(rev.Workload), From: rev.From}, nil
 		}
 	}
 	builds, err := c.builds(at)

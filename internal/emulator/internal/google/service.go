@@ -14,6 +14,7 @@ import (
 	v2 "google.golang.org/api/cloudfunctions/v2"
 	run "google.golang.org/api/run/v2"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
 	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
@@ -141,7 +142,7 @@ func (svc *service) addRevision(at ref, template *runTemplate, w *workload, op *
 	name := at.service() + "/revisions/" + template.Revision
 	rev := &revision{Number: svc.Made, Workload: w, Unnamed: true, Resource: &run.GoogleCloudRunV2Revision{
 		Name: name, Uid: uuid(), Service: at.serviceID(), Generation: 1, CreateTime: stamp(op.Ends), UpdateTime: stamp(op.Ends),
-		Labels: template.Labels, Annotations: template.Annotations, Containers: clone(template.Containers), Scaling: template.Scaling,
+		Labels: template.Labels, Annotations: template.Annotations, Containers: state.Clone(template.Containers), Scaling: template.Scaling,
 		Timeout: template.Timeout, ServiceAccount: template.ServiceAccount, VpcAccess: template.VpcAccess,
 		MaxInstanceRequestConcurrency: template.MaxInstanceRequestConcurrency,
 		Conditions:                    []*run.GoogleCloudRunV2Condition{readiness(op.Ends, op.Failure)},
@@ -203,7 +204,7 @@ func (svc *service) remove(id string) {
 
 // asked returns the service as it was last asked to be.
 func (svc *service) asked() *runService {
-	res := clone(svc.Resource)
+	res := state.Clone(svc.Resource)
 	if svc.Wish != nil {
 		res.Traffic = svc.Wish
 	}

@@ -49,8 +49,8 @@ func encode[T any](value T) []byte {
 	return data
 }
 
-// clone makes a deep copy of one of the API's own types.
-func clone[T any](value T) (duplicate T) {
+// resent returns one of the API's own types as it would be if it were sent on, without its empty lists and maps.
+func resent[T any](value T) (duplicate T) {
 	if err := json.Unmarshal(encode(value), &duplicate); err != nil {
 		panic(err)
 	}

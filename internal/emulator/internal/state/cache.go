@@ -1,9 +1,6 @@
 package state
 
-import (
-	"bytes"
-	"reflect"
-)
+import "bytes"
 
 // maxParsed bounds how many documents a store remembers.
 const maxParsed = 512
@@ -29,39 +26,4 @@ func (p parsed) put(file string, data []byte, doc *document) {
 		clear(p)
 	}
 	p[file] = parsedFile{data, doc}
-}
-
-// unshare replaces all that v refers to with copies. v must have been decoded from JSON, so that
-// its unexported fields, such as a time's, hold nothing that can be changed.
-func unshare(v reflect.Value) {
-	if !v.CanSet() && v.Kind() != reflect.Struct {
-		return
-	}
-	copyOf := func(original reflect.Value) reflect.Value {
-		twin := reflect.New(original.Type()).Elem()
-		twin.Set(original)
-		unshare(twin)
-		return twin
-	}
-	switch kind := v.Kind(); {
-	case kind == reflect.Struct:
-		for _, field := range v.Fields() {
-			unshare(field)
-		}
-	case kind == reflect.Pointer && !v.IsNil():
-		v.Set(copyOf(v.Elem()).Addr())
-	case kind == reflect.Interface && !v.IsNil():
-		v.Set(copyOf(v.Elem()))
-	case kind == reflect.Slice && !v.IsNil():
-		v.Set(reflect.AppendSlice(reflect.MakeSlice(v.Type(), 0, v.Len()), v))
-		for i := range v.Len() {
-			unshare(v.Index(i))
-		}
-	case kind == reflect.Map && !v.IsNil():
-		twin := reflect.MakeMapWithSize(v.Type(), v.Len())
-		for key, value := range v.Seq2() {
-			twin.SetMapIndex(key, copyOf(value))
-		}
-		v.Set(twin)
-	}
 }

@@ -7,7 +7,6 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
-	"reflect"
 	"slices"
 	"strings"
 )
@@ -35,6 +34,12 @@ func (t Table[T]) In(scope string) Table[T] {
 
 // Get returns a copy of the document, or nil if there is none.
 func (t Table[T]) Get(tx *Tx, key string) (*T, error) {
+	value, err := t.Peek(tx, key)
+	return Clone(value), err
+}
+
+// Peek is like Get, but spares the copy. Its result is shared, and must never be modified.
+func (t Table[T]) Peek(tx *Tx, key string) (*T, error) {
 	doc, err := tx.read(t.file(key))
 	if doc == nil {
 		return nil, err
@@ -47,9 +52,7 @@ func (t Table[T]) Get(tx *Tx, key string) (*T, error) {
 		}
 		doc.decoded = decoded
 	}
-	value := *decoded
-	unshare(reflect.ValueOf(&value).Elem())
-	return &value, nil
+	return decoded, nil
 }
 
 // Put creates or replaces a document.
@@ -58,7 +61,7 @@ func (t Table[T]) Put(tx *Tx, key string, value *T) error {
 	if err != nil {
 		return err
 	}
-	doc := &document{Key: key, Value: data}
+	doc := &document{Key: key, Value: data, decoded: Clone(value)}
 	if holder, ok := any(value).(BlobHolder); ok {
 		sorted := slices.Compact(slices.Sorted(slices.Values(holder.Blobs())))
 		doc.Blobs = slices.DeleteFunc(sorted, func(hash string) bool { return hash == "" })
@@ -146,9 +149,23 @@ func shortHash(text string) string {
 type document struct {
 	Key   string          `json:"key"`
 	Blobs []string        `json:"blobs,omitempty"` // sorted
-	Value json.RawMessage `json:"value"`
+	Value json.RawMessage `json:"value,omitempty"`
 
-	decoded any // a pointer to Value in its table's type, once it has been read
+	decoded any // a pointer to Value in its table's type, once it has been read or put
+}
+
+func (d *document) encode() []byte {
+	if d == nil {
+		return []byte("null")
+	}
+	return withField(document{Key: d.Key, Blobs: d.Blobs}, "value", d.Value)
+}
+
+// withField encodes object, which is not empty, with one more field. Given a [json.RawMessage],
+// package json would scan it all over again.
+func withField[T document | change](object T, name string, encoded []byte) []byte {
+	data, _ := json.Marshal(object) // it holds only strings
+	return slices.Concat(data[:len(data)-1], []byte(`,"`+name+`":`), encoded, []byte("}"))
 }
 
 func (d *document) blobs() []string {
@@ -178,10 +195,7 @@ func (s *Store) writeDocument(file string, doc *document) error {
 	if doc == nil {
 		return ignoreMissing(os.Remove(s.path(file)))
 	}
-	data, err := json.Marshal(doc)
-	if err != nil {
-		return err
-	}
+	data := doc.encode()
 	s.parsed.put(file, data, doc)
 	return s.replace(s.path(file), data)
 }

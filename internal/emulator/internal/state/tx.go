@@ -1,6 +1,7 @@
 package state
 
 import (
+	"bytes"
 	"encoding/json"
 	"os"
 	"slices"
@@ -18,8 +19,10 @@ type Tx struct {
 // change replaces one document, or deletes it when Doc is nil.
 type change struct {
 	File    string    `json:"file"` // relative to the store
-	Doc     *document `json:"doc"`
+	Doc     *document `json:"doc,omitempty"`
 	Dropped []string  `json:"dropped"` // blobs that it referred to before, and no longer does
+
+	kept []string // blobs that it goes on referring to
 }
 
 // Do runs fn with the state to itself, and applies its writes if it returns nil. Reads inside fn
@@ -63,7 +66,9 @@ func (tx *Tx) write(file string, doc *document) error {
 	}
 	c := change{File: file, Doc: doc}
 	for _, hash := range stored.blobs() {
-		if _, kept := slices.BinarySearch(doc.blobs(), hash); !kept {
+		if _, kept := slices.BinarySearch(doc.blobs(), hash); kept {
+			c.kept = append(c.kept, hash)
+		} else {
 			c.Dropped = append(c.Dropped, hash)
 		}
 	}
@@ -93,10 +98,11 @@ func (tx *Tx) commit() error {
 			}
 		}
 	}
-	journal, err := json.Marshal(tx.changes)
-	if err != nil {
-		return err
+	var entries [][]byte
+	for _, c := range tx.changes {
+		entries = append(entries, withField(change{File: c.File, Dropped: c.Dropped}, "doc", c.Doc.encode()))
 	}
+	journal := slices.Concat([]byte("["), bytes.Join(entries, []byte(",")), []byte("]"))
 	if err := s.replace(s.path("journal"), journal); err != nil {
 		return err
 	}
@@ -126,6 +132,9 @@ func (s *Store) apply(changes []change) error {
 			return err
 		}
 		for _, hash := range c.Doc.blobs() {
+			if slices.Contains(c.kept, hash) {
+				continue
+			}
 			if err := s.refer(c.File, hash); err != nil {
 				return err
 			}
