@@ -11,12 +11,23 @@ import (
 	"time"
 )
 
-// Repo is the top of a work tree.
-type Repo string
+// Program runs git in a folder, and returns its output and whether it succeeded.
+type Program func(ctx context.Context, dir string, args ...string) (output string, ok bool)
+
+// Installed is the git on PATH.
+func Installed(ctx context.Context, dir string, args ...string) (output string, ok bool) {
+	out, err := exec.CommandContext(ctx, "git", append([]string{"-C", dir, "--no-optional-locks"}, args...)...).Output()
+	return strings.TrimSuffix(string(out), "\n"), err == nil
+}
+
+// Repo is a work tree.
+type Repo struct {
+	Top string
+	Git Program
+}
 
 func (r Repo) run(ctx context.Context, args ...string) (string, bool) {
-	out, err := exec.CommandContext(ctx, "git", append([]string{"-C", string(r), "--no-optional-locks"}, args...)...).Output()
-	return strings.TrimSuffix(string(out), "\n"), err == nil
+	return r.Git(ctx, r.Top, args...)
 }
 
 // Identity returns "Name <email>" as the user has told it to git.
@@ -48,7 +59,7 @@ func (r Repo) Tree(ctx context.Context) Tree {
 	t := Tree{Commit: commit, Time: time.Unix(seconds, 0).UTC(), Edited: !ok}
 	for line := range strings.SplitSeq(status, "\x00") {
 		if path, untracked := strings.CutPrefix(line, "?? "); untracked {
-			t.Untracked = append(t.Untracked, string(r)+string(filepath.Separator)+filepath.FromSlash(path))
+			t.Untracked = append(t.Untracked, r.Top+string(filepath.Separator)+filepath.FromSlash(path))
 		} else if line != "" {
 			t.Edited = true
 		}

@@ -32,7 +32,7 @@ func whoAmI(repo git.Repo) string {
 	return ledger.Fitting(name)
 }
 
-func (p *Project) repo() git.Repo { return git.Repo(p.Config.Workspace) }
+func (p *Project) repo() git.Repo { return git.Repo{Top: p.Config.Workspace, Git: p.Git} }
 
 // author describes this checkout, and where the wanted package comes from.
 func (r *run) author(ctx context.Context) plan.Author {

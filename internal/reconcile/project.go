@@ -50,6 +50,7 @@ type Project struct {
 	Config *config.Config
 	Clouds Clouds
 	Builds *builds.Pool
+	Git    git.Program
 	// Protected are the configs of the protected stages, other than the one in use.
 	Protected []*config.Config
 	// Load starts a package on this machine, for a function with "check: load".
@@ -87,9 +88,9 @@ func New(cfg *config.Config, clouds Clouds, listener Listener) (*Project, error)
 	pool.Builder.OnWait(func() {
 		listener.Waiting("", "waiting for another build of the same source; if its command was suspended, resume it with `fg` or end it")
 	})
-	me := sync.OnceValue(func() string { return whoAmI(git.Repo(cfg.Workspace)) })
-	p := Project{Clouds: clouds, Builds: pool, common: &common{listener: listener, store: s, me: me}}
-	return p.With(cfg), nil
+	p := (&Project{Clouds: clouds, Builds: pool, Git: git.Installed, common: &common{listener: listener, store: s}}).With(cfg)
+	p.me = sync.OnceValue(func() string { return whoAmI(p.repo()) })
+	return p, nil
 }
 
 // With returns the project under another config. The two share all else.
