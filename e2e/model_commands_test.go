@@ -28,6 +28,8 @@ const (
 	developing  verb = "dev"
 )
 
+var outsideGit gitAnswers
+
 // incarnation stands for one process of fnwatch.
 type incarnation struct {
 	*reconcile.Project
@@ -69,6 +71,7 @@ func (m *model) begin(v verb) *incarnation {
 	})
 	run.Project, err = reconcile.New(cfg, &clouds.Table{Local: &clouds.Local{Endpoint: endpoint, Secret: secret}}, run.out)
 	check(m.t, err)
+	run.Git = outsideGit.in("no repository")
 	return run
 }
 

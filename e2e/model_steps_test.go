@@ -158,7 +158,7 @@ func (m *model) config(d declared) string {
 		text += "    bucket: sources\n"
 	}
 	if m.recipe {
-		text += "    inputs: [api]\n    build: {command: mkdir ../built && cp -R . ../built, output: ../built}\n"
+		text += "    inputs: [api]\n    build: {command: cp -R . ../built, output: ../built}\n"
 	}
 	if m.publish {
 		text += "    release:\n      publish: true\n      on_save: true\n"

@@ -52,6 +52,7 @@ func buildsOn(commit, base int) bool {
 type repository struct {
 	*project
 	ids, indexes []string
+	answers      gitAnswers
 }
 
 func newRepository(t *testing.T) *repository {
@@ -269,6 +270,7 @@ func (m *teamModel) command(who *member, goal plan.Goal, cutOff bool) (result ui
 	table := realCloud{&clouds.Table{Local: &clouds.Local{Endpoint: m.URL(), Secret: m.Secret()}}}
 	p, err := reconcile.New(cfg, table, report.NewStream(ui.Session{}, func(ui.Event) {}))
 	check(m.t, err)
+	p.Git = m.repo.answers.in(fmt.Sprint(who.name, who.commit, who.edit != ""))
 	outcomes, err := p.Reconcile(ctx, cfg.Functions, goal, reconcile.Apply)
 	check(m.t, err)
 	if later := outcomes[0].Plan.Later; later != nil && outcomes[0].Err == nil {
