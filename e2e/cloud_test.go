@@ -62,8 +62,9 @@ func newCloud(t testing.TB) *cloud {
 	c := &cloud{t: t, called: map[string]bool{}}
 	var err error
 	c.Server, err = emulator.Start(emulator.Options{
-		Dir:  t.TempDir(),
-		Wrap: c.wrap,
+		Dir:      t.TempDir(),
+		InMemory: true,
+		Wrap:     c.wrap,
 		// Over at once by the real clock, and never while the clock is held.
 		Latency:    time.Nanosecond,
 		Now:        c.now,

@@ -3,7 +3,6 @@ package e2e_test
 import (
 	"context"
 	"errors"
-	"net"
 	"net/http"
 	"os"
 
@@ -37,7 +36,7 @@ type incarnation struct {
 	fns       []config.Function
 	ctx       context.Context
 	interrupt context.CancelFunc
-	server    *http.Server
+	hangUp    func() error
 	ended     bool // guarded by the model's mu
 }
 
@@ -48,12 +47,14 @@ func (m *model) loadConfig() (*config.Config, error) {
 // begin gives each incarnation a port of its own, so that a call which one has
 // abandoned is never taken for the next one's.
 func (m *model) begin(v verb) *incarnation {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	check(m.t, err)
 	run := &incarnation{}
 	run.ctx, run.interrupt = context.WithTimeout(m.t.Context(), patience)
-	run.server = &http.Server{Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { m.serve(run, w, r) })}
-	go run.server.Serve(listener) //nolint:errcheck // It ends with Close.
+	open := inProcess.listen
+	if m.sockets {
+		open = listen
+	}
+	var address string
+	address, run.hangUp = open(m.t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { m.serve(run, w, r) }))
 	m.with(func() {
 		m.note("  fnwatch %s", v)
 		m.began(v)
@@ -61,7 +62,7 @@ func (m *model) begin(v verb) *incarnation {
 
 	cfg, err := m.configFor(v)
 	check(m.t, err)
-	endpoint, secret := "http://"+listener.Addr().String(), m.witness.secret
+	endpoint, secret := "http://"+address, m.witness.secret
 	run.fns, err = cfg.Select(nil)
 	check(m.t, err)
 	run.out = report.NewStream(ui.Session{}, func(event ui.Event) {
@@ -78,7 +79,7 @@ func (m *model) begin(v verb) *incarnation {
 func (m *model) end(run *incarnation) {
 	run.interrupt()
 	m.with(func() { run.ended = true })
-	check(m.t, errors.Join(run.Close(), run.server.Close()))
+	check(m.t, errors.Join(run.Close(), run.hangUp()))
 }
 
 // command runs a one-shot command, and has its result judged.

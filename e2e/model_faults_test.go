@@ -55,6 +55,7 @@ func (m *model) startCloud() {
 	m.clock = time.Now()
 	server, err := emulator.Start(emulator.Options{
 		Dir:        m.t.TempDir(),
+		InMemory:   true,
 		Latency:    m.latency,
 		Now:        func() time.Time { return m.clock },
 		FailDeploy: func(string) string { return m.weather.doom },

@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -35,6 +36,13 @@ type oracle struct {
 	newest  string
 	shunned []string
 
+	// displaced is what the last rollback took out of service, and maybeDisplaced
+	// what any may have. The record knows them even without a store.
+	displaced      shipment
+	maybeDisplaced []string
+	// holds maps each of Google's revisions to its code.
+	holds map[string]string
+
 	// tag is the one that `push --tag` asks for, and tagged what each was made for.
 	tag    string
 	tagged map[string]shipment
@@ -48,10 +56,6 @@ type remembered struct {
 	baseline bool
 	// made is the newest version that this checkout's own update made.
 	made string
-	// displaced is what the last rollback took out of service, and maybeDisplaced
-	// what any may have.
-	displaced      shipment
-	maybeDisplaced []string
 }
 
 // running is what has happened during the present command.
@@ -63,7 +67,9 @@ type running struct {
 	// troubled and overtaken are set by a mishap and by a colleague's deploy.
 	troubled, overtaken bool
 	alterations, moves  int
-	last                ui.Result
+	// deployed is set once it has made a version that works.
+	deployed bool
+	last     ui.Result
 }
 
 func (m *model) began(v verb) {
@@ -74,9 +80,9 @@ func (m *model) storeLost() { m.remembered, m.foreign = remembered{}, m.strange 
 
 func (m *model) foreignDeployed(after sighting, strange bool) {
 	m.foreign, m.strange, m.unsound, m.codeInDoubt = true, strange, false, false
-	m.running.overtaken, m.remembered.displaced = true, shipment{}
+	m.running.overtaken, m.displaced = true, shipment{}
 	if m.running.verb == rollingBack && m.running.last.Outcome == "" { // it is this that the rollback will find
-		m.remembered.maybeDisplaced = append(m.remembered.maybeDisplaced, after.serving.shipment.digest())
+		m.maybeDisplaced = append(m.maybeDisplaced, after.serving.shipment.digest())
 	}
 	m.advance(after)
 }
@@ -86,7 +92,10 @@ func (m *model) advance(after sighting) {
 		m.pinned, m.maybePinned, m.newest = false, false, after.serving.shipment.digest()
 	}
 	if m.served == nil {
-		m.served, m.layers = map[string]bool{}, map[string]string{}
+		m.served, m.layers, m.holds = map[string]bool{}, map[string]string{}, map[string]string{}
+	}
+	if m.holds[after.current] == "" {
+		m.holds[after.current] = after.serving.shipment.code
 	}
 	m.served[after.serving.shipment.code], m.served[after.aliases["live"]] = true, true
 	m.seen, m.busyUntil = after, m.clock.Add(m.latency)
@@ -231,11 +240,11 @@ func (m *model) judgeUpdate(made call, before, after sighting, doom string) {
 		if !m.served[to.code] || m.running.moves > 1 {
 			m.broken("a rollback deployed %v, which is not what was served before", to)
 		}
-	case to == m.remembered.displaced && to == m.wanted() && from != to && m.running.verb != forcing:
+	case to == m.displaced && to == m.wanted() && from != to && m.running.verb != forcing:
 		m.broken("a push brought back what a rollback took out of service")
 	}
 	if from != to {
-		m.remembered.displaced = shipment{}
+		m.displaced = shipment{}
 	}
 	if from.code != to.code {
 		m.strange = false
@@ -243,7 +252,7 @@ func (m *model) judgeUpdate(made call, before, after sighting, doom string) {
 	switch {
 	case doom == "":
 		m.unsound, m.codeInDoubt = false, m.codeInDoubt && !made.sendsCode()
-		m.remembered.made = after.current
+		m.remembered.made, m.running.deployed = after.current, true
 	case m.platform == onLambda || !before.exists || strings.HasSuffix(doom, storedMark):
 		m.unsound, m.codeInDoubt = true, true
 	}
@@ -255,7 +264,7 @@ func (m *model) judgeResult(r ui.Result) {
 	m.note("  => %s %.7s %v %s%s %s", r.Outcome, r.Digest, r.Changes, r.Reason, r.Error, strings.Join(r.Warnings, "; "))
 	run := &m.running
 	if run.verb == rollingBack {
-		m.remembered.maybeDisplaced = append(m.remembered.maybeDisplaced, run.before.serving.shipment.digest())
+		m.maybeDisplaced = append(m.maybeDisplaced, run.before.serving.shipment.digest())
 	} else if run.verb != developing && r.Outcome != ui.Failed && r.Digest != m.wanted().digest() {
 		m.broken("the digest is %.7s, and the tree's is %v", r.Digest, m.wanted())
 	}
@@ -266,7 +275,7 @@ func (m *model) judgeResult(r ui.Result) {
 			m.broken("failed, though the cloud behaved: %s", r.Error)
 		}
 	case ui.Drifted:
-		if run.verb == forcing || !m.foreign && !slices.Contains(slices.Concat(m.remembered.maybeDisplaced, m.shunned), r.Digest) {
+		if run.verb == forcing || !m.foreign && !slices.Contains(slices.Concat(m.maybeDisplaced, m.shunned), r.Digest) {
 			m.broken("drift, though nobody else deployed: %s", r.Reason)
 		}
 	case ui.Pending:
@@ -276,7 +285,7 @@ func (m *model) judgeResult(r ui.Result) {
 	default:
 		m.judgeSuccess(r)
 	}
-	run.last, run.overtaken, run.moves = r, false, 0
+	run.last, run.overtaken, run.moves, run.deployed = r, false, 0, false
 }
 
 func (m *model) judgeSuccess(r ui.Result) {
@@ -292,12 +301,19 @@ func (m *model) judgeSuccess(r ui.Result) {
 		return // what fnwatch said may have been true a moment ago
 	}
 	switch {
+	case run.verb == rollingBack && r.Digest == "": // Google no longer has the package, so the main URL goes back
+		if code := m.holds[m.seen.pin]; m.seen.pin == "" || m.seen.pin == run.before.pin || code == m.holds[cmp.Or(run.before.pin, run.before.current)] {
+			m.broken("a rollback succeeded, and the main URL on %q serves the code that it did on %q", m.seen.pin, run.before.pin)
+		}
+		return
+	case run.deployed && m.seen.pin != "" && run.verb != developing:
+		m.broken("%s, but the main URL is still held on %s", r.Outcome, m.seen.pin)
 	case m.unsound || r.Digest != m.seen.serving.shipment.digest():
 		m.broken("%s with %.7s, but the cloud holds %v (failed: %t)", r.Outcome, r.Digest, m.seen.serving, m.unsound)
 	case run.verb == developing: // the config may have changed since
 	case run.verb == rollingBack:
 		if left := run.before.serving.shipment; left != m.seen.serving.shipment {
-			m.remembered.displaced = left
+			m.displaced = left
 		}
 	case run.verb == tagging && m.tagged[m.tag] != m.wanted():
 		m.broken("%s, but the tag %s names %v", r.Outcome, m.tag, m.tagged[m.tag])

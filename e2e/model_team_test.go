@@ -9,7 +9,6 @@ import (
 	"net/http/httptest"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -17,7 +16,6 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/fnwatch/fnwatch/deployer"
 	clouds "github.com/fnwatch/fnwatch/internal/cloud"
@@ -74,18 +72,7 @@ func newRepository(t *testing.T) *repository {
 func TestModelOfATeam(t *testing.T) {
 	t.Parallel()
 	repo := newRepository(t)
-	var counts tally
-	var group errgroup.Group
-	group.SetLimit(4 * runtime.GOMAXPROCS(0))
-	for n := uint64(0); n < *teamSchedules && !t.Failed(); n++ {
-		seed := *firstSeed + n
-		group.Go(func() error {
-			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { playTeam(t, repo, seed, &counts) })
-			return nil
-		})
-	}
-	check(t, group.Wait())
-	t.Log(&counts)
+	playSeeds(t, *teamSchedules, func(t *testing.T, seed uint64, counts *tally) { playTeam(t, repo, seed, counts) })
 }
 
 // member is a checkout.

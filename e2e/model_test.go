@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -26,13 +27,21 @@ var (
 // judges every write and every result.
 func TestModel(t *testing.T) {
 	t.Parallel()
+	playSeeds(t, *schedules, func(t *testing.T, seed uint64, counts *tally) { newModel(t, seed, counts).play() })
+}
+
+// playSeeds plays n schedules, or stops after a few have failed.
+func playSeeds(t *testing.T, n uint64, play func(t *testing.T, seed uint64, counts *tally)) {
+	const enoughFailures = 10
 	var counts tally
+	var failures atomic.Int32
 	var group errgroup.Group
 	group.SetLimit(16 * runtime.GOMAXPROCS(0)) // a schedule mostly waits out backoffs
-	for n := uint64(0); n < *schedules && !t.Failed(); n++ {
-		seed := *firstSeed + n
+	for seed := *firstSeed; seed < *firstSeed+n && failures.Load() < enoughFailures; seed++ {
 		group.Go(func() error {
-			t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { newModel(t, seed, &counts).play() })
+			if !t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { play(t, seed, &counts) }) {
+				failures.Add(1)
+			}
 			return nil
 		})
 	}
@@ -54,6 +63,7 @@ type model struct {
 	keep     bool
 	bucket   bool // Google's zips go to a bucket of the config's
 	recipe   bool // a command builds the package
+	sockets  bool // calls go over TCP
 
 	// Only the test's goroutine uses these.
 	choices  *rand.Rand
@@ -84,6 +94,7 @@ func newModel(t *testing.T, seed uint64, counts *tally) *model {
 	m.bucket, m.recipe = m.platform != onLambda && choices.IntN(3) == 0, !m.declared.layer && choices.IntN(5) == 0
 	m.weather = weather{dice: rand.New(rand.NewPCG(seed, 2)), rate: pick(choices, 0, 0.05, 0.1, 0.2)}
 	m.latency = pick[time.Duration](choices, 1, 1, 1, 2, 3) * callTime
+	m.sockets = m.platform == onLambda || seed%5 == 0
 	m.tagged = map[string]shipment{}
 	m.startCloud()
 

@@ -160,7 +160,11 @@ func (d *document) appendMethods(all []*method, r resource) []*method {
 		pattern := sync.OnceValue(func() *regexp.Regexp {
 			return regexp.MustCompile("^/" + d.ServicePath + placeholder.ReplaceAllString(regexp.QuoteMeta(template), segment) + "$")
 		})
-		m.api, m.matches = d, func(path string) bool { return pattern().MatchString(path) }
+		ending := template[strings.LastIndexByte(template, '}')+1:]
+		start, _, _ := strings.Cut("/"+d.ServicePath+template, "{")
+		m.api, m.matches = d, func(path string) bool {
+			return strings.HasSuffix(path, ending) && strings.HasPrefix(path, start) && pattern().MatchString(path)
+		}
 		all = append(all, m)
 	}
 	for _, inner := range r.Resources {

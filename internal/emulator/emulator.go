@@ -26,6 +26,9 @@ type Options struct {
 	// Dir holds the cloud's state and its secret. It is created, private to the user, if need be.
 	Dir string
 
+	// InMemory makes a cheaper cloud, which no other server shares and which ends with this one.
+	InMemory bool
+
 	// Runner runs the functions, and is closed with the server. By default their code is unpacked in Dir.
 	Runner *runner.Runner
 
@@ -79,7 +82,11 @@ func Start(opts Options) (*Server, error) {
 	if err != nil {
 		return nil, fmt.Errorf("local cloud: %w", err)
 	}
-	store, err := state.Open(opts.Dir)
+	open := state.Open
+	if opts.InMemory {
+		open = state.OpenInMemory
+	}
+	store, err := open(opts.Dir)
 	if err != nil {
 		listener.Close()
 		return nil, fmt.Errorf("local cloud: %w", err)

@@ -37,23 +37,52 @@ func Operation(r *http.Request) (name string, write bool) {
 
 type route struct {
 	pattern    func() *regexp.Regexp // Of the method, a space and the escaped path.
+	literals   []string              // The text that the pattern spells out.
 	permission string
 	write      bool
 	serve      handler
 }
 
 func findRoute(r *http.Request) (*route, map[string]string) {
-	line := r.Method + " " + r.URL.EscapedPath()
-	for _, rt := range routes() {
+	line, all := r.Method+" "+r.URL.EscapedPath(), routes()
+	for i := range all {
+		rt := &all[i]
+		if !rt.mayMatch(line) {
+			continue
+		}
 		if match := rt.pattern().FindStringSubmatch(line); match != nil {
 			values := map[string]string{}
 			for i, name := range rt.pattern().SubexpNames() {
 				values[name], _ = url.PathUnescape(match[i]) // EscapedPath is always valid.
 			}
-			return &rt, values
+			return rt, values
 		}
 	}
 	return nil, nil
+}
+
+func newRoute(pattern, permission string, write bool, serve handler) route {
+	return route{lazy.Regexp("^" + pattern + "$"), literalsOf(pattern), permission, write, serve}
+}
+
+// literalsOf returns the runs of text outside a pattern's groups and classes, which alone may be repeated.
+func literalsOf(pattern string) (literals []string) {
+	depth, start := 0, 0
+	for i, c := range pattern {
+		if !strings.ContainsRune(`()[]\?+`, c) {
+			continue
+		}
+		if depth == 0 && i > start {
+			literals = append(literals, pattern[start:i])
+		}
+		depth, start = depth+strings.Count("([", string(c))-strings.Count(")]", string(c)), i+1
+	}
+	return append(literals, pattern[start:])
+}
+
+// mayMatch rules most routes out for far less than their patterns would cost.
+func (rt *route) mayMatch(line string) bool {
+	return !slices.ContainsFunc(rt.literals, func(text string) bool { return !strings.Contains(line, text) })
 }
 
 // Patterns are regular expressions because http.ServeMux cannot match "{id}:verb".
@@ -74,10 +103,10 @@ var routes = sync.OnceValue(func() []route {
 		rest      = `(?P<path>/.*)?`
 	)
 	read := func(pattern, permission string, serve handler) route {
-		return route{lazy.Regexp("^" + pattern + "$"), permission, false, serve}
+		return newRoute(pattern, permission, false, serve)
 	}
 	write := func(pattern, permission string, serve handler) route {
-		return route{lazy.Regexp("^" + pattern + "$"), permission, true, serve}
+		return newRoute(pattern, permission, true, serve)
 	}
 	return []route{
 		read("GET /v1"+function, "cloudfunctions.functions.get", rpc((*call).getGen1)),

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -42,7 +43,11 @@ func writeJSON[T any](w http.ResponseWriter, status int, value T) {
 
 // encode marshals one of the API's own types, which cannot fail.
 func encode[T any](value T) []byte {
-	data, err := json.Marshal(value)
+	marshal := func() ([]byte, error) { return json.Marshal(value) }
+	if own, ok := any(value).(json.Marshaler); ok && !reflect.ValueOf(value).IsZero() {
+		marshal = own.MarshalJSON // Package json would scan its output all over again.
+	}
+	data, err := marshal()
 	if err != nil {
 		panic(err)
 	}

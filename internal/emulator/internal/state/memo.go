@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"os"
+	"strconv"
 	"sync"
 )
 
@@ -11,6 +12,10 @@ import (
 const revisionFile = "revision"
 
 func (s *Store) newRevision() error {
+	if s.memory != nil {
+		s.commits.Add(1)
+		return nil
+	}
 	// Truncating it would make ext4 flush it, and every token has the same length.
 	f, err := os.OpenFile(s.path(revisionFile), os.O_WRONLY|os.O_CREATE, fileMode)
 	if err != nil {
@@ -18,6 +23,15 @@ func (s *Store) newRevision() error {
 	}
 	_, err = f.WriteString(rand.Text())
 	return errors.Join(err, f.Close())
+}
+
+// revision is empty if it is not known.
+func (s *Store) revision() string {
+	if s.memory != nil {
+		return strconv.FormatInt(s.commits.Load(), 10)
+	}
+	token, _ := os.ReadFile(s.path(revisionFile))
+	return string(token)
 }
 
 // Memo remembers what was read from a store until any process next changes that store.
@@ -32,8 +46,8 @@ type Memo[K comparable, V any] struct {
 func (m *Memo[K, V]) Get(s *Store, key K, read func() (V, error)) (V, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if now, _ := os.ReadFile(s.path(revisionFile)); len(now) == 0 || string(now) != m.revision {
-		m.revision, m.values = string(now), map[K]V{}
+	if now := s.revision(); now == "" || now != m.revision {
+		m.revision, m.values = now, map[K]V{}
 	}
 	if value, ok := m.values[key]; ok {
 		return value, nil

@@ -14,6 +14,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/fnwatch/fnwatch/internal/lock"
@@ -41,6 +42,10 @@ type Store struct {
 	// frozen is set once a wait for the lock has ended on a suspended holder. It is guarded by mu.
 	frozen bool
 
+	// memory, if not nil, holds the documents in place of their files. It is guarded by mu.
+	memory  map[string]*document
+	commits atomic.Int64 // to memory
+
 	unwritten unwritten
 }
 
@@ -61,6 +66,16 @@ func Open(dir string) (*Store, error) {
 		return s, nil
 	}
 	return s, s.locked(s.loadSecret)
+}
+
+// OpenInMemory is like Open, for a state that no other process sees and that ends with this one.
+// Only its blobs and logs are in dir.
+func OpenInMemory(dir string) (*Store, error) {
+	s, err := Open(dir)
+	if err == nil {
+		s.memory = map[string]*document{}
+	}
+	return s, err
 }
 
 // Dir returns the absolute path of the state's folder.
@@ -109,6 +124,9 @@ func (s *Store) locked(fn func() error) error {
 func (s *Store) lockedOrFrozen(fn func(frozen bool) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if s.memory != nil {
+		return fn(false)
+	}
 	// People delete the folder to start afresh, and do so while a session runs.
 	if err := os.MkdirAll(s.path("tmp"), dirMode); err != nil {
 		return err

@@ -57,11 +57,13 @@ func (t Table[T]) Peek(tx *Tx, key string) (*T, error) {
 
 // Put creates or replaces a document.
 func (t Table[T]) Put(tx *Tx, key string, value *T) error {
-	data, err := json.Marshal(value)
-	if err != nil {
-		return err
+	doc := &document{Key: key, decoded: Clone(value)}
+	if tx.store.memory == nil {
+		var err error
+		if doc.Value, err = json.Marshal(value); err != nil {
+			return err
+		}
 	}
-	doc := &document{Key: key, Value: data, decoded: Clone(value)}
 	if holder, ok := any(value).(BlobHolder); ok {
 		sorted := slices.Compact(slices.Sorted(slices.Values(holder.Blobs())))
 		doc.Blobs = slices.DeleteFunc(sorted, func(hash string) bool { return hash == "" })
@@ -76,21 +78,21 @@ func (t Table[T]) Delete(tx *Tx, key string) error {
 
 // Keys returns the keys that start with prefix, in byte order.
 func (t Table[T]) Keys(tx *Tx, prefix string) ([]string, error) {
-	entries, err := os.ReadDir(tx.store.path(t.dir))
-	if err := ignoreMissing(err); err != nil {
+	names, err := tx.store.documentsIn(t.dir)
+	if err != nil {
 		return nil, err
 	}
 	var keys []string
-	for _, e := range entries {
-		file := filepath.Join(t.dir, e.Name())
+	for _, name := range names {
+		file := filepath.Join(t.dir, name)
 		if tx.indexOf(file) >= 0 {
 			continue
 		}
-		if name, ok := strings.CutPrefix(e.Name(), spelled); ok {
-			if key, err := keyEncoding.DecodeString(name); err == nil {
+		if encoded, ok := strings.CutPrefix(name, spelled); ok {
+			if key, err := keyEncoding.DecodeString(encoded); err == nil {
 				keys = append(keys, string(key))
 			}
-		} else if strings.HasPrefix(e.Name(), hashed) {
+		} else if strings.HasPrefix(name, hashed) {
 			doc, err := tx.read(file)
 			if err != nil {
 				return nil, err
@@ -175,7 +177,27 @@ func (d *document) blobs() []string {
 	return d.Blobs
 }
 
+// documentsIn returns the names of a table's files.
+func (s *Store) documentsIn(dir string) (names []string, _ error) {
+	if s.memory != nil {
+		for file, doc := range s.memory {
+			if doc != nil && filepath.Dir(file) == dir {
+				names = append(names, filepath.Base(file))
+			}
+		}
+		return names, nil
+	}
+	entries, err := os.ReadDir(s.path(dir))
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return names, ignoreMissing(err)
+}
+
 func (s *Store) readDocument(file string) (*document, error) {
+	if s.memory != nil {
+		return s.memory[file], nil
+	}
 	data, err := os.ReadFile(s.path(file))
 	if err != nil {
 		return nil, ignoreMissing(err)
@@ -192,6 +214,10 @@ func (s *Store) readDocument(file string) (*document, error) {
 }
 
 func (s *Store) writeDocument(file string, doc *document) error {
+	if s.memory != nil {
+		s.memory[file] = doc
+		return nil
+	}
 	if doc == nil {
 		return ignoreMissing(os.Remove(s.path(file)))
 	}

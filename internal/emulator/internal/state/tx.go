@@ -98,6 +98,9 @@ func (tx *Tx) commit() error {
 			}
 		}
 	}
+	if s.memory != nil {
+		return s.applyChanges(tx.changes)
+	}
 	var entries [][]byte
 	for _, c := range tx.changes {
 		entries = append(entries, withField(change{File: c.File, Dropped: c.Dropped}, "doc", c.Doc.encode()))
@@ -111,6 +114,9 @@ func (tx *Tx) commit() error {
 
 // readJournal returns the changes of a commit that was cut off, if there is one.
 func (s *Store) readJournal() (changes []change, err error) {
+	if s.memory != nil {
+		return nil, nil
+	}
 	journal, err := os.ReadFile(s.path("journal"))
 	if err != nil {
 		return nil, ignoreMissing(err)
@@ -121,9 +127,16 @@ func (s *Store) readJournal() (changes []change, err error) {
 	return changes, nil
 }
 
-// apply carries out a journal, and is safe to repeat. All references are added before any is
-// dropped, since a blob may pass from one document to another.
+// apply carries out a journal, and is safe to repeat.
 func (s *Store) apply(changes []change) error {
+	if err := s.applyChanges(changes); err != nil {
+		return err
+	}
+	return os.Remove(s.path("journal"))
+}
+
+// applyChanges adds all references before it drops any, since a blob may pass from one document to another.
+func (s *Store) applyChanges(changes []change) error {
 	if err := s.newRevision(); err != nil {
 		return err
 	}
@@ -147,5 +160,5 @@ func (s *Store) apply(changes []change) error {
 			}
 		}
 	}
-	return os.Remove(s.path("journal"))
+	return nil
 }
