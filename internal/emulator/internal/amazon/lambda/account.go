@@ -1,6 +1,12 @@
 package lambda
 
-const maxCodeStorage = 300 << 30 // reported, but not enforced
+const (
+	maxCodeStorage = 300 << 30 // reported, but not enforced
+
+	// These bound provisioned concurrency. See maxRunning for what can really run.
+	accountConcurrency = 1000
+	leastUnreserved    = 100
+)
 
 type accountSettings struct {
 	AccountLimit struct{ TotalCodeSize, CodeSizeZipped, CodeSizeUnzipped, ConcurrentExecutions, UnreservedConcurrentExecutions int64 }
@@ -11,7 +17,7 @@ type accountSettings struct {
 func (c *call) getAccountSettings() (*accountSettings, error) {
 	var out accountSettings
 	limit, usage := &out.AccountLimit, &out.AccountUsage
-	limit.TotalCodeSize, limit.ConcurrentExecutions, limit.UnreservedConcurrentExecutions = maxCodeStorage, maxRunning, maxRunning
+	limit.TotalCodeSize, limit.ConcurrentExecutions, limit.UnreservedConcurrentExecutions = maxCodeStorage, accountConcurrency, accountConcurrency
 	limit.CodeSizeZipped, limit.CodeSizeUnzipped = maxZipped, maxUnzipped
 
 	all, err := functions.In(c.region).All(c.tx, "")

@@ -2,19 +2,23 @@ package lambda
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"math/rand/v2"
 	"slices"
+	"strconv"
+	"strings"
 	"time"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
-	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 var (
-	aliasName   = lazy.Regexp(`^[\w-]{1,128}$`)
-	aliasTarget = lazy.Regexp(`^(\$LATEST|\d+)$`)
+	// Go's patterns cannot look ahead.
+	aliasName = rule{"satisfy regular expression pattern: (?!^[0-9]+$)(" + namePattern + ")", func(name string) bool {
+		return plainName.holds(name) && !versionNumber().MatchString(name)
+	}}
+	plainName   = matching("(" + namePattern + ")")
+	aliasTarget = matching(`(\$LATEST|[0-9]+)`)
 )
 
 type alias struct {
@@ -77,6 +81,9 @@ func (f *function) describeAlias(name string) *aliasReply {
 
 func (c *call) createAlias(in aliasInput) (*aliasReply, error) {
 	f, err := c.wholeFunction()
+	if name, _, invalid := c.named(); isNotFound(err) && invalid == nil && in.FunctionVersion != nil {
+		_, err = c.load(name, *in.FunctionVersion) // so that the error names the version
+	}
 	if err := cmp.Or(checkAliasName(in.Name), err); err != nil {
 		return nil, err
 	}
@@ -127,7 +134,7 @@ func (f *function) changeAlias(a *alias, in aliasInput) error {
 	}
 	a.RevisionID = wire.NewID()
 
-	if err := cmp.Or(checkPattern("functionVersion", a.Version, aliasTarget()), checkDescription(a.Description)); err != nil {
+	if err := cmp.Or(checkText("functionVersion", a.Version, aliasTarget), checkDescription(a.Description)); err != nil {
 		return err
 	}
 	primary, err := f.aliasable(a.Version)
@@ -150,9 +157,17 @@ func (f *function) checkWeights(primary *version, weights map[string]float64) er
 		return invalid("Number of items in AdditionalVersionWeights cannot be greater than 1")
 	}
 	for name, weight := range weights {
-		switch {
-		case !versionNumber().MatchString(name) || weight < 0 || weight > 1:
-			return violation("routingConfig.additionalVersionWeights", fmt.Sprint(weights), "map a version number to a weight from 0.0 to 1.0")
+		const field = "routingConfig.additionalVersionWeights"
+		text := strconv.FormatFloat(weight, 'f', -1, 64)
+		if !strings.Contains(text, ".") {
+			text += ".0"
+		}
+		switch text = "{" + name + "=" + text + "}"; {
+		case !versionNumber().MatchString(name):
+			return breach(field, text, "Map keys must satisfy constraint: "+ruleList(atMost(1024), atLeast(1), matching("[0-9]+")))
+		case weight < 0 || weight > 1:
+			return breach(field, text, "Map value must satisfy constraint: "+
+				ruleList(rule{words: "have value less than or equal to 1.0"}, rule{words: "have value greater than or equal to 0.0"}, present))
 		case primary.Version == latest:
 			return invalid("$LATEST is not supported for an alias pointing to more than 1 version")
 		case primary.Version == name:
@@ -169,12 +184,7 @@ func (f *function) checkWeights(primary *version, weights map[string]float64) er
 	return nil
 }
 
-func checkAliasName(name string) error {
-	if versionNumber().MatchString(name) {
-		return violation("name", name, "not consist of digits only")
-	}
-	return checkPattern("name", name, aliasName())
-}
+func checkAliasName(name string) error { return checkText("name", name, atMost(128), aliasName) }
 
 // targetAlias returns the function and the name of the alias in the request, which must both exist.
 func (c *call) targetAlias(ifMissing string) (*function, string, error) {

@@ -23,9 +23,10 @@ const (
 // call is one request.
 type call struct {
 	*Service
-	w      http.ResponseWriter
-	r      *http.Request
-	region string
+	w         http.ResponseWriter
+	r         *http.Request
+	region    string
+	operation string
 
 	// These are set during its transaction.
 	tx  *state.Tx
@@ -112,7 +113,7 @@ func decode[In any](c *call) (In, error) {
 	var in In
 	err := json.NewDecoder(http.MaxBytesReader(c.w, c.r.Body, maxRequest-1)).Decode(&in)
 	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
-		return in, tooLarge("Request must be smaller than %d bytes for this operation", maxRequest)
+		return in, tooLarge("Request must be smaller than %d bytes for the %s operation", maxRequest, c.operation)
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
 		return in, unparsable(err)

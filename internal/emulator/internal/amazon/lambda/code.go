@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"path"
 	"strings"
 	"time"
 
@@ -56,6 +57,15 @@ func imageCode(uri string) code {
 	_, digest, _ := strings.Cut(uri, "@sha256:")
 	sum := sha256.Sum256([]byte(uri))
 	return code{ImageURI: uri, Sha256: cmp.Or(digest, hex.EncodeToString(sum[:]))}
+}
+
+// resolvedImage names the image by its digest.
+func (c code) resolvedImage() string {
+	folder, name := path.Split(c.ImageURI)
+	if end := strings.IndexAny(name, ":@"); end >= 0 {
+		name = name[:end]
+	}
+	return folder + name + "@sha256:" + c.Sha256
 }
 
 // receive takes a copy of the zip, from the request or from S3.

@@ -36,17 +36,15 @@ func unparsable(err error) error {
 	return wire.Errorf(http.StatusBadRequest, "InvalidRequestContentException", "Could not parse request body into json: %v", err)
 }
 
-// violation is a breach of the API's schema.
-func violation(field, value, rule string) error {
-	return wire.Errorf(http.StatusBadRequest, "ValidationException",
-		"1 validation error detected: Value '%s' at '%s' failed to satisfy constraint: Member must %s", value, field, rule)
-}
-
 // checkRevision passes when the caller gave no revision id, or the current one.
 func checkRevision(given, current string) error {
+	return checkRevisionOf("GetFunction/GetAlias", given, current)
+}
+
+func checkRevisionOf(reader, given, current string) error {
 	if given != "" && given != current {
 		return wire.Errorf(http.StatusPreconditionFailed, "PreconditionFailedException",
-			"The Revision Id provided does not match the latest Revision Id. Call the GetFunction/GetAlias API to retrieve the latest Revision Id")
+			"The Revision Id provided does not match the latest Revision Id. Call the %s API to retrieve the latest Revision Id", reader)
 	}
 	return nil
 }

@@ -73,15 +73,15 @@ func (in createInput) source() codeSource { return in.Code }
 
 func (c *call) createFunction(in createInput, code code) (*configuration, error) {
 	name, qualifier, err := c.parseRef(in.FunctionName)
-	if err := cmp.Or(checkRange("functionName.length", len(in.FunctionName), 1, 140), err); err != nil {
+	if err := cmp.Or(checkText("functionName", in.FunctionName, atMost(140), newFunctionRef), err); err != nil {
 		return nil, err
 	}
 	existing, err := functions.In(c.region).Get(c.tx, name)
 	switch {
 	case err != nil:
 		return nil, err
-	case qualifier != "", strings.Contains(name, "."):
-		return nil, violation("functionName", in.FunctionName, "have no qualifier and no dot")
+	case qualifier != "":
+		return nil, violation("functionName", in.FunctionName, "have no qualifier")
 	case len(name) > 64:
 		return nil, invalid("1 validation error detected: Value '%s' at 'functionName' failed to satisfy constraint: Member must have length less than or equal to 64", name)
 	case existing != nil:
@@ -190,6 +190,7 @@ type codeLocation struct {
 	RepositoryType  string
 	Location        string `json:",omitempty"`
 	ImageURI        string `json:"ImageUri,omitempty"`
+	ResolvedURI     string `json:"ResolvedImageUri,omitempty"`
 	SourceKMSKeyArn string `json:",omitempty"`
 }
 
@@ -200,7 +201,7 @@ func (c *call) getFunction() (*functionReply, error) {
 	}
 	out := &functionReply{Configuration: f.describe(v, qualifier)}
 	if v.Code.ImageURI != "" {
-		out.Code = codeLocation{RepositoryType: "ECR", ImageURI: v.Code.ImageURI}
+		out.Code = codeLocation{RepositoryType: "ECR", ImageURI: v.Code.ImageURI, ResolvedURI: v.Code.resolvedImage()}
 	} else {
 		out.Code = codeLocation{RepositoryType: "S3", Location: c.downloadURL(v.Code), SourceKMSKeyArn: v.Code.SourceKMSKeyArn}
 	}
@@ -225,7 +226,7 @@ type functionList struct {
 
 func (c *call) listFunctions() (*functionList, error) {
 	names, err := functions.In(c.region).Keys(c.tx, "")
-	if err := cmp.Or(checkEnum("functionVersion", cmp.Or(c.query("FunctionVersion"), "ALL"), "ALL"), err); err != nil {
+	if err := cmp.Or(checkText("functionVersion", cmp.Or(c.query("FunctionVersion"), "ALL"), oneOf("ALL")), err); err != nil {
 		return nil, err
 	}
 	out := &functionList{Functions: []*configuration{}}

@@ -23,7 +23,7 @@ const (
 
 func (c *call) invoke() error {
 	kind := cmp.Or(c.r.Header.Get("X-Amz-Invocation-Type"), "RequestResponse")
-	if err := checkEnum("invocationType", kind, "RequestResponse", "Event", "DryRun"); err != nil {
+	if err := checkText("invocationType", kind, oneOf("RequestResponse", "Event", "DryRun")); err != nil {
 		return err
 	}
 	e := &execution{Service: c.Service, region: c.region}
@@ -106,7 +106,11 @@ func (c *call) chooser(e *execution) func() error {
 
 // choose finds the version to run.
 func (c *call) choose(e *execution) error {
-	f, qualifier, err := c.target()
+	name, qualifier, err := c.named()
+	if err != nil {
+		return err
+	}
+	f, err := c.load(name, cmp.Or(qualifier, latest))
 	if err != nil {
 		return err
 	}

@@ -48,7 +48,7 @@ func (s *Service) Serve(w http.ResponseWriter, r *http.Request) error {
 	if op.serve == nil {
 		return wire.Unsupported(r, "")
 	}
-	return op.serve(&call{Service: s, w: w, r: r, region: wire.ScopeOf(r).Region})
+	return op.serve(&call{Service: s, w: w, r: r, region: wire.ScopeOf(r).Region, operation: op.name})
 }
 
 // Operation returns the name of the call that r makes, if it is served, and whether it is a write.

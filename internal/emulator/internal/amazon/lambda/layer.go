@@ -14,6 +14,7 @@ var (
 	layers = state.NewTable[layer]("lambda-layers") // by name:version
 
 	layerRef        = lazy.Regexp(`^(?:arn:aws[a-z-]*:lambda:[a-z0-9-]+:\d{12}:layer:)?([\w-]{1,140})$`)
+	anyLayerARN     = matching(`(arn:(aws[a-zA-Z-]*)?:lambda:` + regionPattern + `:\d{12}:layer:` + namePattern + `:[0-9]+)|(arn:[a-zA-Z0-9-]+:lambda:::awslayer:` + namePattern + `)`)
 	layerVersionARN = lazy.Regexp(`^(arn:aws[a-z-]*:lambda:([a-z0-9-]+):(\d{12}):layer:([\w-]+)):(\d+)$`)
 )
 
@@ -42,10 +43,10 @@ type layerMetadata struct {
 }
 
 func (m layerMetadata) check() error {
-	return cmp.Or(
+	return firstFault(
 		checkDescription(m.Description),
-		checkEach("compatibleRuntimes", m.CompatibleRuntimes, anyRuntime()),
-		checkEach("compatibleArchitectures", m.CompatibleArchitectures, architectureName()),
+		checkEach("compatibleRuntimes", m.CompatibleRuntimes, anyRuntime),
+		checkEach("compatibleArchitectures", m.CompatibleArchitectures, architecture, present),
 	)
 }
 
@@ -76,7 +77,7 @@ func (c *call) layerName() (string, error) {
 	if m := layerRef().FindStringSubmatch(ref); m != nil {
 		return m[1], nil
 	}
-	return "", checkPattern("layerName", ref, layerRef())
+	return "", violation("layerName", ref, "be the name or the ARN of a layer")
 }
 
 type layerInput struct {
@@ -149,7 +150,7 @@ type layerID struct{ unversioned, region, account, name, version string }
 func parseLayerARN(arn string) (layerID, error) {
 	m := layerVersionARN().FindStringSubmatch(arn)
 	if m == nil {
-		return layerID{}, checkPattern("layers", arn, layerVersionARN())
+		return layerID{}, violation("arn", arn, anyLayerARN.words)
 	}
 	return layerID{m[1], m[2], m[3], m[4], m[5]}, nil
 }
@@ -159,6 +160,9 @@ func parseLayerARN(arn string) (layerID, error) {
 func (c *call) attach(arns []string) ([]attachedLayer, error) {
 	if len(arns) > maxLayers {
 		return nil, invalid("Cannot reference more than %d layers.", maxLayers)
+	}
+	if err := checkEach("layers", arns, atMost(2048), atLeast(1), anyLayerARN, present); err != nil {
+		return nil, err
 	}
 	var attached []attachedLayer
 	seen := map[string]string{}

@@ -13,7 +13,13 @@ import (
 func (c *call) matchingLayers(prefix string) ([]layerInfo, error) {
 	runtimes, architectures := c.r.URL.Query()["CompatibleRuntime"], c.r.URL.Query()["CompatibleArchitecture"]
 	all, err := layers.In(c.region).All(c.tx, prefix)
-	if err := cmp.Or(checkEach("compatibleRuntime", runtimes, anyRuntime()), checkEach("compatibleArchitecture", architectures, architectureName()), err); err != nil {
+	for _, runtime := range runtimes {
+		err = firstFault(err, checkText("compatibleRuntime", runtime, anyRuntime))
+	}
+	for _, name := range architectures {
+		err = firstFault(err, checkText("compatibleArchitecture", name, architecture))
+	}
+	if err != nil {
 		return nil, err
 	}
 	passes := func(filter, have []string) bool { return len(filter) == 0 || slices.Contains(have, filter[0]) }

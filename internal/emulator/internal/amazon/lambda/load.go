@@ -7,7 +7,6 @@ import (
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
-	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 var (
@@ -17,17 +16,25 @@ var (
 	counters = state.NewTable[int]("lambda-counters")
 )
 
+// A reference is a name, a partial ARN or a full one, each with an optional qualifier.
+const refPrefix = `(arn:(aws[a-zA-Z-]*)?:lambda:)?(` + regionPattern + `:)?(\d{12}:)?(function:)?`
+
 var (
-	// functionRef matches a name, a partial ARN or a full one, each with an optional qualifier.
-	functionRef      = lazy.Regexp(`^(?:arn:aws[a-z-]*:lambda:)?(?:([a-z]+(?:-[a-z]+)+-\d):)?(?:(\d{12}):)?(?:function:)?([\w.-]+)(?::(\$LATEST(?:\.PUBLISHED)?|[\w-]+))?$`)
-	qualifierPattern = lazy.Regexp(`^(\$LATEST\.PUBLISHED|[\w$-]{1,128})$`)
+	functionRef    = matching(refPrefix + `([a-zA-Z0-9-_\.]+)(:(\$LATEST(\.PUBLISHED)?|` + namePattern + `))?`)
+	newFunctionRef = matching(refPrefix + `(` + namePattern + `)(:(\$LATEST|` + namePattern + `))?`)
+	qualifierName  = matching(`\$(LATEST(\.PUBLISHED)?)|[a-zA-Z0-9-_$]+`)
+	// refParts takes a valid reference apart.
+	refParts = whole(`(?:arn:[\w-]*:lambda:)?(?:([a-z]+(?:-[a-z]+)+-\d):)?(?:(\d{12}):)?(?:function:)?([^:]+)(?::([^:]+))?`)
 )
 
 func (c *call) parseRef(ref string) (name, qualifier string, err error) {
-	m := functionRef().FindStringSubmatch(ref)
+	if err := checkText("functionName", ref, atMost(256), functionRef); err != nil {
+		return "", "", err
+	}
+	m := refParts().FindStringSubmatch(ref)
 	switch {
 	case m == nil:
-		return "", "", checkPattern("functionName", ref, functionRef())
+		return "", "", violation("functionName", ref, functionRef.words)
 	case cmp.Or(m[1], c.region) != c.region:
 		return "", "", notFound("Functions from '%s' are not reachable in this region ('%s')", m[1], c.region)
 	case cmp.Or(m[2], c.Account) != c.Account:
@@ -56,8 +63,8 @@ func (c *call) load(name, qualifier string) (*function, error) {
 func (c *call) named() (name, qualifier string, err error) {
 	name, inName, err := c.parseRef(c.r.PathValue("function"))
 	inQuery := c.query("Qualifier")
-	if err == nil && c.r.URL.Query().Has("Qualifier") {
-		err = checkPattern("qualifier", inQuery, qualifierPattern())
+	if c.r.URL.Query().Has("Qualifier") {
+		err = firstFault(checkText("qualifier", inQuery, atMost(128), qualifierName), err)
 	}
 	if err == nil && cmp.Or(inName, inQuery) != cmp.Or(inQuery, inName) {
 		err = invalid("The derived qualifier from the function name does not match the specified qualifier.")

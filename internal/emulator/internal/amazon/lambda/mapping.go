@@ -2,9 +2,7 @@ package lambda
 
 import (
 	"cmp"
-	"encoding/json"
 	"slices"
-	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
 	"github.com/fnwatch/fnwatch/internal/emulator/internal/state"
@@ -14,42 +12,30 @@ const mappingsPerPage = 100
 
 // mapping is an event source mapping. It delivers nothing, and outlives its function.
 type mapping struct {
-	UUID, FunctionArn, EventSourceArn, State string
+	mappingReply
+	Tags map[string]string `json:",omitempty"`
+}
 
-	EventSourceMappingArn, StartingPosition string `json:",omitempty"`
+type mappingReply struct {
+	UUID, FunctionArn, State string
+	LastModified             int64
 
-	BatchSize    int
-	LastModified int64
+	EventSourceMappingArn, StateTransitionReason, LastProcessingResult string `json:",omitempty"`
+	mappingSettings
 }
 
 var mappings = state.NewTable[mapping]("lambda-mappings")
 
 type mappingInput struct {
-	FunctionName, EventSourceArn, StartingPosition string
-
-	SelfManagedEventSource json.RawMessage
-
-	BatchSize int
-	Enabled   *bool
+	FunctionName string
+	Enabled      *bool
+	Tags         map[string]string
+	mappingSettings
 }
 
-func (in mappingInput) check() error {
-	inDynamoDB := strings.Contains(in.EventSourceArn, ":dynamodb:")
-	isStream := inDynamoDB || strings.Contains(in.EventSourceArn, ":kinesis:")
-	switch {
-	case in.EventSourceArn == "" && in.SelfManagedEventSource == nil:
-		return invalid("Unrecognized event source.")
-	case isStream && in.StartingPosition == "":
-		return invalid("1 validation error detected: Value null at 'startingPosition' failed to satisfy constraint: Member must not be null.")
-	case inDynamoDB && in.StartingPosition == "AT_TIMESTAMP":
-		return invalid("Unsupported starting position for arn type: %s", in.EventSourceArn)
-	}
-	return checkEnum("startingPosition", cmp.Or(in.StartingPosition, "LATEST"), "LATEST", "AT_TIMESTAMP", "TRIM_HORIZON")
-}
-
-func (c *call) createMapping(in mappingInput) (*mapping, error) {
+func (c *call) createMapping(in mappingInput) (*mappingReply, error) {
 	name, qualifier, err := c.parseRef(in.FunctionName)
-	if err := cmp.Or(in.check(), err); err != nil {
+	if err := cmp.Or(in.check(), checkTags(in.Tags), err); err != nil {
 		return nil, err
 	}
 	f, err := c.load(name, qualifier)
@@ -62,28 +48,31 @@ func (c *call) createMapping(in mappingInput) (*mapping, error) {
 		return nil, err
 	}
 	id := wire.NewID()
-	m := mapping{
+	m := &mapping{Tags: in.Tags, mappingReply: mappingReply{
 		UUID: id, EventSourceMappingArn: c.arn("event-source-mapping", id), FunctionArn: f.qualified(qualifier),
-		EventSourceArn: in.EventSourceArn, StartingPosition: in.StartingPosition,
-		State: "Enabled", BatchSize: cmp.Or(in.BatchSize, 10), LastModified: c.now.Unix(),
-	}
-	if in.Enabled != nil && !*in.Enabled {
+		State: "Enabled", LastModified: c.now.Unix(), mappingSettings: in.mappingSettings,
+	}}
+	if m.fillDefaults(); in.Enabled != nil && !*in.Enabled {
 		m.State = "Disabled"
 	}
-	err = mappings.In(c.region).Put(c.tx, id, &m)
+	others, err := mappings.In(c.region).All(c.tx, "")
+	for _, other := range others {
+		err = cmp.Or(err, m.checkAgainst(other))
+	}
+	err = cmp.Or(err, mappings.In(c.region).Put(c.tx, id, m))
 	m.State = "Creating" // only in this reply
-	return &m, err
+	return &m.mappingReply, err
 }
 
-func (c *call) getMapping() (*mapping, error) {
+func (c *call) getMapping() (*mappingReply, error) {
 	m, err := mappings.In(c.region).Get(c.tx, c.r.PathValue("uuid"))
 	if m == nil {
 		return nil, cmp.Or(err, errNoResource)
 	}
-	return m, nil
+	return &m.mappingReply, nil
 }
 
-func (c *call) deleteMapping() (*mapping, error) {
+func (c *call) deleteMapping() (*mappingReply, error) {
 	m, err := c.getMapping()
 	if err != nil {
 		return nil, err
@@ -93,7 +82,7 @@ func (c *call) deleteMapping() (*mapping, error) {
 }
 
 type mappingList struct {
-	EventSourceMappings []*mapping
+	EventSourceMappings []mappingReply
 	paged
 }
 
@@ -116,5 +105,9 @@ func (c *call) listMappings() (*mappingList, error) {
 		all = slices.DeleteFunc(all, func(m *mapping) bool { return m.EventSourceArn != source })
 	}
 	page, next, err := paginate(c, all, mappingsPerPage, func(m *mapping) string { return m.UUID })
-	return &mappingList{page, next}, err
+	out := &mappingList{[]mappingReply{}, next}
+	for _, m := range page {
+		out.EventSourceMappings = append(out.EventSourceMappings, m.mappingReply)
+	}
+	return out, err
 }

@@ -31,6 +31,8 @@ type function struct {
 	Provisioned map[string]*provisioned // by qualifier
 	Policies    map[string][]statement  // by qualifier
 	Tags        map[string]string
+
+	PolicyRevisions map[string]string `json:",omitempty"` // by qualifier
 }
 
 // version is $LATEST or a published version. Its fields are replaced and never changed in place,

@@ -6,13 +6,11 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/internal/emulator/internal/amazon/wire"
 	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
-var (
-	statementID = lazy.Regexp(`^[\w-]+$`)
-	accountID   = lazy.Regexp(`^\d{12}$`)
-)
+var accountID = lazy.Regexp(`^\d{12}$`)
 
 // statement is one permission in a function's policy. It is recorded, never evaluated.
 type statement struct {
@@ -57,13 +55,13 @@ func principalOf(name string) (json.RawMessage, error) {
 func (c *call) addPermission(in permissionInput) (*permissionReply, error) {
 	f, v, qualifier, err := c.targetResource()
 	principal, principalErr := principalOf(in.Principal)
-	if err := cmp.Or(checkPattern("statementId", in.StatementID, statementID()), err, principalErr); err != nil {
+	if err := cmp.Or(checkText("statementId", in.StatementID, plainName), err, principalErr); err != nil {
 		return nil, err
 	}
 	if qualifier == latest {
 		return nil, invalid("We currently do not support adding policies for $LATEST.")
 	}
-	if err := checkRevision(in.RevisionID, f.revision(v, qualifier)); err != nil {
+	if err := f.revisePolicy(v, qualifier, in.RevisionID); err != nil {
 		return nil, err
 	}
 	if slices.ContainsFunc(f.Policies[qualifier], withID(in.StatementID)) {
@@ -86,12 +84,23 @@ func (c *call) addPermission(in permissionInput) (*permissionReply, error) {
 	return &permissionReply{string(text)}, c.save(f)
 }
 
-// revision returns the id that guards the policy of v, or of the alias that leads to it.
+// revision returns the id that guards the policy of v, or of the alias that leads to it. Until
+// there is a policy, that is the version's or the alias's own.
 func (f *function) revision(v *version, qualifier string) string {
 	if a := f.Aliases[qualifier]; a != nil {
-		return a.RevisionID
+		return cmp.Or(f.PolicyRevisions[qualifier], a.RevisionID)
 	}
-	return v.RevisionID
+	return cmp.Or(f.PolicyRevisions[qualifier], v.RevisionID)
+}
+
+// revisePolicy checks the id that the caller gave, and makes a new one.
+func (f *function) revisePolicy(v *version, qualifier, given string) error {
+	err := checkRevisionOf("GetPolicy", given, f.revision(v, qualifier))
+	if f.PolicyRevisions == nil {
+		f.PolicyRevisions = map[string]string{}
+	}
+	f.PolicyRevisions[qualifier] = wire.NewID()
+	return err
 }
 
 type policyReply struct {
@@ -117,7 +126,9 @@ func (c *call) getPolicy() (*policyReply, error) {
 
 func (c *call) removePermission() error {
 	f, v, qualifier, err := c.targetResource()
-	if err != nil {
+	if name, asked, invalid := c.named(); isNotFound(err) && invalid == nil && asked == "" {
+		return notFound("No policy found for: %s", c.arn("function", name))
+	} else if err != nil {
 		return err
 	}
 	id := c.r.PathValue("statement")
@@ -128,7 +139,7 @@ func (c *call) removePermission() error {
 		return notFound("Statement %s is not found in resource policy.", id)
 	}
 	f.Policies[qualifier] = slices.DeleteFunc(f.Policies[qualifier], withID(id))
-	return cmp.Or(checkRevision(c.query("RevisionId"), f.revision(v, qualifier)), c.save(f))
+	return cmp.Or(f.revisePolicy(v, qualifier, c.query("RevisionId")), c.save(f))
 }
 
 func withID(id string) func(statement) bool {

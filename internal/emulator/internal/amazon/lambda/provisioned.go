@@ -3,6 +3,7 @@ package lambda
 import (
 	"cmp"
 	"maps"
+	"math"
 	"net/http"
 	"slices"
 	"time"
@@ -48,11 +49,16 @@ func (p *provisioned) describe() *provisionedReply {
 
 func (c *call) putProvisioned(in provisionedInput) (*provisionedReply, error) {
 	f, v, qualifier, err := c.targetResource()
-	if err := cmp.Or(checkRange("provisionedConcurrentExecutions", in.ProvisionedConcurrentExecutions, 1, 1000), err); err != nil {
+	if err := cmp.Or(checkRange("provisionedConcurrentExecutions", in.ProvisionedConcurrentExecutions, 1, math.MaxInt32), err); err != nil {
 		return nil, err
 	}
-	if v.Version == latest {
+	switch {
+	case v.Version == latest:
 		return nil, errProvisionedLatest
+	case in.ProvisionedConcurrentExecutions > accountConcurrency:
+		return nil, invalid("Specified ConcurrentExecutions for function is greater than account's unreserved concurrency [%d].", accountConcurrency)
+	case in.ProvisionedConcurrentExecutions > accountConcurrency-leastUnreserved:
+		return nil, invalid("Specified ConcurrentExecutions for function decreases account's UnreservedConcurrentExecution below its minimum value of [%d].", leastUnreserved)
 	}
 	if qualifier != v.Version && f.Provisioned[v.Version] != nil {
 		return nil, conflict("Alias can't be used for Provisioned Concurrency configuration on an already Provisioned version")

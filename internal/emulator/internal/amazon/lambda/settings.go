@@ -105,7 +105,9 @@ func (s *settings) apply(change settingsChange) {
 	set(&s.LoggingConfig, change.LoggingConfig)
 	set(&s.CapacityProviderConfig, change.CapacityProviderConfig)
 	set(&s.DurableConfig, change.DurableConfig)
-	set(&s.ImageConfigResponse.ImageConfig, change.ImageConfig)
+	if set(&s.ImageConfigResponse.ImageConfig, change.ImageConfig); string(s.ImageConfigResponse.ImageConfig) == "{}" {
+		s.ImageConfigResponse = imageSettings{}
+	}
 	s.SnapStart.OptimizationStatus = "Off"
 
 	// These two are cleared by empty contents, and kept when the contents are missing.

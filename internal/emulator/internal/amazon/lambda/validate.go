@@ -2,29 +2,24 @@ package lambda
 
 import (
 	"bytes"
-	"cmp"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"regexp"
 	"slices"
-	"strings"
-	"unicode/utf8"
 
 	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
 var (
-	rolePattern      = lazy.Regexp(`^arn:aws[a-zA-Z-]*:iam::\d{12}:role/?[\w+=,.@/-]+$`)
-	handlerPattern   = lazy.Regexp(`^\S{0,128}$`)
-	optionalARN      = lazy.Regexp(`^(arn:aws[a-zA-Z-]*:[a-z0-9.-]+:.*)?$`)
-	mountPattern     = lazy.Regexp(`^/mnt/[\w.-]+$`)
-	subnetID         = lazy.Regexp(`^subnet-[0-9a-z]*$`)
-	securityGroupID  = lazy.Regexp(`^sg-[0-9a-zA-Z]*$`)
-	architectureName = lazy.Regexp(`^(x86_64|arm64)$`)
+	roleARN         = matching(`arn:(aws[a-zA-Z-]*)?:iam::\d{12}:role/?[a-zA-Z_0-9+=,.@\-_/]+`)
+	handlerName     = matching(`[^\s]*`)
+	optionalARN     = matching(`(arn:(aws[a-zA-Z-]*)?:[a-z0-9-.]+:.*)|()`)
+	mountPath       = matching(`/mnt/[a-zA-Z0-9-_.]+`)
+	subnetID        = matching(`subnet-[0-9a-z]*`)
+	securityGroupID = matching(`sg-[0-9a-zA-Z]*`)
+	variableName    = matching(`[a-zA-Z]([a-zA-Z0-9_])+`)
+	architecture    = oneOf("x86_64", "arm64")
 	// anyRuntime includes the retired ones, which a layer may still name.
-	anyRuntime   = lazy.Regexp(`^((nodejs|python|java|dotnet(core)?|ruby|go)\d[\w.-]*|nodejs|provided[\w.]*|custom)$`)
-	variableName = lazy.Regexp(`^[a-zA-Z]\w+$`)
+	anyRuntime = rule{"satisfy enum value set", matching(`(nodejs|python|java|dotnet(core)?|ruby|go)\d[\w.-]*|nodejs|provided[\w.]*|custom`).holds}
 
 	// Runtimes go by family, so that next year's works too.
 	runtimePattern = lazy.Regexp(`^(nodejs\d+\.x|python3\.\d+|java\d+(\.al2(023)?)?|dotnet\d+|ruby\d\.\d+|provided\.al2(023)?|custom)$`)
@@ -33,19 +28,20 @@ var (
 
 func (v *version) check() error {
 	s := v.Settings
-	return cmp.Or(
-		checkPattern("role", s.Role, rolePattern()),
-		checkPattern("handler", s.Handler, handlerPattern()),
-		checkPattern("deadLetterConfig.targetArn", s.DeadLetterConfig.TargetArn, optionalARN()),
-		checkPattern("kMSKeyArn", s.KMSKeyArn, optionalARN()),
+	return firstFault(
+		checkText("role", s.Role, roleARN),
+		checkText("handler", s.Handler, atMost(128), handlerName),
+		checkText("deadLetterConfig.targetArn", s.DeadLetterConfig.TargetArn, optionalARN),
+		checkText("kMSKeyArn", s.KMSKeyArn, optionalARN),
 		checkDescription(s.Description),
 		checkRange("timeout", s.Timeout, 1, 1800),
 		checkRange("memorySize", s.MemorySize, 128, 10240),
 		checkRange("ephemeralStorage.size", s.EphemeralStorage.Size, 512, 10240),
-		checkEnum("architectures", strings.Join(s.Architectures, ", "), "x86_64", "arm64"),
-		checkEnum("tracingConfig.mode", s.TracingConfig.Mode, "Active", "PassThrough"),
-		checkEnum("snapStart.applyOn", s.SnapStart.ApplyOn, "PublishedVersions", "None"),
-		checkEnum("loggingConfig.logFormat", s.LoggingConfig.LogFormat, "JSON", "Text"),
+		checkCount("architectures", s.Architectures, 1, 1),
+		checkEach("architectures", s.Architectures, architecture, present),
+		checkText("tracingConfig.mode", s.TracingConfig.Mode, oneOf("Active", "PassThrough")),
+		checkText("snapStart.applyOn", s.SnapStart.ApplyOn, oneOf("PublishedVersions", "None")),
+		checkText("loggingConfig.logFormat", s.LoggingConfig.LogFormat, oneOf("JSON", "Text")),
 		checkFileSystems(s.FileSystemConfigs),
 		s.VpcConfig.check(),
 		s.Environment.check(),
@@ -71,20 +67,13 @@ func (v *version) checkRuntime() error {
 	return nil
 }
 
-func checkEnum(field, value string, allowed ...string) error {
-	if !slices.Contains(allowed, value) {
-		return violation(field, value, fmt.Sprint("satisfy enum value set: ", allowed))
-	}
-	return nil
-}
-
 func checkFileSystems(mounts []fileSystem) error {
 	if len(mounts) == 0 {
 		return nil
 	}
-	return cmp.Or(
+	return firstFault(
 		checkRange("fileSystemConfigs.length", len(mounts), 0, 1),
-		checkPattern("fileSystemConfigs.localMountPath", mounts[0].LocalMountPath, mountPattern()),
+		checkText("fileSystemConfigs.localMountPath", mounts[0].LocalMountPath, mountPath),
 	)
 }
 
@@ -98,11 +87,11 @@ func (v *vpc) check() error {
 	if len(v.SubnetIDs) == 0 && *v.Ipv6AllowedForDualStack {
 		return invalid("Ipv6AllowedForDualStack cannot be true without subnet ids.")
 	}
-	return cmp.Or(
-		checkEach("vpcConfig.subnetIds", v.SubnetIDs, subnetID()),
-		checkEach("vpcConfig.securityGroupIds", v.SecurityGroupIDs, securityGroupID()),
-		checkRange("vpcConfig.subnetIds.length", len(v.SubnetIDs), 0, 16),
-		checkRange("vpcConfig.securityGroupIds.length", len(v.SecurityGroupIDs), 0, 5),
+	return firstFault(
+		checkEach("vpcConfig.subnetIds", v.SubnetIDs, atMost(1024), atLeast(0), subnetID),
+		checkEach("vpcConfig.securityGroupIds", v.SecurityGroupIDs, atMost(1024), atLeast(0), securityGroupID),
+		checkCount("vpcConfig.subnetIds", v.SubnetIDs, 0, 16),
+		checkCount("vpcConfig.securityGroupIds", v.SecurityGroupIDs, 0, 5),
 	)
 }
 
@@ -124,7 +113,7 @@ func (e *environment) check() error {
 		if slices.Contains(reservedVariables, name) {
 			return invalid(prefix+"contains reserved keys that are currently not supported for modification. Reserved keys used in this request: %s", name)
 		}
-		if err := checkPattern("environment.variables", name, variableName()); err != nil {
+		if err := checkText("environment.variables", name, variableName); err != nil {
 			return err
 		}
 	}
@@ -141,32 +130,4 @@ func (e *environment) check() error {
 	return nil
 }
 
-func checkPattern(field, value string, pattern *regexp.Regexp) error {
-	if !pattern.MatchString(value) {
-		return violation(field, value, "satisfy regular expression pattern: "+pattern.String())
-	}
-	return nil
-}
-
-func checkEach(field string, values []string, pattern *regexp.Regexp) error {
-	for _, value := range values {
-		if err := checkPattern(field, value, pattern); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func checkRange(field string, value, least, most int) error {
-	if value < least || value > most {
-		return violation(field, fmt.Sprint(value), fmt.Sprintf("have value between %d and %d", least, most))
-	}
-	return nil
-}
-
-func checkDescription(text string) error {
-	if utf8.RuneCountInString(text) > 256 {
-		return violation("description", text, "have length less than or equal to 256")
-	}
-	return nil
-}
+func checkDescription(text string) error { return checkText("description", text, atMost(256)) }

@@ -101,6 +101,7 @@ func (f *function) dropVersion(name string) {
 func (f *function) dropQualifier(name string) {
 	delete(f.Provisioned, name)
 	delete(f.Policies, name)
+	delete(f.PolicyRevisions, name)
 }
 
 type versionList struct {
