@@ -50,7 +50,7 @@ On Google generation 2, the alias "traffic" is the main URL's split.`,
 		}),
 	}
 	command.Flags().StringVar(&weight, "weight", "100", "the `percent` of traffic that VERSION gets")
-	return command
+	return a.withWake(command)
 }
 
 func (a *app) aliasRemove() *cobra.Command {

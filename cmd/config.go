@@ -42,6 +42,9 @@ func (a *app) load(path string, opts config.Options) (*config.Config, error) {
 		cloud.Localize(cfg)
 		a.mapInspected(cfg)
 	}
+	for i := range cfg.Functions {
+		cfg.Functions[i].Deploy.Wake = a.wake
+	}
 	return cfg, a.useSandbox(cfg)
 }
 

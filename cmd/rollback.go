@@ -46,5 +46,11 @@ Given a layer's key, it returns every function that uses the layer to its previo
 	command.Flags().StringVar(&goal.To, "to", "", "the `version` to go to or, with no alias, the start of a digest")
 	command.Flags().BoolVar(&dryRun, "dry-run", false, "only say where it would go")
 	addForceFlag(command, &goal.Force)
+	return a.withWake(command)
+}
+
+// withWake gives a command that moves an alias the flag --wake.
+func (a *app) withWake(command *cobra.Command) *cobra.Command {
+	command.Flags().BoolVar(&a.wake, "wake", false, "if Lambda has made the version Inactive, call it once and wait until it is Active")
 	return command
 }

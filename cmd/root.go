@@ -26,7 +26,7 @@ type app struct {
 	configPath, stage    string
 	sandboxName          string
 	local, json, verbose bool
-	yes                  bool
+	yes, wake            bool
 
 	// interrupted is closed by Ctrl-C, or another signal to end.
 	interrupted <-chan struct{}

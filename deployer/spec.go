@@ -23,6 +23,8 @@ type Spec struct {
 	// Layer, if set, opens the Lambda layer called Name in place of a function. To
 	// deploy it is to publish a version, unless one has that content already.
 	Layer *Layer
+	// Wake lets an alias move to a Lambda version that is Inactive, by calling it first.
+	Wake bool
 	// By is who is deploying. Each version that is made notes it, for [Version.By].
 	By       string
 	Record   RecordMode

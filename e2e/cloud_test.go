@@ -55,6 +55,7 @@ type cloud struct {
 	fault   fault
 	failure string
 	frozen  time.Time
+	ahead   time.Duration // of the real clock
 }
 
 func newCloud(t testing.TB) *cloud {
@@ -143,7 +144,7 @@ func (c *cloud) now() time.Time {
 	if frozen := locked(&c.mu, &c.frozen); !frozen.IsZero() {
 		return frozen
 	}
-	return time.Now()
+	return time.Now().Add(locked(&c.mu, &c.ahead))
 }
 
 // hold keeps the updates accepted from now on in progress, until release is called.

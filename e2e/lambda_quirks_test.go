@@ -6,6 +6,7 @@ import (
 	"net/http"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/credentials"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
@@ -45,6 +46,23 @@ func TestAReleaseWhoseProvisionedConcurrencyFailsIsAFailure(t *testing.T) {
 		live := c.alias("api", "live")
 		equal(t, "live after a "+remedy, fmt.Sprint(*live.FunctionVersion, live.RoutingConfig), want+"<nil>")
 	}
+}
+
+func TestARollbackWakesAnInactiveVersionOnlyIfAsked(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	p := c.project(api(lambdaConfig + "    vpc: {subnets: [subnet-1], security_groups: [sg-1]}\n" + releaseToLive))
+	p.expect(ui.Created, "push")
+	p.answer("B")
+	p.expect(ui.Updated, "push")
+	c.mu.Lock()
+	c.ahead = 15 * 24 * time.Hour
+	c.mu.Unlock()
+	contains(t, p.expect(ui.Failed, "rollback", "api").Error, "version 1 is Inactive", "--wake")
+	equal(t, "calls", c.count("lambda:Invoke"), 0)
+	p.expect(ui.Updated, "rollback", "api", "--wake")
+	live := c.function("api:live").Configuration
+	equal(t, "live", fmt.Sprint(*live.Version, " ", live.State), "1 Active")
 }
 
 func TestForceGoesOnWhenTheDownloadsHostIsBlocked(t *testing.T) {

@@ -82,8 +82,9 @@ func (f *function) SetAlias(ctx context.Context, alias deployer.Alias) error {
 			return err
 		}
 		if version.State == types.StateInactive && route.Percent > 0 {
-			return fmt.Errorf("version %s is Inactive after a long time without calls, so calls through %s would fail until it has woken; "+
-				"wake it with `fnwatch invoke` and `--alias %[1]s` (that call fails), then run this command again, which waits for it", route.Version, alias.Name)
+			if err := f.wake(ctx, route.Version, alias.Name); err != nil {
+				return err
+			}
 		}
 	}
 	if alias.Revision == "" {

@@ -6,6 +6,7 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"golang.org/x/sync/semaphore"
 
@@ -35,9 +36,10 @@ type Provider struct {
 	stacks  stackNames
 	// inline bounds the bytes of the direct uploads under way, so that on a slow link each ends before its signature expires.
 	inline *semaphore.Weighted
-	// slowLink is set once a direct upload has outlasted the five minutes that Lambda
+	// slowLink is set once a direct upload has proved too slow for the five minutes that Lambda
 	// allows it. From then on, every zip goes through a bucket if there is one.
 	slowLink atomic.Bool
+	now      func() time.Time
 
 	mu      sync.Mutex
 	session *session
@@ -45,7 +47,7 @@ type Provider struct {
 
 // New returns a provider that reads no credentials until it is used.
 func New(opts Options) *Provider {
-	p := &Provider{opts: opts, inline: semaphore.NewWeighted(maxInlineZip)}
+	p := &Provider{opts: opts, now: time.Now, inline: semaphore.NewWeighted(maxInlineZip)}
 	if opts.Local == nil {
 		p.account.declared = opts.Account
 	}

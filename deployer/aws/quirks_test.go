@@ -139,6 +139,42 @@ func TestAnUploadThatOutlastsItsSignatureGoesThroughTheBucket(t *testing.T) {
 	}
 }
 
+func TestAnUploadTooSlowForItsSignatureIsGivenUpEarly(t *testing.T) {
+	for _, tt := range []struct {
+		elapsed     time.Duration
+		share       float64
+		bucket, end bool
+	}{
+		{10 * time.Second, 0.01, true, false},
+		{20 * time.Second, 0.06, true, true},
+		{20 * time.Second, 0.07, true, false},
+		{4 * time.Minute, 0.1, false, false},
+		{6 * time.Minute, 0.9, false, true},
+	} {
+		if got := hopeless(tt.elapsed, tt.share, tt.bucket); got != tt.end {
+			t.Errorf("%+v: %t", tt, got)
+		}
+	}
+
+	r := newRig(t)
+	f, base := r.deploy(t, plain)
+	var readings atomic.Int64
+	r.now = func() time.Time { return time.Unix(400*readings.Add(1), 0) }
+	d := r.deployment(base)
+	d.Base.Failure = "so that the same code is sent again"
+	f.spec.Bucket = ""
+	_, err := f.Deploy(t.Context(), d)
+	if wantError(t, err, `"bucket:"`); readings.Load() != 2 {
+		t.Errorf("the upload was tried again: the clock was read %d times", readings.Load())
+	}
+	f.spec.Bucket = "artifacts"
+	_, err = f.Deploy(t.Context(), d)
+	must(t, err)
+	if archives, err := f.Archives(t.Context()); err != nil || len(archives) != 1 {
+		t.Errorf("the bucket holds %v, %v", archives, err)
+	}
+}
+
 func TestConflictsThatPassAreToldFromThoseThatStay(t *testing.T) {
 	r := newRig(t)
 	f, base := r.deploy(t, plain)
@@ -192,9 +228,14 @@ func TestAnAliasMovesToAnInactiveVersionOnlyOnceItHasWoken(t *testing.T) {
 	}))
 	idle.Store(int64(15 * 24 * time.Hour))
 	wantError(t, pointLive(t, f, "1"), "version 1 is Inactive")
-	_, err := f.Invoke(t.Context(), "1", nil)
-	wantError(t, err, "ResourceNotReadyException")
+	if aliases, err := f.aliases(t.Context()); err != nil || len(aliases) > 0 {
+		t.Errorf("aliases = %v, %v", aliases, err)
+	}
+	f.spec.Wake = true
 	must(t, pointLive(t, f, "1"))
+	if woken, err := f.get(t.Context(), "1"); err != nil || woken.Configuration.State != types.StateActive {
+		t.Errorf("version 1 = %+v, %v", woken, err)
+	}
 }
 
 func TestAReplicatedVersionIsInUse(t *testing.T) {

@@ -96,7 +96,7 @@ func (f *function) stage(ctx context.Context, a *builder.Archive, key string, pr
 	s.zip = []byte(rand.Text())
 	s.option = func(o *lambda.Options) {
 		o.APIOptions = append(o.APIOptions, streamZip(s.zip, io.NewSectionReader(file, 0, zip.Size)))
-		o.HTTPClient = meteredClient{o.HTTPClient, zip.Size, progress}
+		o.HTTPClient = meteredClient{timedClient{o.HTTPClient, f.provider.now, f.spec.Bucket != ""}, zip.Size, progress}
 	}
 	progress(deployer.Progress{Stage: "upload", Total: zip.Size})
 	return s, nil

@@ -2,14 +2,17 @@ package aws
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
+	"github.com/aws/smithy-go"
 
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/lazy"
@@ -152,6 +155,30 @@ func (f *function) publish(ctx context.Context, in *lambda.PublishVersionInput) 
 		err = f.settle(ctx, "", aws.ToString(latest.CodeSha256))
 	}
 	return version, err
+}
+
+// wake makes an Inactive version ready for an alias's calls. Only a call does that. It
+// fails before it reaches the handler, but it is a call, so the user must have asked.
+func (f *function) wake(ctx context.Context, id, alias string) error {
+	if !f.spec.Wake {
+		return fmt.Errorf("version %s is Inactive after a long time without calls, so calls through %s would fail until it has woken; "+
+			"with --wake, `fnwatch rollback` and `fnwatch alias set` call it once, and wait until it is Active", id, alias)
+	}
+	_, err := f.clients.lambda.Invoke(ctx, &lambda.InvokeInput{FunctionName: &f.target.Name, Qualifier: &id},
+		func(o *lambda.Options) { o.Retryer = retryThrottlesOnly() })
+	if api, ok := errors.AsType[smithy.APIError](err); err != nil && (!ok || !strings.HasSuffix(api.ErrorCode(), "NotReadyException")) {
+		return f.explain(ctx, "wake version "+id, err)
+	}
+	start := time.Now()
+	return poll.Until(ctx, slowestPoll, func() (bool, error) {
+		version, err := f.awaitVersion(ctx, id)
+		if err != nil || version.State != types.StateInactive {
+			return true, err
+		} else if time.Since(start) > propagation {
+			return true, fmt.Errorf("version %s is still Inactive after a call: %s", id, aws.ToString(version.StateReason))
+		}
+		return false, nil
+	})
 }
 
 // awaitVersion waits until a version can serve: a SnapStart one takes minutes.
