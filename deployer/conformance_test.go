@@ -227,7 +227,7 @@ func (s *subject) invokedOnce() {
 	f, _ := s.observe()
 	s.down.Store(true)
 	r, err := f.(deployer.Invoker).Invoke(s.Context(), "", []byte("{}"))
-	if calls := s.turnedAway.Load(); calls != 1 || err == nil && r.Failure == "" {
+	if calls := s.turnedAway.Load(); calls != 1 || (err == nil && r.Failure == "") {
 		s.Errorf("%d calls gave %+v, %v", calls, r, err)
 	}
 }

@@ -114,14 +114,14 @@ func (m *model) released() bool {
 // mayLag reports whether live is allowed to be behind: after a rollback, and on
 // Google, which keeps no notes, behind a version that the store knows nothing of.
 func (m *model) mayLag() bool {
-	return m.seen.current != "" && m.seen.aliases["live"] != "" && (m.maybePinned || m.platform != onLambda && m.seen.current != m.remembered.made)
+	return m.seen.current != "" && m.seen.aliases["live"] != "" && (m.maybePinned || (m.platform != onLambda && m.seen.current != m.remembered.made))
 }
 
 // judgeWrite is called for each write that the cloud has accepted.
 func (m *model) judgeWrite(made call, reply []byte, doom string) {
 	m.counts.add("writes judged")
 	run := &m.running
-	if run.verb == looking || run.idle && !run.overtaken && (run.verb == pushing || run.verb == forcing) {
+	if run.verb == looking || (run.idle && !run.overtaken && (run.verb == pushing || run.verb == forcing)) {
 		m.broken("needless write: %s, with nothing to do", made.name)
 	}
 	if !made.alters() {
@@ -275,7 +275,7 @@ func (m *model) judgeResult(r ui.Result) {
 			m.broken("failed, though the cloud behaved: %s", r.Error)
 		}
 	case ui.Drifted:
-		if run.verb == forcing || !m.foreign && !slices.Contains(slices.Concat(m.maybeDisplaced, m.shunned), r.Digest) {
+		if run.verb == forcing || (!m.foreign && !slices.Contains(slices.Concat(m.maybeDisplaced, m.shunned), r.Digest)) {
 			m.broken("drift, though nobody else deployed: %s", r.Reason)
 		}
 	case ui.Pending:
@@ -337,6 +337,6 @@ func (m *model) delivered() bool {
 	case last.Outcome == ui.Failed:
 		return strings.Contains(last.Error, doomed) // retried only after an edit
 	default:
-		return last.Outcome == ui.Drifted || m.foreign || m.holdsTree() && (m.released() || m.mayLag())
+		return last.Outcome == ui.Drifted || m.foreign || (m.holdsTree() && (m.released() || m.mayLag()))
 	}
 }

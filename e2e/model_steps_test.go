@@ -63,7 +63,7 @@ func (m *model) step() {
 func (m *model) edit() {
 	tree, text := maps.Clone(m.tree), pick(m.choices, "0", "1", "2", "3")
 	switch name := pick(m.choices, "index.js", dependencyFile, pick(m.choices, spareNames...)); {
-	case name == "index.js" || name == dependencyFile && m.platform != onLambda:
+	case name == "index.js" || (name == dependencyFile && m.platform != onLambda):
 		tree["index.js"] = handler(text)
 	case name != dependencyFile && tree[name] != "" && m.choices.IntN(2) == 0:
 		delete(tree, name)

@@ -67,7 +67,7 @@ func TestGitBusyNamesTheOperation(t *testing.T) {
 		"ORIG_HEAD":             "",
 	} {
 		got := GitBusy(newTree(t, ".git/"+marker).dir)
-		if !strings.Contains(got, want) || want == "" && got != "" {
+		if !strings.Contains(got, want) || (want == "" && got != "") {
 			t.Errorf("with %s: got %q, want %q", marker, got, want)
 		}
 	}

@@ -99,7 +99,7 @@ func TestNoInputDeletesAFunction(t *testing.T) {
 		for _, id := range append(tricky, rapid.String().Draw(t, "text"), rapid.StringMatching(`[0-9]{0,3}`).Draw(t, "digits")) {
 			err := f.DeleteVersion(t.Context(), id)
 			writes := r.takeWrites()
-			if err == nil && len(writes) != 1 || len(writes) > 0 && !numeric.MatchString(writes[0]) {
+			if (err == nil && len(writes) != 1) || (len(writes) > 0 && !numeric.MatchString(writes[0])) {
 				t.Fatalf("DeleteVersion(%q) sent %q: %v", id, writes, err)
 			}
 		}

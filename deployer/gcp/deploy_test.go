@@ -71,7 +71,7 @@ func TestAFailedDeployNeverReadsAsAGoodOne(t *testing.T) {
 
 				c.restart()
 				_, seen := c.observe(s)
-				if stored := strings.Contains(reason, "[stored]"); stored != (seen.Failure != "") || stored && seen.Code.Fingerprint != "" {
+				if stored := strings.Contains(reason, "[stored]"); stored != (seen.Failure != "") || (stored && seen.Code.Fingerprint != "") {
 					c.Errorf("failure = %q with fingerprint %q", seen.Failure, seen.Code.Fingerprint)
 				}
 				c.wantDeployed(s, good)

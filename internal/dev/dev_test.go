@@ -191,8 +191,8 @@ func TestTheRescanShipsAnEditThatNoEventAnnounced(t *testing.T) {
 	d.dev.allWorkers()[0].send(rescans.ask(nil))
 	var pushed, polling bool
 	c.await("the push, and the switch to polling", func(e ui.Event) bool {
-		pushed = pushed || e.Result != nil && e.Result.Outcome == ui.Updated
-		polling = polling || e.Session != nil && e.Session.Watch == "polling"
+		pushed = pushed || (e.Result != nil && e.Result.Outcome == ui.Updated)
+		polling = polling || (e.Session != nil && e.Session.Watch == "polling")
 		return pushed && (polling || runtime.GOOS != "linux") // other systems may announce it after all
 	})
 }

@@ -64,7 +64,7 @@ func referringFields(t reflect.Type) []int {
 	var fields []int
 	for field := range t.Fields() {
 		embedsStruct := field.Anonymous && field.Type.Kind() == reflect.Struct
-		if embedsStruct || field.IsExported() && refers(field.Type) {
+		if embedsStruct || (field.IsExported() && refers(field.Type)) {
 			fields = append(fields, field.Index[0])
 		}
 	}

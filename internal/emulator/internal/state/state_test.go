@@ -196,7 +196,7 @@ func TestALogKeepsItsNewestLinesAndTheirIDs(t *testing.T) {
 		must(0, s.AppendLog("api", LogEntry{Text: strconv.Itoa(i)}, LogEntry{Text: fmt.Sprint(i, strings.Repeat("x", segmentSize/3))}))
 		entries = must(s.ReadLog("api"))
 		for j, e := range entries {
-			if old, seen := ids[e.Text]; seen && old != e.ID || j > 0 && e.ID <= entries[j-1].ID {
+			if old, seen := ids[e.Text]; (seen && old != e.ID) || (j > 0 && e.ID <= entries[j-1].ID) {
 				t.Fatalf("the id of entry %d changed, or is out of order", j)
 			}
 			ids[e.Text] = e.ID
