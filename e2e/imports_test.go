@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -67,4 +68,30 @@ func TestThePlanHasNoWayToDoIOOrTellTheTime(t *testing.T) {
 			t.Errorf("%s calls %s", path, call)
 		}
 	}
+}
+
+func TestThereIsOneWayToEndAProcessTreeWaitForALockAndWriteASize(t *testing.T) {
+	t.Parallel()
+	owners := map[string]*regexp.Regexp{
+		"internal/proc/": regexp.MustCompile(`Setpgid|CreateJobObject|syscall\.Kill\(`),
+		"internal/lock/": regexp.MustCompile(`TryR?LockContext\(|syscall\.Flock\(`),
+		// The local cloud words its sizes as the real ones do.
+		"internal/emulator/": regexp.MustCompile(`%[.\d]*[df] ?[KMG]i?B\b`),
+	}
+	project := os.DirFS("..")
+	check(t, fs.WalkDir(project, ".", func(path string, _ fs.DirEntry, err error) error {
+		if path == "bench" {
+			return fs.SkipDir
+		}
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
+			return err
+		}
+		text, err := fs.ReadFile(project, path)
+		for owner, pattern := range owners {
+			if found := pattern.Find(text); found != nil && !strings.HasPrefix(path, owner) {
+				t.Errorf("%s has %q; use internal/proc, internal/lock or internal/size", path, found)
+			}
+		}
+		return err
+	}))
 }

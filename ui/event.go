@@ -13,7 +13,7 @@ type Event struct {
 	Ready bool
 	// Progress comes as a function enters a stage, and while it uploads.
 	Progress *Progress
-	// Result comes whenever a function settles.
+	// Result comes whenever a function's work ends.
 	Result *Result
 	// Refresh is a function's state, with versions and aliases, as a look at the
 	// cloud found it. Nothing was pushed.

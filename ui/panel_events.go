@@ -60,7 +60,7 @@ func (m *model) record(e Event) {
 	case e.Result != nil, e.Refresh != nil:
 		r := *cmp.Or(e.Result, e.Refresh)
 		if f := m.list.named(r.Function); e.Result != nil {
-			f.settle(e.Time, r)
+			f.finish(e.Time, r)
 		} else {
 			f.refresh(e.Time, r)
 		}

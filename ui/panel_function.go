@@ -37,7 +37,7 @@ type function struct {
 	lastEvent string // as last chosen with e
 }
 
-// work is a run of stages that has not settled yet.
+// work is a run of stages that has not ended yet.
 type work struct {
 	Progress
 	since    time.Time // when the stage began
@@ -86,8 +86,8 @@ func (f *function) busyWithSave() bool {
 	return f != nil && f.work != nil && f.work.saved
 }
 
-// settle takes the result of a piece of work.
-func (f *function) settle(at time.Time, r Result) {
+// finish takes the result of a piece of work.
+func (f *function) finish(at time.Time, r Result) {
 	entry := resultEntry(at, r, r.headline(string(r.Outcome)))
 	if f.work != nil {
 		f.work.endStage(at)

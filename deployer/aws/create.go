@@ -47,7 +47,7 @@ func (f *function) create(ctx context.Context, d deployer.Deployment) (recordDen
 		return false, err
 	}
 	d.Progress(deployer.Progress{Stage: "create"})
-	return recordDenied, f.settle(ctx, "", sha256)
+	return recordDenied, f.awaitUpdate(ctx, "", sha256)
 }
 
 // creation returns the settings to create the function with: those declared and,

@@ -18,8 +18,8 @@ import (
 const (
 	// slowestPoll keeps the wait after an update short, at one read a second.
 	slowestPoll = time.Second
-	// settleTimeout is generous because a VPC change can take over five minutes.
-	settleTimeout = 20 * time.Minute
+	// updateTimeout is generous because a VPC change can take over five minutes.
+	updateTimeout = 20 * time.Minute
 	// propagation is how long a new role or function may stay unknown to Lambda.
 	// A role that is simply wrong gives the same error, so the wait is short.
 	propagation = 20 * time.Second
@@ -159,7 +159,7 @@ func (f *function) configure(ctx context.Context, d deployer.Deployment, update 
 	if err != nil {
 		return f.explain(ctx, "update the settings", err)
 	}
-	return f.settle(ctx, aws.ToString(before.RevisionId), aws.ToString(before.CodeSha256))
+	return f.awaitUpdate(ctx, aws.ToString(before.RevisionId), aws.ToString(before.CodeSha256))
 }
 
 func (f *function) updateCode(ctx context.Context, d deployer.Deployment) error {
@@ -190,7 +190,7 @@ func (f *function) updateCode(ctx context.Context, d deployer.Deployment) error 
 		return err
 	}
 	d.Progress(deployer.Progress{Stage: "update"})
-	return f.settle(ctx, aws.ToString(before.RevisionId), sha256)
+	return f.awaitUpdate(ctx, aws.ToString(before.RevisionId), sha256)
 }
 
 func (f *function) wantedArchitecture(c *types.FunctionConfiguration) types.Architecture {
@@ -200,11 +200,11 @@ func (f *function) wantedArchitecture(c *types.FunctionConfiguration) types.Arch
 	return architecture(c)
 }
 
-// settle waits out the write that left oldRevision, and checks that the function
+// awaitUpdate waits out the write that left oldRevision, and checks that the function
 // then holds the zip that it should. The revision changes again as an update
 // ends, so only this last reading can guard the next write.
-func (f *function) settle(ctx context.Context, oldRevision, sha256 string) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, settleTimeout, deployer.Errorf(deployer.ErrTransient, "Lambda is still updating after %v", settleTimeout))
+func (f *function) awaitUpdate(ctx context.Context, oldRevision, sha256 string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, updateTimeout, deployer.Errorf(deployer.ErrTransient, "Lambda is still updating after %v", updateTimeout))
 	defer cancel()
 	start := time.Now()
 	err := poll.Until(ctx, slowestPoll, func() (bool, error) {

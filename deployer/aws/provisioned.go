@@ -69,7 +69,7 @@ func heldBack(a deployer.Alias) bool { return len(a.Routes) > 1 && a.Routes[0].P
 // awaitWarm waits until the provisioned concurrency of an alias, if it has any, has
 // followed the move that left the alias as moved.
 func (f *function) awaitWarm(ctx context.Context, moved deployer.Alias) error {
-	ctx, cancel := context.WithTimeoutCause(ctx, settleTimeout, fmt.Errorf("the provisioned concurrency of %s is still not ready after %v", moved.Name, settleTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, updateTimeout, fmt.Errorf("the provisioned concurrency of %s is still not ready after %v", moved.Name, updateTimeout))
 	defer cancel()
 	// A failure may be left over from an earlier move, which this one undoes.
 	ours := heldBack(moved)

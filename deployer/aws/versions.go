@@ -152,7 +152,7 @@ func (f *function) publish(ctx context.Context, in *lambda.PublishVersionInput) 
 	version, err := f.awaitVersion(ctx, aws.ToString(out.Version))
 	if err == nil && in.PublishTo != "" {
 		// Publishing changed the revision, and a numbered version may be next.
-		err = f.settle(ctx, "", aws.ToString(latest.CodeSha256))
+		err = f.awaitUpdate(ctx, "", aws.ToString(latest.CodeSha256))
 	}
 	return version, err
 }
@@ -183,7 +183,7 @@ func (f *function) wake(ctx context.Context, id, alias string) error {
 
 // awaitVersion waits until a version can serve: a SnapStart one takes minutes.
 func (f *function) awaitVersion(ctx context.Context, id string) (*types.FunctionConfiguration, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, settleTimeout, deployer.Errorf(deployer.ErrTransient, "version %s is still not active after %v", id, settleTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, updateTimeout, deployer.Errorf(deployer.ErrTransient, "version %s is still not active after %v", id, updateTimeout))
 	defer cancel()
 	var c *types.FunctionConfiguration
 	err := poll.Until(ctx, slowestPoll, func() (bool, error) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"time"
 
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/poll"
@@ -154,12 +153,7 @@ func (f *function) afterFailure(ctx context.Context, base *state, progress func(
 		return nil, f.changed()
 	}
 	progress(deployer.Progress{Stage: "queued"})
-	select {
-	case <-time.After(f.pace.retryEvery):
-		return s, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return s, poll.Sleep(ctx, f.pace.retryEvery)
 }
 
 // start makes the one write that holds source, settings and labels.

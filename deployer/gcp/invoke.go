@@ -16,6 +16,7 @@ import (
 	v1 "google.golang.org/api/cloudfunctions/v1"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 // maxResponse is Cloud Run's own limit on a response that is not streamed.
@@ -170,7 +171,7 @@ func (f *function) request(ctx context.Context, s *state, address string, call d
 		r.Failure = "HTTP " + resp.Status
 	}
 	if r.Body, err = io.ReadAll(io.LimitReader(resp.Body, maxResponse+1)); len(r.Body) > maxResponse {
-		err = fmt.Errorf("it ran, but its response is over %d MiB", maxResponse>>20)
+		err = fmt.Errorf("it ran, but its response is over %s", size.Format(maxResponse))
 	}
 	return r, classify(err)
 }

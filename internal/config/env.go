@@ -42,8 +42,8 @@ func (e *entry) checkEnv() {
 	e.checkNames("build_env", e.BuildEnv)
 	e.checkNames("secrets", e.Secrets)
 	if e.cloud == builder.AWS && len(e.Env) > 0 {
-		if size := encodedSize(e.Env); size > maxLambdaEnv {
-			e.failAt(e.node.Entry("env").Key, fmt.Sprintf("env takes %d bytes, and Lambda allows %d; move large values to a file or a secret store", size, maxLambdaEnv))
+		if taken := encodedSize(e.Env); taken > maxLambdaEnv {
+			e.failAt(e.node.Entry("env").Key, fmt.Sprintf("env takes %d bytes, and Lambda allows %d; move large values to a file or a secret store", taken, maxLambdaEnv))
 		}
 	}
 	for _, p := range e.node.Get("secrets").Entries() {

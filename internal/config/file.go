@@ -59,7 +59,7 @@ type function struct {
 	Runtime     *lowerCase          `key:"runtime" jsonschema_description:"The cloud's name for the runtime, such as nodejs22.x or python312."`
 	Handler     *filePath           `key:"handler" jsonschema_description:"The handler, or on Google the entry point."`
 	Description *string             `key:"description" jsonschema_description:"The function's description."`
-	Memory      *size               `key:"memory" jsonschema_description:"Megabytes, or a size such as 1GB or 512Mi."`
+	Memory      *memorySize         `key:"memory" jsonschema_description:"Megabytes, or a size such as 1GB or 512Mi."`
 	Timeout     *seconds            `key:"timeout" jsonschema_description:"Seconds, or a duration such as 2m."`
 	Env         deployer.Env        `key:"env" jsonschema_description:"Variables to set. null removes one; those not listed are left alone."`
 	Record      deployer.RecordMode `key:"record" jsonschema_description:"Whether to keep a record of who deployed what on the function: auto (the default), always or never."`
@@ -89,7 +89,7 @@ type awsKeys struct {
 	VPC              *vpc              `key:"vpc" jsonschema_description:"AWS: the network. {} takes the function out of it."`
 	DeadLetter       *string           `key:"dead_letter" jsonschema_description:"AWS: the ARN of a queue or topic for failed events."`
 	Tracing          *deployer.Tracing `key:"tracing" jsonschema_description:"AWS: the X-Ray mode."`
-	EphemeralStorage *size             `key:"ephemeral_storage" jsonschema_description:"AWS: the size of /tmp."`
+	EphemeralStorage *memorySize       `key:"ephemeral_storage" jsonschema_description:"AWS: the size of /tmp."`
 	FileSystem       *fileSystem       `key:"file_system" jsonschema_description:"AWS: an access point to mount. {} unmounts it."`
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 const (
@@ -181,7 +182,7 @@ func (l *loader) loadFunctions(root *yamlfile.Node) {
 		l.add(section.Key, "%d functions are over the limit of %d; split them between configs", len(entries), MaxFunctions)
 		return
 	case defaults.Value.Weight() > yamlfile.MaxWeight/len(entries):
-		l.add(defaults.Key, "repeated for %d functions, the defaults come to more than %d MiB; shorten them", len(entries), yamlfile.MaxWeight>>20)
+		l.add(defaults.Key, "repeated for %d functions, the defaults come to more than %s; shorten them", len(entries), size.Format(yamlfile.MaxWeight))
 		return
 	}
 

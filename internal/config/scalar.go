@@ -205,11 +205,11 @@ func (p *pattern) parse(text string) error {
 	return nil
 }
 
-type size deployer.Size
+type memorySize deployer.Size
 
 var sizeSyntax = lazy.Regexp(`(?i)^(\d{1,7}(?:\.\d+)?) ?(?:([mg])(i)?b?)?$`)
 
-func (s *size) parse(text string) error {
+func (s *memorySize) parse(text string) error {
 	m := sizeSyntax().FindStringSubmatch(text)
 	if m == nil {
 		return errors.New("must be a size, such as 512, 512MB, 1GB or 1Gi")
@@ -221,7 +221,7 @@ func (s *size) parse(text string) error {
 	if err != nil || megabytes < 1 || megabytes != math.Trunc(megabytes) {
 		return errors.New("must come to a whole number of megabytes, 1 or more")
 	}
-	*s = size{Megabytes: int64(megabytes), Binary: m[3] != ""}
+	*s = memorySize{Megabytes: int64(megabytes), Binary: m[3] != ""}
 	return nil
 }
 

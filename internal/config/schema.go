@@ -47,7 +47,7 @@ func valueSchema(t reflect.Type) *jsonschema.Schema {
 		return anyOf(enum, variable())
 	}
 	switch t {
-	case reflect.TypeFor[size](), reflect.TypeFor[seconds](), reflect.TypeFor[duration](), reflect.TypeFor[rate]():
+	case reflect.TypeFor[memorySize](), reflect.TypeFor[seconds](), reflect.TypeFor[duration](), reflect.TypeFor[rate]():
 		return typed("number", "string")
 	case reflect.TypeFor[jsonText]():
 		return typed("object", "array", "string", "number", "boolean")

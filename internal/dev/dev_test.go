@@ -161,7 +161,7 @@ func TestTheRefreshShowsDriftAndOnlyTheForceKeyOverwritesIt(t *testing.T) {
 	swept := make(chan struct{})
 	go func() {
 		defer close(swept)
-		d.dev.repeat(ctx, round{interval: 20 * time.Millisecond, ask: looks.ask})
+		d.dev.repeat(ctx, patrol{interval: 20 * time.Millisecond, ask: looks.ask})
 	}()
 	c.next(ui.Drifted, true)
 	stop()

@@ -101,7 +101,7 @@ func (t *transition) release(waiters []waiter) {
 	}
 }
 
-// busy reports whether a periodic round should pass this function by.
+// busy reports whether a periodic patrol should pass this function by.
 func (t *transition) busy() bool { return t.phase != idle || t.current.cause == retry }
 
 func (t *transition) saveDue() bool { return t.due.pushes() || len(t.keys) > 0 }

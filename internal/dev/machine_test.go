@@ -20,6 +20,7 @@ var (
 	aLook    = looks.ask(make(waiter))
 	in       = admitted{shared}
 	deployed = pushed{result: ui.Result{Outcome: ui.Updated}}
+	unsealed = pushed{result: deployed.result, wrote: true, later: plan.SealSave{}}
 	pending  = looked{result: ui.Result{Outcome: ui.Pending}}
 )
 
@@ -56,6 +57,13 @@ func TestWhatDevDoes(t *testing.T) {
 		"an outage is said once, and retried ever later": {
 			aSave, in, builtAs("B"), pushed{result: failure("down"), ending: mayPass}, "...show down, leave, rest 500ms",
 			woke{}, in, builtAs("B"), pushed{result: failure("down"), ending: mayPass}, "enter shared, build retry [], push B plan.Save, leave, rest 1s"},
+		"so are expired credentials, though their message gets shorter": {
+			aSave, in, builtAs("B"), pushed{result: failure("sign in"), ending: mayPass}, "...show sign in, leave, rest 500ms",
+			woke{}, in, builtAs("B"), pushed{result: failure("waiting"), ending: stillSignedOut}, "...push B plan.Save, leave, rest 1s"},
+		"a paused command's own write is not pushed": {
+			aSave, in, skipped{}, "enter shared, build save [a.js], leave"},
+		"a save is sealed after its result, and after any later save": {
+			aSave, in, builtAs("B"), aSave, unsealed, "...show updated, leave, enter shared", in, builtAs("C"), unsealed, "...show updated, seal", sealed{}, "leave"},
 		"the retry of a forced push is not forced": {
 			pressed(plan.Publish{}), admitted{direct}, builtAs("B"), "enter direct, build key [], push B plan.Publish",
 			pushed{ending: mayPass}, woke{}, in, builtAs("B"), "...push B plan.Save"},
@@ -78,7 +86,7 @@ func TestWhatDevDoes(t *testing.T) {
 			aRescan, in, builtAs("A"), "enter shared, build sweep [], leave"},
 		"one that finds a change pushes it, and switches to polling": {
 			aRescan, in, builtAs("B"), "enter shared, build sweep [], missed, push B plan.Save"},
-		"the slow rounds pass a busy function by": {
+		"the patrols pass a busy function by": {
 			aSave, "enter shared", aRescan, aLook, "release"},
 		"the call after a deploy holds nothing up": {
 			aSave, in, builtAs("B"), pushed{result: deployed.result, invoke: &invoke{}}, "...show updated, invoke, leave"},

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 // maxBytes is Google's limit on a request, and above Lambda's.
@@ -23,7 +25,7 @@ func ReadData(name string, r io.Reader) ([]byte, error) {
 		return nil, fmt.Errorf("cannot read %s: %w", name, err)
 	}
 	if len(data) > maxBytes {
-		return nil, fmt.Errorf("%s is over %d MiB, which neither cloud accepts; send a smaller event", name, maxBytes>>20)
+		return nil, fmt.Errorf("%s is over %s, which neither cloud accepts; send a smaller event", name, size.Format(maxBytes))
 	}
 	if text := asText(data); json.Valid(text) {
 		return text, nil

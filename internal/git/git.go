@@ -89,3 +89,9 @@ func (r Repo) Subject(ctx context.Context, commit string) string {
 	subject, _ := r.run(ctx, "log", "-1", "--no-show-signature", "--format=%s", "--end-of-options", commit, "--")
 	return subject
 }
+
+// Ignores reports whether git keeps a file out of version control.
+func Ignores(ctx context.Context, path string) bool {
+	_, ignored := Installed(ctx, filepath.Dir(path), "check-ignore", "--quiet", "--", filepath.Base(path))
+	return ignored
+}

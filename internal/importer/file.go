@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 const (
@@ -82,7 +83,7 @@ func fromData(path string, data []byte, dir string) (Draft, error) {
 	}
 
 	if len(data) > maxTemplateSize {
-		return Draft{}, fmt.Errorf("%s is over the limit of %d MiB for a template; is it the right file?", path, maxTemplateSize>>20)
+		return Draft{}, fmt.Errorf("%s is over the limit of %s for a template; is it the right file?", path, size.Format(maxTemplateSize))
 	}
 	root, err := yamlfile.Parse(path, asYAML(data))
 	switch {

@@ -76,7 +76,7 @@ func (t *terraform) moduleSource(f *Function, sourcePath string) {
 	}
 }
 
-// finishModule settles f's src, once all the parts of its source_path have been read.
+// finishModule works out f's src, once all the parts of its source_path have been read.
 func (t *terraform) finishModule(f *Function, rules []rule) {
 	atRoot := slices.IndexFunc(f.Include, func(in builder.Include) bool { return in.To == filepath.Base(in.From) && isFile(in.From) })
 	if f.Src == "" && atRoot >= 0 {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/fnwatch/fnwatch/builder"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 // Both limits are well above what either cloud deploys: Google's 500 MB is the most.
@@ -48,7 +49,7 @@ func Unpack(zipPath, dir string) (secrets []string, err error) {
 		case f.Mode().Type()&^fs.ModeSymlink != 0:
 			return nil, fmt.Errorf("the downloaded package holds %q, which is neither a file nor a link; nothing was written", f.Name)
 		case f.UncompressedSize64 > maxUnpackedBytes-total:
-			return nil, fmt.Errorf("the downloaded package unpacks to more than %d MiB; nothing was written", maxUnpackedBytes>>20)
+			return nil, fmt.Errorf("the downloaded package unpacks to more than %s; nothing was written", size.Format(maxUnpackedBytes))
 		case len(files) == maxUnpackedFiles:
 			return nil, fmt.Errorf("the downloaded package holds more than %d files; nothing was written", maxUnpackedFiles)
 		}

@@ -25,7 +25,7 @@ var (
 type variables struct {
 	*includedFiles
 	root *yamlfile.Node
-	// pinned takes the default stage for the stage, which also settles param:.
+	// pinned takes the default stage for the stage, which also decides param:.
 	pinned  bool
 	lookups int
 }

@@ -2,14 +2,15 @@ package importer
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"io/fs"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/fnwatch/fnwatch/internal/config/yamlfile"
+	"github.com/fnwatch/fnwatch/internal/git"
 	"github.com/fnwatch/fnwatch/internal/lazy"
 )
 
@@ -148,9 +149,7 @@ func (f *includedFiles) read(name string) (tree *yamlfile.Node, known bool) {
 // gitIgnores reports whether a file is kept out of version control, as its values
 // then must be too.
 func gitIgnores(path string) bool {
-	git := exec.Command("git", "check-ignore", "--quiet", "--", filepath.Base(path))
-	git.Dir = filepath.Dir(path)
-	return git.Run() == nil
+	return git.Ignores(context.Background(), path)
 }
 
 // withoutValues keeps only the keys of a tree.

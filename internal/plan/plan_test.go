@@ -41,6 +41,7 @@ func TestAPlanAsksOnlyForTheFactsThatItNeeds(t *testing.T) {
 		{"what is deployed", nil, with(unread(Deployed)), fmt.Sprint("read ", Deployed)},
 		{"nothing more for a plain push", nil, with(building(b), unread(costly)), "upload"},
 		{"losses for a first push", nil, with(building(b), fresh, unread(costly)), fmt.Sprint("read ", Losses)},
+		{"the lineage of the recorded commit", nil, with(recorded(Absent), unread(Lineage)), fmt.Sprint("read ", Lineage, " [c0ffee0000]")},
 		{"releases for an alias", nil, with(releasing("live"), unread(costly)), fmt.Sprint("read ", Releases)},
 	})
 }
@@ -53,6 +54,8 @@ func TestWhenAPushStopsOnDrift(t *testing.T) {
 	run(t, []row{
 		{"neither the baseline nor an attempt", nil, with(deployed(c), building(b)), "stop: someone else deployed; save theirs and upload"},
 		{"an attempt of ours", nil, with(deployed(c), building(b), attempted), "upload"},
+		{"a setting that was changed in the cloud", nil, with(sent, modified, differing(deployer.Difference{Key: "memory", From: "1024"})),
+			"stop: someone changed memory; change settings"},
 		{"no baseline, and something to lose", nil, with(fresh, building(b), loses), "stop: a first push would remove node_modules; save theirs"},
 		{"no baseline, and nothing to lose", nil, with(fresh, building(b)), "save theirs and upload; warning: adopting"},
 		{"code that a rollback took out", nil, with(building(b), displaced), "stop: this is the code that a rollback; upload"},
@@ -120,6 +123,9 @@ func TestWhereARollbackGoes(t *testing.T) {
 		{"nothing came before", RollBack{}, append(three, alias("live", "fnwatch:1 newest=3 prev=0", "3")), "error: there is no record of what live served"},
 		{"a tag", RollBack{Alias: "v1", To: "1"}, append(three, alias("v1", "fnwatch:1 tag", "3")), "error: v1 is a tag"},
 		{"a canary", RollBack{}, append(three, alias("live", "", "2", "3")), "move live to 2"},
+		{"a canary of fnwatch's", RollBack{}, append(three, alias("live", "fnwatch:1 newest=2 prev=1 fnwatch-canary=3@10", "2", "3")), "move live to 2"},
+		{"a held alias follows again after a later release", nil,
+			with(onGoogle, releasing(), versions(b, a), alias("traffic", "fnwatch:1 newest=1 prev=0 fnwatch-held=1@1", "1")), "move traffic to $LATEST"},
 		{"a move whose reply was lost", RollBack{}, append(three, alias("live", "fnwatch:1 newest=3 prev=1 at=2", "2"), done(lost)), "nothing"},
 		{"no alias: this checkout's pushes", RollBack{}, with(noPackage, served, versions(c, a)), "fetch the package bbbbbbbb"},
 		{"no alias: the order of the versions", RollBack{}, with(noPackage, fresh, versions(c, b, a)), "fetch the code of version 2"},
@@ -139,5 +145,16 @@ func TestAliasesAndPruningByHand(t *testing.T) {
 		{"remove", RemoveAlias{"live"}, three, "remove live"},
 		{"prune", Prune{Keep: 1}, three, "delete [1]"},
 		{"prune tags", Prune{Keep: 1, Tags: "v*"}, append(three, alias("v1", "fnwatch:1 tag", "1")), "delete [v1 1]"},
+	})
+}
+
+func TestWhenASharedLayerIsPublished(t *testing.T) {
+	layer := func(f *Facts) { f.Spec.Layer = &deployer.Layer{} }
+	displaced := func(f *Facts) { f.Memory.Displaced = []string{b.Digest()} }
+	run(t, []row{
+		{"a version holds its content", nil, with(layer), "nothing"},
+		{"someone else's version is no drift", nil, with(layer, deployed(c), building(b)), "upload"},
+		{"content that a rollback took out is", nil, with(layer, building(b), displaced), "stop: this is the content; upload"},
+		{"a function follows it back", Follow{}, with(differing(deployer.Difference{Key: "layers"})), "attach"},
 	})
 }

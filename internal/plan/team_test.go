@@ -79,12 +79,15 @@ func TestWhichFunctionsGetARecord(t *testing.T) {
 	}
 }
 
+// sent has this checkout send a memory of 128 and a variable, at noon.
+func sent(f *Facts) {
+	f.Observed.Modified, f.Observed.Declared = noon, map[string]string{"memory": "128", "env.TOKEN": ""}
+	f.Memory.Sent = f.Remembered(Sent{}, false)
+}
+
+func modified(f *Facts) { f.Observed.Modified = noon.Add(time.Second) }
+
 func TestWhichSettingsAreDrift(t *testing.T) {
-	sent := func(f *Facts) {
-		f.Observed.Modified, f.Observed.Declared = noon, map[string]string{"memory": "128", "env.TOKEN": ""}
-		f.Memory.Sent = f.Remembered(Sent{}, false)
-	}
-	modified := func(f *Facts) { f.Observed.Modified = noon.Add(time.Second) }
 	memory := func(from string) given { return differing(deployer.Difference{Key: "memory", From: from, To: "256"}) }
 	token := differing(deployer.Difference{Key: "env.TOKEN"})
 	run(t, []row{

@@ -122,7 +122,7 @@ func describe(p Plan, err error) (said []string) {
 func describeStep(step Step) string {
 	switch s := step.(type) {
 	case Read:
-		return fmt.Sprint("read ", s.Fact)
+		return fmt.Sprint("read ", s.Fact, " ", s.Of)
 	case Fetch:
 		return "fetch " + s.Origin
 	case Stop:

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/fnwatch/fnwatch/internal/buildpack"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 const (
@@ -94,7 +95,7 @@ func (in *instance) proxy(ctx context.Context, w http.ResponseWriter, request Re
 		},
 		ModifyResponse: func(reply *http.Response) error {
 			if reply.ContentLength > MaxPayload {
-				return fmt.Errorf("its response is over %d MB; stream it instead", MaxPayload>>20)
+				return fmt.Errorf("its response is over %s; stream it instead", size.Format(MaxPayload))
 			}
 			status, crashed = reply.StatusCode, reply.Header.Get("X-Google-Status") == "crash"
 			return nil

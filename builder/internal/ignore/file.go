@@ -11,6 +11,8 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 const maxFileSize = 1 << 20
@@ -68,7 +70,7 @@ func readLines(path string) ([]string, error) {
 		return nil, err
 	}
 	if !info.Mode().IsRegular() || info.Size() > maxFileSize {
-		return nil, fmt.Errorf("%s is not an ignore file: it must be a text file of at most 1 MB", path)
+		return nil, fmt.Errorf("%s is not an ignore file: it must be a text file of at most %s", path, size.Format(maxFileSize))
 	}
 	f, err := os.Open(path)
 	if err != nil {

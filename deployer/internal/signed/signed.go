@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/fnwatch/fnwatch/deployer"
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 // maxDownload is above any package that either cloud accepts.
@@ -75,7 +76,7 @@ func (c Client) Download(ctx context.Context, address string, w io.Writer) error
 	}
 	n, err := io.Copy(w, io.LimitReader(networkReader{ctx, resp.Body}, maxDownload))
 	if n == maxDownload {
-		return fmt.Errorf("the deployed package is over %d MiB", maxDownload>>20)
+		return fmt.Errorf("the deployed package is over %s", size.Format(maxDownload))
 	}
 	return err
 }

@@ -14,6 +14,8 @@ import (
 	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/fnwatch/fnwatch/internal/size"
 )
 
 const (
@@ -34,7 +36,7 @@ func ReadText(path string, limit int64) ([]byte, error) {
 		return nil, err
 	}
 	if int64(len(data)) > limit {
-		return nil, fmt.Errorf("%s is over the limit of %d MiB; is it the right file?", path, limit>>20)
+		return nil, fmt.Errorf("%s is over the limit of %s; is it the right file?", path, size.Format(limit))
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return data, err
@@ -54,7 +56,7 @@ func Parse(name string, data []byte) (*Node, error) {
 		}
 		switch n := r.convert(doc.Content[0]); {
 		case r.weight > MaxWeight:
-			return nil, fmt.Errorf("%s: it expands to more than %d MiB; use fewer or smaller anchors", name, MaxWeight>>20)
+			return nil, fmt.Errorf("%s: it expands to more than %s; use fewer or smaller anchors", name, size.Format(MaxWeight))
 		case n.Is(Null): // a stray "---"
 		case root != nil:
 			return nil, fmt.Errorf("%s:%d: a second document starts here; remove the \"---\" above it", name, n.Line)

@@ -76,7 +76,7 @@ type pending struct {
 	Then resources
 }
 
-func (rec *record) settle(now time.Time) {
+func (rec *record) catchUp(now time.Time) {
 	if rec.Pending != nil && !now.Before(rec.Pending.Ends) {
 		rec.Now, rec.Pending = rec.Pending.Then, nil
 	}
@@ -118,7 +118,7 @@ func (c *call) read(at ref) (*record, error) {
 		return &record{Ref: at}, err
 	}
 	rec := new(*stored)
-	rec.settle(c.now)
+	rec.catchUp(c.now)
 	return rec, nil
 }
 

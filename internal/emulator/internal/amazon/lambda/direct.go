@@ -57,7 +57,7 @@ func (e *execution) find(t Target) error {
 	if err != nil {
 		return err
 	}
-	return e.settleOn(f, t.Alias, v)
+	return e.choose(f, t.Alias, v)
 }
 
 func (f *function) isMovingToLatest(a *alias) bool {

@@ -124,7 +124,7 @@ func (c *call) choose(e *execution) error {
 	if err := c.wake(f, v); err != nil {
 		return err
 	}
-	return e.settleOn(f, qualifier, v)
+	return e.choose(f, qualifier, v)
 }
 
 // draw returns the version that takes one call of a qualifier, by its weights if it is an alias.
@@ -138,8 +138,8 @@ func (f *function) draw(qualifier string) (*version, error) {
 	return f.resolve(qualifier)
 }
 
-// settleOn makes v the version to run, if it can be.
-func (e *execution) settleOn(f *function, qualifier string, v *version) error {
+// choose makes v the version to run, if it can be.
+func (e *execution) choose(f *function, qualifier string, v *version) error {
 	if v.Status.State != "Active" {
 		return notInService(v)
 	}

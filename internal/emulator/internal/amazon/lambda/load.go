@@ -49,7 +49,7 @@ func (c *call) load(name, qualifier string) (*function, error) {
 	if f == nil {
 		return nil, cmp.Or(err, notFound("Function not found: %s", qualify(c.arn("function", name), qualifier)))
 	}
-	if f.settle(c.now) {
+	if f.catchUp(c.now) {
 		// The next read can work this out again, so a suspended process need not stop this one.
 		if err = c.save(f); errors.Is(err, state.ErrHeld) {
 			err = nil

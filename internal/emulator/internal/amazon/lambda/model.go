@@ -116,8 +116,8 @@ func qualify(arn, qualifier string) string {
 	return arn + ":" + qualifier
 }
 
-// settle completes the work that is due, and reports whether there was any.
-func (f *function) settle(now time.Time) (changed bool) {
+// catchUp completes the work that is due, and reports whether there was any.
+func (f *function) catchUp(now time.Time) (changed bool) {
 	for _, v := range f.all() {
 		if v.Work != nil && !now.Before(v.Work.DoneAt) {
 			v.Status, v.RevisionID, v.Work = v.Work.Status, v.Work.RevisionID, nil

@@ -7,9 +7,9 @@ import (
 	"github.com/fnwatch/fnwatch/internal/poll"
 )
 
-// round is slow work that catches what events have missed.
-type round struct {
-	// interval is the least time between two rounds, and restPerWork the least rest
+// patrol is slow work that catches what events have missed.
+type patrol struct {
+	// interval is the least time between two patrols, and restPerWork the least rest
 	// for the time that the last one took.
 	interval, restPerWork time.Duration
 	ask                   func(done waiter) event
@@ -17,16 +17,16 @@ type round struct {
 
 var (
 	// A rescan is work for this machine, and gets half a percent of a core.
-	rescans = round{30 * time.Second, 200, func(done waiter) event {
+	rescans = patrol{30 * time.Second, 200, func(done waiter) event {
 		return asked{work{cause: sweep, rescan: true, waiters: waiters(done)}}
 	}}
 	// A look mostly waits, and may use a tenth of the time, and so of the cloud's quota.
-	looks = round{time.Minute, 10, func(done waiter) event { return lookAsked{done} }}
+	looks = patrol{time.Minute, 10, func(done waiter) event { return lookAsked{done} }}
 )
 
 // repeat takes r to one function at a time, so that saves are not kept waiting,
-// round after round until ctx ends.
-func (d *Dev) repeat(ctx context.Context, r round) {
+// again and again until ctx ends.
+func (d *Dev) repeat(ctx context.Context, r patrol) {
 	for rest := r.interval; poll.Sleep(ctx, rest) == nil; {
 		start := time.Now()
 		for _, w := range d.allWorkers() {
@@ -36,7 +36,7 @@ func (d *Dev) repeat(ctx context.Context, r round) {
 				return
 			}
 		}
-		// The cap is for a round that ran into a deploy, and waited for it.
+		// The cap is for a patrol that ran into a deploy, and waited for it.
 		rest = min(max(r.interval, r.restPerWork*time.Since(start)), 20*r.interval)
 	}
 }
