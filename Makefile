@@ -53,7 +53,7 @@ peers: ## Install whatever test-peers and lint need and do not have yet
 	@$(INSTALL_PEERS)
 
 bench: build ## Measure fnwatch beside zip and the aws CLI (ARGS=-help lists the options)
-	@$(INSTALL_PEERS) system aws npm-tree functions-framework dev-servers
+	@$(INSTALL_PEERS) system aws npm-tree functions-framework dev-servers released
 	@$(WITH_PEERS) go run ./bench $(ARGS)
 
 screenshot: ## Redraw the README's picture of the panel

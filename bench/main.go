@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"os/signal"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -39,12 +40,18 @@ var groups = []group{
 	{"check", (*bench).staticCheck},
 	{"idle", (*bench).idleLoad},
 	{"saves", (*bench).manySaves},
+	{"growth", (*bench).saveGrowth},
 	{"floor", (*bench).floor},
+	{"start", (*bench).startUp},
 }
+
+// hashing are the groups that are measured again without the processor's SHA instructions.
+var hashing = []string{"build", "dev", "floor"}
 
 // A bench is one run's options and scratch folder.
 type bench struct {
 	binary    string
+	released  string
 	npmTree   string
 	runs      int
 	functions int
@@ -62,17 +69,22 @@ func main() {
 	var b bench
 	rows := flag.String("rows", strings.Join(names, ","), "the groups of rows to measure")
 	flag.StringVar(&b.binary, "binary", "bin/fnwatch", "the fnwatch to measure")
+	flag.StringVar(&b.released, "released", os.Getenv("FNWATCH_RELEASED"), "the first release's binary, to compare start-up with")
 	flag.StringVar(&b.npmTree, "tree", os.Getenv("FNWATCH_NPM_TREE"), "a folder with bench/tree installed in it; it is copied, not changed")
 	flag.IntVar(&b.runs, "runs", 7, "runs behind each median; the slowest rows take at most 3")
 	flag.IntVar(&b.functions, "functions", 200, "functions in the large project")
 	flag.IntVar(&b.saves, "saves", 1000, "saves over which dev must stay flat; a tenth as many are made under load")
 	flag.DurationVar(&b.idle, "idle", 65*time.Second, "how long to watch an idle dev; the default spans its slow rescans and its cloud refresh")
+	again := flag.Bool("without-sha", true, "measure "+strings.Join(hashing, ", ")+" again without the processor's SHA instructions")
 	flag.Parse()
 
 	chosen := strings.Split(*rows, ",")
 	err := b.check(chosen, names)
 	if err == nil {
 		err = b.run(chosen)
+	}
+	if err == nil && *again {
+		err = withoutSHA(slices.DeleteFunc(chosen, func(name string) bool { return !slices.Contains(hashing, name) }))
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bench:", err)
@@ -132,6 +144,19 @@ func (b *bench) run(chosen []string) (err error) {
 	}
 	fmt.Print(markdown(table), "\n", setting)
 	return errors.Join(failures...)
+}
+
+// withoutSHA prints a second table. It needs a new process, as Go chooses its instructions when it starts.
+func withoutSHA(groups []string) error {
+	self, err := os.Executable()
+	if err != nil || len(groups) == 0 {
+		return err
+	}
+	off := map[string]string{"amd64": "cpu.sha=off", "arm64": "cpu.sha2=off"}[runtime.GOARCH]
+	fmt.Printf("\nWith `GODEBUG=%s`:\n\n", off)
+	cmd := exec.Command(self, append(os.Args[1:], "-rows", strings.Join(groups, ","), "-without-sha=false")...)
+	cmd.Env, cmd.Stdout, cmd.Stderr = append(os.Environ(), "GODEBUG="+off), os.Stdout, os.Stderr
+	return cmd.Run()
 }
 
 // slowRuns is the number of runs for a measure that takes seconds.

@@ -40,6 +40,6 @@ func (b *bench) saveToUpload(ctx context.Context) ([]row, error) {
 	}
 	return []row{
 		faster("`dev`: save to the SDK's upload call, less the debounce", toCall, zipPeer, zip, 20),
-		faster("`dev`: save to the last byte at a loopback server, less the debounce", toServer, zipPeer, zip, 10),
+		faster("`dev`: save to the last byte at a loopback server, less the debounce", toServer, zipPeer, zip, 15),
 	}, nil
 }

@@ -45,17 +45,22 @@ func faster(measure string, ours samples, peer string, theirs samples, factor fl
 	}
 }
 
-// scales is the row for ten times the work, which should take about ten times as long.
-func scales(measure string, large samples, base string, small samples) row {
-	ratio := ratioOf(large, small)
+// within is the row for something that should take at most factor times as long as another.
+func within(measure string, ours samples, base string, theirs samples, factor float64) row {
+	ratio := ratioOf(ours, theirs)
 	return row{
 		measure: measure,
-		figure:  large.String(),
-		against: base + ": " + small.String(),
-		ratio:   fmt.Sprintf("%.1fx the time", ratio),
-		target:  "at most 12x",
-		verdict: metIf(ratio <= 12),
+		figure:  ours.String(),
+		against: base + ": " + theirs.String(),
+		ratio:   fmt.Sprintf("%.2fx the time", ratio),
+		target:  fmt.Sprintf("at most %gx", factor),
+		verdict: metIf(ratio <= factor),
 	}
+}
+
+// scales is the row for ten times the work, which should take about ten times as long.
+func scales(measure string, large samples, base string, small samples) row {
+	return within(measure, large, base, small, 12)
 }
 
 func markdown(rows []row) string {
@@ -81,6 +86,15 @@ func (s samples) String() string {
 	return fmt.Sprintf("%.0f ms", d.Seconds()*1000)
 }
 
+// sum adds up the times of two things that ran in turns.
+func sum(a, b samples) samples {
+	total := slices.Clone(a)
+	for i := range total {
+		total[i] += b[i]
+	}
+	return total
+}
+
 func ratioOf(a, b samples) float64 { return float64(median(a)) / float64(median(b)) }
 
 func median[T ~int64](values []T) T {
@@ -92,6 +106,15 @@ func median[T ~int64](values []T) T {
 type timing struct {
 	into *samples
 	run  func() (time.Duration, error)
+}
+
+// elapsed is the timing of a whole call.
+func elapsed(into *samples, run func() error) timing {
+	return timing{into, func() (time.Duration, error) {
+		began := time.Now()
+		err := run()
+		return time.Since(began), err
+	}}
 }
 
 // inTurns runs each timing once a round, so that a slow spell of the machine falls on all alike.

@@ -108,6 +108,17 @@ npm_tree() {
   mv "$dir.new" "$dir"
 }
 
+# The first release, built as the Makefile builds today's. The benchmark compares their start-up.
+released() {
+  local commit=4f6532d dir=$PEERS/released
+  [[ -x $dir/fnwatch ]] && return
+  say "building fnwatch $commit"
+  mkdir -p "$dir/source"
+  git -C "$repo" archive "$commit" | tar -x -C "$dir/source"
+  CGO_ENABLED=0 go -C "$dir/source" build -buildvcs=false -tags disable_grpc_modules -trimpath -ldflags "-s -w" -o "$dir/" ./cmd/fnwatch
+  rm -rf "$dir/source"
+}
+
 linter() {
   [[ $("$PEERS/bin/golangci-lint" version --short 2>/dev/null) == "$golangci_lint" ]] && return
   say "installing golangci-lint $golangci_lint"
@@ -138,6 +149,7 @@ for peer; do
   dev-servers) dev_servers ;;
   sample-projects) sample_projects ;;
   npm-tree) npm_tree ;;
+  released) released ;;
   golangci-lint) linter ;;
   apidiff) apidiff ;;
   *) fail "there is no peer named $peer" ;;
