@@ -56,6 +56,9 @@ type Archive struct {
 	digest  string
 	entries []Entry
 	content content
+	size    int64 // unzipped
+	// modules are the indexes of the entries that are named like compiled extension modules.
+	modules []int
 	// foreign is set for a zip that another tool wrote.
 	foreign bool
 
@@ -75,10 +78,15 @@ type content interface {
 
 func newArchive(entries []Entry, c content) *Archive {
 	const batch = 16 << 10
+	a := &Archive{entries: entries, content: c}
 	sum := sha256.New()
 	b := append(make([]byte, 0, 2*batch), "fnwatch-tree-v1\n"...)
 	for i := range entries {
 		e := &entries[i]
+		a.size += e.Size
+		if isExtensionModule(e.Path) {
+			a.modules = append(a.modules, i)
+		}
 		b = append(append(b, e.Mode...), ' ')
 		b = append(hex.AppendEncode(b, e.SHA256[:]), ' ')
 		b = append(append(b, e.Path...), 0)
@@ -88,7 +96,8 @@ func newArchive(entries []Entry, c content) *Archive {
 		}
 	}
 	sum.Write(b)
-	return &Archive{digest: hex.EncodeToString(sum.Sum(nil)), entries: entries, content: c}
+	a.digest = hex.EncodeToString(sum.Sum(nil))
+	return a
 }
 
 // Digest identifies the entries' paths, modes and content, in lower-case hex.
@@ -162,7 +171,6 @@ type builtContent struct {
 	pack    *pack.Pack
 	members []pack.Member
 	shelf   shelf.Shelf
-	layout  layout
 }
 
 func newBuiltArchive(c builtContent) *Archive {

@@ -132,11 +132,14 @@ func TestASaveJudgesAgainWhatItCanAffectInOtherFolders(t *testing.T) {
 		"git now ignores a list of settings": {tree{"fn/etc/secrets.json": "{}"}, tree{".gitignore": "secrets.json", "fn/a": "2"}},
 		"an edit keeps the warnings":         {tree{"fn/lib/cafe\u0301": "1", "fn/lib/.env": "A=1"}, tree{"fn/a": "2"}},
 		"a link's target is held back":       {tree{"fn/bin/link": "-> ../lib/key", "fn/lib/key": "1"}, tree{"fn/lib/key": privateKey}},
+		"a folder is included twice":         {nil, tree{"shared/a": "2"}},
 		"the pack is mostly stale":           {tree{"fn/lib/kept": prose(1, 300), "fn/a": prose(2, 90000)}, tree{"fn/a": "2"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			s := newSite(t, tree{"fn/a": "1"})
+			s := newSite(t, tree{"fn/a": "1", "shared/a": "1"})
+			s.spec.Include = slices.Repeat([]builder.Include{{From: s.at("shared"), To: "shared"}}, 2)
+			s.settle("shared/a")
 			s.put(c.before)
 			for name := range c.before {
 				s.settle(name)

@@ -28,7 +28,7 @@ const (
 // check refuses a package that cannot work for spec, and returns a copy of a
 // shared artifact with the warnings that are the spec's own.
 func check(ctx context.Context, shared *Artifact, spec Spec) (*Artifact, error) {
-	if err := cmp.Or(checkEmpty(shared), checkSize(spec, shared.sizes)); err != nil {
+	if err := cmp.Or(checkEmpty(shared), checkSize(spec, shared.size(), shared.sizes)); err != nil {
 		return nil, err
 	}
 	warnings, err := Check(ctx, shared, spec, spec.Platform)
@@ -73,6 +73,13 @@ func checkEmpty(a *Artifact) error {
 	return fmt.Errorf("the package is empty: every file is left out (%s); loosen the rules", recipe.Several(slices.Compact(rules)))
 }
 
+func (a *Artifact) size() (total int64) {
+	for _, archive := range a.archives() {
+		total += archive.size
+	}
+	return total
+}
+
 func (a *Artifact) sizes(yield func(string, int64) bool) {
 	for _, archive := range a.archives() {
 		for i := range archive.entries {
@@ -83,14 +90,11 @@ func (a *Artifact) sizes(yield func(string, int64) bool) {
 	}
 }
 
-func checkSize(spec Spec, files iter.Seq2[string, int64]) error {
+// checkSize refuses a total over the limit, and names the largest of files.
+func checkSize(spec Spec, total int64, files iter.Seq2[string, int64]) error {
 	limit, whose := int64(lambdaLimit), "Lambda's"
 	if spec.Platform.Cloud == GCP {
 		limit, whose = maxPackageSize, "fnwatch's"
-	}
-	var total int64
-	for _, bytes := range files {
-		total += bytes
 	}
 	if total < limit {
 		return nil

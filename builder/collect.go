@@ -55,7 +55,7 @@ func (p *pass) collect(ctx context.Context, mounts []mount) (artifact *Artifact,
 			parts = append(parts, part)
 		}
 	}
-	if err := checkSize(p.spec, partSizes(parts)); err != nil { // before a byte is read
+	if err := checkParts(p.spec, parts); err != nil {
 		return nil, "", err
 	}
 
@@ -70,15 +70,11 @@ func (p *pass) collect(ctx context.Context, mounts []mount) (artifact *Artifact,
 			code = append(code, part)
 		}
 	}
-	var last Artifact
-	if p.last != nil {
-		last = *p.last
-	}
-	if artifact.Code, err = p.archive(code, last.Code, artifact); err != nil {
+	if artifact.Code, err = p.archive(code, &p.code, artifact); err != nil {
 		return nil, "", err
 	}
 	if slices.ContainsFunc(layer, func(part *part) bool { return len(part.members) > 0 }) {
-		if artifact.Layer, err = p.archive(layer, last.Layer, artifact); err != nil {
+		if artifact.Layer, err = p.archive(layer, &p.layer, artifact); err != nil {
 			return nil, "", err
 		}
 	}

@@ -39,7 +39,7 @@ func (p *pass) splitDependencies(m mount) []mount {
 // LayerSaving returns the bytes of a's zip that [Spec.DependencyLayer] would have
 // spared an upload that follows previous's. It is 0 if their dependencies differ.
 func (a *Artifact) LayerSaving(previous *Artifact) (bytes int64) {
-	same := func(a, b []pack.Member) bool { return slices.EqualFunc(a, b, pack.Member.Same) }
+	same := func(a, b []pack.Member) bool { return alike(a, b, pack.Member.Same) }
 	if !slices.EqualFunc(a.dependencies, previous.dependencies, same) {
 		return 0
 	}

@@ -19,6 +19,7 @@ func (p *pass) warnIfKeptFromGit(part *part, file *walk.File, artifact *Artifact
 	if chosen || !sniff.IsSettings(file.Path) || inPackagesFolder(file.Path) || file.Stamp.Size > sniff.HeadSize {
 		return
 	}
+	part.delicate[file] = true
 	ignored := p.gitIgnored(file.Disk)
 	// A whole folder that git ignores is build output, unless its name says otherwise.
 	private := func(word string) bool { return strings.Contains(strings.ToLower(filepath.Base(ignored)), word) }

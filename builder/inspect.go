@@ -162,6 +162,7 @@ type inspected struct {
 	platform Platform
 }
 
+func (v inspected) Digest() string             { return v.archive.digest }
 func (v inspected) Len() int                   { return len(v.archive.entries) }
 func (v inspected) Read(i int) ([]byte, error) { return v.read(i) }
 

@@ -8,8 +8,19 @@ import (
 	"github.com/fnwatch/fnwatch/builder/internal/pack"
 )
 
-// archive merges parts, and returns last if that has the same files.
-func (p *pass) archive(parts []*part, last *Archive, artifact *Artifact) (*Archive, error) {
+// merged is an archive's members, with what was worked out from them.
+type merged struct {
+	members []pack.Member
+	pack    *pack.Pack
+	// These two depend on names and links alone, so an edit to a file leaves them as they are.
+	dangling, spellings []string
+	passwords           []string
+	archive             *Archive
+}
+
+// archive merges parts, and brings last up to date with them. The same files give the
+// same archive, which may have its zip already.
+func (p *pass) archive(parts []*part, last *merged, artifact *Artifact) (*Archive, error) {
 	var members []pack.Member
 	for _, part := range parts {
 		members = overlay(members, part.members, func(name string) {
@@ -19,37 +30,31 @@ func (p *pass) archive(parts []*part, last *Archive, artifact *Artifact) (*Archi
 			}
 		})
 	}
-	was, reusable := builtContent{}, false
-	if last != nil {
-		was, reusable = last.content.(builtContent)
-	}
-	names := was.layout
-	if !slices.EqualFunc(members, names.members, samePlace) {
+	if !alike(members, last.members, samePlace) {
 		if len(parts) > 1 {
 			if file, inside := clash(members); file != "" {
 				return nil, fmt.Errorf("%s would be both a file and the folder of %s; ship one of them elsewhere", file, inside)
 			}
 		}
-		names.dangling = pack.Dangling(members)
-		names.warnings = spellingWarnings(without(members, names.dangling))
+		dangling := pack.Dangling(members)
+		*last = merged{dangling: dangling, spellings: spellingWarnings(without(members, dangling))}
 	}
-	names.members, members = members, without(members, names.dangling)
-	for _, name := range names.dangling {
+	if last.archive == nil || last.pack != p.files.Pack() || !alike(members, last.members, pack.Member.Same) {
+		shipped := without(members, last.dangling)
+		last.pack, last.passwords = p.files.Pack(), passwordWarnings(shipped)
+		last.archive = newBuiltArchive(builtContent{last.pack, shipped, p.shelf()})
+	}
+	last.members = members
+	for _, name := range last.dangling {
 		artifact.LeftOut = append(artifact.LeftOut, LeftOut{name, "a link to something that does not ship"})
 	}
-	warnOfPasswords(members, artifact)
-	artifact.Warnings = append(artifact.Warnings, names.warnings...)
-	if reusable && was.pack == p.files.Pack() && slices.EqualFunc(members, was.members, pack.Member.Same) {
-		return last, nil // which may have its zip already
-	}
-	return newBuiltArchive(builtContent{p.files.Pack(), members, p.shelf(), names}), nil
+	artifact.Warnings = slices.Concat(artifact.Warnings, last.passwords, last.spellings)
+	return last.archive, nil
 }
 
-// layout is what the names and links of a list of members decide. An edit to a file leaves it as it is.
-type layout struct {
-	members  []pack.Member
-	dangling []string
-	warnings []string
+// alike is slices.EqualFunc that answers at once for a part that was carried over whole.
+func alike(a, b []pack.Member, same func(a, b pack.Member) bool) bool {
+	return (len(a) > 0 && len(a) == len(b) && &a[0] == &b[0]) || slices.EqualFunc(a, b, same)
 }
 
 func samePlace(a, b pack.Member) bool {

@@ -48,6 +48,10 @@ func checkBootstrap(code *Archive, platform Platform) error {
 	return nil
 }
 
+func isExtensionModule(name string) bool {
+	return strings.HasSuffix(name, ".so") || strings.HasSuffix(name, ".node") || strings.HasSuffix(name, ".pyd")
+}
+
 // checkNativeCode looks for packages of whose extension modules none can load.
 // Packages often carry them for several platforms, so one that fits clears its
 // package. They may also never be imported, so it is an error only if fnwatch
@@ -56,10 +60,9 @@ func checkNativeCode(a *Artifact, spec Spec, platform Platform) error {
 	var misfits []string
 	problems, cleared := map[string]string{}, map[string]bool{}
 	for _, archive := range a.archives() {
-		for i := range archive.entries {
+		for _, i := range archive.modules {
 			name := archive.entries[i].Path
-			isModule := strings.HasSuffix(name, ".so") || strings.HasSuffix(name, ".node") || strings.HasSuffix(name, ".pyd")
-			if !isModule || !archive.content.traits(i).Program.Compiled() {
+			if !archive.content.traits(i).Program.Compiled() {
 				continue
 			}
 			if problem := misfit(name, archive.content.traits(i).Program, platform); problem != "" {

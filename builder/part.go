@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"iter"
 	"slices"
 	"strings"
 
@@ -20,10 +19,13 @@ type part struct {
 	mount
 	tree    *walk.Tree
 	members []pack.Member
+	pack    *pack.Pack // which holds their data
+	size    int64
 	// unread are the indexes of the members that have only their file so far.
 	unread []int
-	// delicate are the files, in order, that a change to another could hold back or warn of.
-	delicate []*walk.File
+	// delicate are the files that every build must judge: those that were read too soon
+	// after a write, and those that a change to another file could hold back or warn of.
+	delicate map[*walk.File]bool
 }
 
 // list walks a mount, and notes in artifact what it leaves out.
@@ -34,7 +36,7 @@ func (p *pass) list(ctx context.Context, m mount, artifact *Artifact) (*part, er
 		return nil, errors.New("/ is the whole disk; name the function's own folder, relative to the config")
 	}
 	f := p.shipFilter(m, root)
-	key := fmt.Sprintf("%#v %q %q", m, root, f.Skip)
+	key := fmt.Sprintf("%d %#v %q %q", len(p.parts), m, root, f.Skip) // a mount may be named twice
 	last := p.unit.parts[key]
 	if last == nil || m.unpacked {
 		last = &part{tree: &walk.Tree{Root: root, Filter: f, Names: p.names, KeepLinks: !p.google}}
@@ -42,7 +44,7 @@ func (p *pass) list(ctx context.Context, m mount, artifact *Artifact) (*part, er
 			last.tree.Bounds = []string{p.spec.Workspace, p.names.Resolve(p.path(workDir))}
 		}
 	}
-	part := &part{mount: m, tree: last.tree}
+	part := &part{mount: m, tree: last.tree, delicate: map[*walk.File]bool{}}
 	p.parts[key] = part
 	list, err := part.tree.Scan(ctx)
 	if !m.built && !m.unpacked {
@@ -63,37 +65,30 @@ func (p *pass) list(ctx context.Context, m mount, artifact *Artifact) (*part, er
 			artifact.warn("skipped %s, which is a socket, FIFO or device", o.Path)
 		}
 	}
+	var kept []pack.Member
+	if last.pack != nil && last.pack == p.files.Pack() {
+		if kept, p.carried = last.members, true; list.Unchanged && len(last.delicate) == 0 {
+			part.members, part.size = last.members, last.size
+			return part, nil
+		}
+	}
 	part.members = make([]pack.Member, 0, len(list.Files))
-	kept := carryOver{last.members, last.delicate}
 	for _, file := range list.Files {
-		if member, ok := kept.find(file); ok && p.files.Keep(member) {
-			part.members = append(part.members, member)
-		} else if !p.holdBack(part, file, nil, artifact) { // what its name gives away is never even read
+		for len(kept) > 0 && kept[0].File != file && kept[0].File.Path <= file.Path {
+			kept = kept[1:]
+		}
+		switch {
+		case len(kept) > 0 && kept[0].File == file && !last.delicate[file]:
+			part.members, kept = append(part.members, kept[0]), kept[1:]
+		case p.holdBack(part, file, nil, artifact): // what its name gives away is never even read
+			continue
+		default:
 			part.unread = append(part.unread, len(part.members))
 			part.members = append(part.members, pack.Member{File: file})
 		}
+		part.size += file.Stamp.Size
 	}
 	return part, nil
-}
-
-// carryOver is what is left of a part's last build, as a new listing goes through it in order.
-type carryOver struct {
-	members  []pack.Member
-	delicate []*walk.File
-}
-
-// find returns the member that file became, if that still holds.
-func (c *carryOver) find(file *walk.File) (pack.Member, bool) {
-	for len(c.members) > 0 && (c.members[0].File == file || c.members[0].File.Path <= file.Path) {
-		member := c.members[0]
-		c.members = c.members[1:]
-		if len(c.delicate) > 0 && c.delicate[0] == member.File {
-			c.delicate = c.delicate[1:]
-		} else if member.File == file {
-			return member, true
-		}
-	}
-	return pack.Member{}, false
 }
 
 func missing(m mount) error {
@@ -123,13 +118,14 @@ func (p *pass) read(ctx context.Context, part *part, artifact *Artifact) error {
 			dropped = true
 			continue
 		}
-		if mayHoldSecret(file, content) {
-			part.delicate = append(part.delicate, file)
-			p.warnIfKeptFromGit(part, file, artifact)
+		p.warnIfKeptFromGit(part, file, artifact)
+		if file.Link == "" && !content.Settled() {
+			part.delicate[file] = true
 		}
 		part.members[part.unread[i]] = pack.Member{Name: p.nameOf(part, file), Mode: p.modeOf(file, content), File: file, Content: content}
 	}
-	if part.unread = nil; dropped {
+	part.unread, part.pack = nil, p.files.Pack()
+	if dropped {
 		part.members = slices.DeleteFunc(part.members, func(m pack.Member) bool { return m.Content == nil })
 	}
 	return nil
@@ -157,8 +153,13 @@ func (r *rules) modeOf(file *walk.File, content *pack.Content) fs.FileMode {
 
 func (r *rules) mustExecute(name string) bool { return name == bootstrap || r.executable.Covers(name) }
 
-func partSizes(parts []*part) iter.Seq2[string, int64] {
-	return func(yield func(string, int64) bool) {
+// checkParts refuses what is too large before a byte of it is read.
+func checkParts(spec Spec, parts []*part) error {
+	var total int64
+	for _, part := range parts {
+		total += part.size
+	}
+	return checkSize(spec, total, func(yield func(string, int64) bool) {
 		for _, part := range parts {
 			for _, m := range part.members {
 				if !yield(m.File.Path, m.File.Stamp.Size) {
@@ -166,5 +167,5 @@ func partSizes(parts []*part) iter.Seq2[string, int64] {
 				}
 			}
 		}
-	}
+	})
 }

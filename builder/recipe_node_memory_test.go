@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/fnwatch/fnwatch/builder"
 )
@@ -13,21 +14,30 @@ import (
 func TestMemoryDoesNotGrowWithTheNumberOfBundledFunctions(t *testing.T) {
 	const sourceSize, functions = 2 << 20, 6
 	r := newRepo(t, texts{"big.js": `exports.text = "` + strings.Repeat("x", sourceSize) + `";`})
-	heapAfter := func(from, to int) int {
+	build := func(from, to int) {
 		for i := from; i < to; i++ {
 			src := fmt.Sprint("fn", i)
 			r.save(src+"/index.js", `exports.handler = () => require("../big.js");`)
 			r.build(r.spec(src, builder.Node{}, nodeLambda))
 		}
+	}
+	heap := func() int {
 		var stats runtime.MemStats
 		runtime.GC()
 		runtime.GC() // the second empties sync.Pools
 		runtime.ReadMemStats(&stats)
 		return int(stats.HeapAlloc)
 	}
-	early := heapAfter(0, 2)
-	if growth := heapAfter(2, functions) - early; growth > (functions-2)*sourceSize {
-		t.Errorf("%d more functions hold %d MB more, so each keeps its source", functions-2, growth>>20)
+	build(0, 1)
+	early := heap()
+	build(1, functions)
+	// esbuild holds on to each result for a moment, even once its bundler is gone.
+	for patience := time.After(20 * time.Second); heap()-early > (functions-1)*sourceSize; {
+		select {
+		case <-patience:
+			t.Fatalf("%d more functions hold %d MB more, so each keeps its source", functions-1, (heap()-early)>>20)
+		case <-time.Tick(50 * time.Millisecond):
+		}
 	}
 	first := r.spec("fn0", builder.Node{}, nodeLambda)
 	r.holds(r.text(r.edit(first, "fn0/index.js", `exports.handler = () => "edited";`), "index.js"), "edited")

@@ -42,6 +42,7 @@ func (p *pass) holdBack(part *part, file *walk.File, content *pack.Content, arti
 	if content == nil && !secretName(file) {
 		return false
 	}
+	part.delicate[file] = true
 	if part.tree.Filter.BroughtBack(file.Path, false) || installed(base, file.Disk) {
 		return false
 	}
@@ -55,20 +56,15 @@ func secretName(file *walk.File) bool {
 	return sniff.SecretName(name) || (onDisk != name && sniff.SecretName(onDisk))
 }
 
-// mayHoldSecret reports whether a file that ships does so only because of what
-// other files say, such as an installer's record or a .gitignore.
-func mayHoldSecret(file *walk.File, content *pack.Content) bool {
-	return content.Traits.Secret || secretName(file) || (sniff.IsSettings(file.Path) && !inPackagesFolder(file.Path))
-}
-
-// warnOfPasswords names the lists of dependencies that ship with a password. They
+// passwordWarnings names the lists of dependencies that ship with a password. They
 // cannot be held back, as Google installs from them.
-func warnOfPasswords(members []pack.Member, artifact *Artifact) {
+func passwordWarnings(members []pack.Member) (warnings []string) {
 	for _, m := range members {
 		if m.Content.Traits.Password && !inPackagesFolder(m.Name) {
-			artifact.warn("%s ships with a password in a URL; give it to the installer through the environment, or exclude the file", m.Name)
+			warnings = append(warnings, m.Name+" ships with a password in a URL; give it to the installer through the environment, or exclude the file")
 		}
 	}
+	return warnings
 }
 
 // inPackagesFolder reports whether a slash-separated path is below a folder

@@ -42,18 +42,19 @@ type unit struct {
 	inspectorsMu sync.Mutex
 	inspectors   map[string]*inspector
 
-	turn       chan struct{} // a lock that can be given up on; guards the rest
-	files      *pack.Cache
-	scannedKey string // the ignore rules that the parts were listed under
-	parts      map[string]*part
-	ready      readyZip
-	last       *Artifact
-	recipe     recipe.Recipe
-	learned    recipe.Inputs // by the last run, even if it failed
-	ran        time.Time     // when the recipe last finished here
-	output     string        // the run whose output the parts describe
-	failed     failedRun
-	cancelled  int // runs in a row
+	turn        chan struct{} // a lock that can be given up on; guards the rest
+	files       *pack.Cache
+	scannedKey  string // the ignore rules that the parts were listed under
+	parts       map[string]*part
+	code, layer merged
+	ready       readyZip
+	last        *Artifact
+	recipe      recipe.Recipe
+	learned     recipe.Inputs // by the last run, even if it failed
+	ran         time.Time     // when the recipe last finished here
+	output      string        // the run whose output the parts describe
+	failed      failedRun
+	cancelled   int // runs in a row
 }
 
 type request struct {
@@ -100,7 +101,10 @@ func (u *unit) refresh(ctx context.Context, req request, everything bool) (*Arti
 		u.publish(p, err != nil)
 		if err == nil {
 			u.parts = p.parts
-			u.files.End()
+			// The cache was not asked for what was carried over, so its sweep waits for a build that looks at everything.
+			if !p.carried {
+				u.files.Sweep()
+			}
 			if req.everything || u.files.Unsaved() > manyPaths {
 				_ = u.files.Save() // Close tries again, and reports it
 			}
@@ -180,7 +184,7 @@ func (u *unit) close() error {
 	if u.recipe != nil {
 		errs = append(errs, u.recipe.Close())
 	}
-	u.files, u.recipe, u.last = nil, nil, nil
+	u.files, u.recipe, u.last, u.code, u.layer = nil, nil, nil, merged{}, merged{}
 	return errors.Join(errs...)
 }
 
@@ -192,6 +196,7 @@ type pass struct {
 	gitignores map[string]ignore.List // by folder
 	replaced   []string               // the paths at which an include took another file's place
 	parts      map[string]*part       // those of the unit's that are still in use
+	carried    bool                   // set if a part has started from its last build
 }
 
 func (p *pass) build(ctx context.Context, req request, everything bool) (*Artifact, error) {

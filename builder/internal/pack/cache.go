@@ -32,6 +32,9 @@ type Content struct {
 	round   uint32 // when it was last asked for; only the cache looks
 }
 
+// Settled reports whether any later write to the file changes its stamp.
+func (c *Content) Settled() bool { return c.settled }
+
 // blob is a file's data as a zip holds it.
 type blob struct {
 	offset, length int64
@@ -57,14 +60,9 @@ type Cache struct {
 	dir   string
 	files map[string]*Content // by path on disk
 	pack  *Pack               // nil until something is stored
+	round uint32
+	live  int64 // bytes of the pack in use, as far as is known
 	dirty int
-
-	// round counts the builds. What was last asked for before firstRound is in an abandoned pack.
-	round, firstRound uint32
-	// asked counts the files of this round, and used their bytes in the pack.
-	asked int
-	used  int64
-	live  int64 // what the last whole round used
 }
 
 // Load returns the cache in dir, which is empty if it is absent or damaged.
@@ -79,41 +77,22 @@ func Load(dir string) *Cache {
 // Begin starts a build. A pack that is damaged or mostly stale is abandoned,
 // and its files are read again.
 func (c *Cache) Begin() {
-	c.round, c.asked, c.used = c.round+1, 0, 0
+	c.round++
 	if p := c.pack; p != nil && (p.damaged.Load() || p.end-c.live > max(c.live, minWaste)) {
-		c.files, c.pack, c.live, c.firstRound = map[string]*Content{}, nil, 0, c.round
+		c.files, c.pack, c.live = map[string]*Content{}, nil, 0
 	}
 }
 
-// End forgets the files that were not asked for since Begin.
-func (c *Cache) End() {
-	if c.live = c.used; c.asked == len(c.files) {
-		return
-	}
+// Sweep forgets the files that were not asked for since Begin.
+func (c *Cache) Sweep() {
+	c.live = 0
 	for path, content := range c.files {
-		if content.round != c.round {
+		if content.round == c.round {
+			c.live += content.blob.length
+		} else {
 			delete(c.files, path)
 			c.dirty++
 		}
-	}
-}
-
-// Keep is a quick [Cache.Add] for a member of the last build whose file is known not
-// to have changed. It reports false if the file must be added after all.
-func (c *Cache) Keep(m Member) bool {
-	if m.File.Link != "" {
-		return true
-	}
-	usable := m.Content.settled && m.Content.round >= c.firstRound
-	if usable {
-		c.use(m.Content)
-	}
-	return usable
-}
-
-func (c *Cache) use(content *Content) {
-	if content.round != c.round {
-		content.round, c.asked, c.used = c.round, c.asked+1, c.used+content.blob.length
 	}
 }
 

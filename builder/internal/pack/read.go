@@ -49,7 +49,7 @@ func (c *Cache) read(ctx context.Context, files []*walk.File, store bool) ([]*Co
 		}
 		old := c.files[f.Disk]
 		if old != nil && old.settled && old.Stamp == f.Stamp && (old.blob.stored || !store) {
-			c.use(old)
+			old.round = c.round
 			r.contents[i] = old
 			continue
 		}
@@ -71,8 +71,12 @@ func (c *Cache) read(ctx context.Context, files []*walk.File, store bool) ([]*Co
 		return nil, err
 	}
 	for _, i := range pending {
-		c.use(r.contents[i])
-		c.files[files[i].Disk] = r.contents[i]
+		content := r.contents[i]
+		content.round = c.round
+		if old := c.files[files[i].Disk]; old != nil {
+			c.live -= old.blob.length
+		}
+		c.files[files[i].Disk], c.live = content, c.live+content.blob.length
 	}
 	c.dirty += len(pending)
 	return r.contents, nil

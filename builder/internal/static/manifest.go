@@ -17,6 +17,7 @@ type manifest struct {
 	invalid bool
 	// uninstallable is why Google cannot install its dependencies, once that is known.
 	uninstallable *[]finding
+	exported      []member // Exports, once something has imported the package
 
 	Name, Main, Type                   string
 	Exports, Imports, Workspaces       json.RawMessage
@@ -75,13 +76,25 @@ func members(object json.RawMessage) (all []member) {
 	return all
 }
 
-// mapPath looks a subpath such as "./a" or "#a" up in "exports" or "imports". It
-// returns the target under conditions, or "", and whether the subpath is listed.
-func mapPath(table json.RawMessage, subpath string, conditions []string) (target string, listed bool) {
-	entries := members(table)
+// pathTable returns the subpaths that "exports" or "imports" lists.
+func pathTable(field json.RawMessage) []member {
+	entries := members(field)
 	if len(entries) == 0 || !strings.ContainsAny(entries[0].key[:min(1, len(entries[0].key))], ".#") {
-		entries = []member{{".", table}}
+		return []member{{".", field}}
 	}
+	return entries
+}
+
+func (m *manifest) exports() []member {
+	if m.exported == nil {
+		m.exported = pathTable(m.Exports)
+	}
+	return m.exported
+}
+
+// mapPath looks a subpath such as "./a" or "#a" up in a [pathTable]. It
+// returns the target under conditions, or "", and whether the subpath is listed.
+func mapPath(entries []member, subpath string, conditions []string) (target string, listed bool) {
 	var best member
 	var star string
 	for _, entry := range entries {

@@ -110,7 +110,7 @@ func (n *node) inImports(from *file, specifier string, esm bool) (*file, string)
 	if scope == nil {
 		return nil, specifier + ` needs a package.json with "imports", and the package has none`
 	}
-	switch target, listed := mapPath(scope.Imports, specifier, conditions(esm)); {
+	switch target, listed := mapPath(pathTable(scope.Imports), specifier, conditions(esm)); {
 	case !listed:
 		return nil, fmt.Sprintf(`%s is not under "imports" in %s`, specifier, scope.file.Path)
 	case target == "", target[0] == '#':
@@ -174,12 +174,12 @@ func (n *node) packageFolders(from *file) (dirs []string) {
 }
 
 func (n *node) inExports(m *manifest, name, subpath string, esm bool) (*file, string) {
-	target, listed := mapPath(m.Exports, subpath, conditions(esm))
+	target, listed := mapPath(m.exports(), subpath, conditions(esm))
 	if !listed {
 		return nil, fmt.Sprintf(`%s does not offer %s under "exports"; import a path that it does offer`, name, subpath)
 	}
 	if target == "" {
-		if forImport, _ := mapPath(m.Exports, subpath, conditions(true)); forImport != "" && !strings.Contains(string(m.Exports), "module-sync") {
+		if forImport, _ := mapPath(m.exports(), subpath, conditions(true)); forImport != "" && !strings.Contains(string(m.Exports), "module-sync") {
 			return nil, name + ` can be loaded only with import; use that, in a .mjs file or with "format: esm"`
 		}
 		return nil, "" // a condition that is unknown here may match

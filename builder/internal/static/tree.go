@@ -17,6 +17,8 @@ const (
 
 // Archive is a list of files in byte order of their paths.
 type Archive interface {
+	// Digest is equal for archives with the same files.
+	Digest() string
 	Len() int
 	Entry(i int) Entry
 	// Read may be called concurrently.
@@ -107,6 +109,9 @@ func (t *tree) update(pkg Package) bool {
 	}
 	for mount, next := range archives {
 		last := t.archives[mount]
+		if last.Digest() == next.Digest() {
+			continue
+		}
 		if last.Len() != next.Len() {
 			return false
 		}

@@ -39,8 +39,9 @@ type Tree struct {
 	// Lenient skips links that cannot be followed.
 	Lenient bool
 
-	top  *folder
-	size int // of the last listing, to allocate the next at once
+	top *folder
+	// last is the last listing, which is Unchanged for as long as it holds.
+	last Listing
 }
 
 // File is a file or link that ships.
@@ -72,6 +73,8 @@ type Listing struct {
 	Targets []string
 	// VirtualEnvs are the folders that were left out for what is in them.
 	VirtualEnvs []string
+	// Unchanged is set if this is the last listing again.
+	Unchanged bool
 }
 
 type folder struct {
@@ -98,22 +101,24 @@ type item struct {
 
 // Forget makes the next Scan look again at paths, which may be folders or gone.
 func (t *Tree) Forget(paths []string) {
-	if t.top != nil {
-		t.top.forget(paths)
+	if t.top != nil && t.top.forget(paths) {
+		t.last.Unchanged = false
 	}
 }
 
-func (f *folder) forget(paths []string) {
-	if slices.ContainsFunc(paths, f.dependsOn) {
+// forget reports whether f, or a folder below it, is to be read again.
+func (f *folder) forget(paths []string) (stale bool) {
+	if stale = slices.ContainsFunc(paths, f.dependsOn); stale {
 		f.fresh = false
 	} else if !f.linked {
-		return
+		return false
 	}
 	for i := range f.items {
-		if sub := f.items[i].sub; sub != nil {
-			sub.forget(paths)
+		if sub := f.items[i].sub; sub != nil && sub.forget(paths) {
+			stale = true
 		}
 	}
+	return stale
 }
 
 func (f *folder) dependsOn(path string) bool {
@@ -142,6 +147,9 @@ func (t *Tree) Scan(ctx context.Context) (Listing, error) {
 		return Listing{Files: []*File{{Path: to, Disk: t.Root, Stamp: info.Stamp}}}, nil
 	}
 
+	if t.last.Unchanged {
+		return t.last, nil
+	}
 	if t.top == nil {
 		t.top = &folder{Place: Place{t.Root, to}, base: Place{t.Root, to}}
 	}
@@ -156,9 +164,9 @@ func (t *Tree) Scan(ctx context.Context) (Listing, error) {
 		}
 		return Listing{Targets: s.broken}, err
 	}
-	list := Listing{Files: make([]*File, 0, t.size)}
+	list := Listing{Files: make([]*File, 0, s.count.Load())}
 	t.top.flatten(&list)
-	t.size = len(list.Files) + 1
+	t.last, t.last.Unchanged = list, true
 	return list, nil
 }
 
@@ -245,10 +253,16 @@ func (s *scan) read(f *folder) error {
 
 	dir := strings.TrimSuffix(f.Disk, string(filepath.Separator)) + string(filepath.Separator)
 	prefix := strings.TrimPrefix(f.Path+"/", "/")
+	endsAlike := strings.HasSuffix(dir, prefix)
 	f.items = make([]item, len(infos))
 	for i, info := range infos {
 		it := &f.items[i]
-		it.File = File{Path: prefix + info.Name, Disk: dir + info.Name, Stamp: info.Stamp}
+		it.Disk, it.Stamp = dir+info.Name, info.Stamp
+		if endsAlike { // so one string can serve as both
+			it.Path = it.Disk[len(dir)-len(prefix):]
+		} else {
+			it.Path = prefix + info.Name
+		}
 		it.rule = s.Filter.LeftOut(it.Path, it.Disk, info.Kind == disk.Dir)
 		switch {
 		case info.Kind == disk.Dir:
