@@ -188,7 +188,7 @@ func TestTheRescanShipsAnEditThatNoEventAnnounced(t *testing.T) {
 	d := c.watch()
 	must(t, os.WriteFile(backDoor, []byte("B"), 0o644))
 
-	d.dev.allWorkers()[0].send(rescans.ask(nil))
+	d.dev.allWorkers()[0].send(rescans.ask())
 	var pushed, polling bool
 	c.await("the push, and the switch to polling", func(e ui.Event) bool {
 		pushed = pushed || (e.Result != nil && e.Result.Outcome == ui.Updated)

@@ -44,13 +44,6 @@ const (
 // waiter is closed once the work that it came with is done, or dropped.
 type waiter chan struct{}
 
-func waiters(w waiter) []waiter {
-	if w == nil {
-		return nil
-	}
-	return []waiter{w}
-}
-
 // maxChanged is the number of paths from which looking at everything is no slower.
 const maxChanged = 4096
 
@@ -107,7 +100,7 @@ type event interface{ isEvent() }
 type (
 	asked struct{ work }
 	// lookAsked with a waiter is the periodic look, which a busy function skips.
-	lookAsked struct{ waiter waiter }
+	lookAsked struct{ waiters []waiter }
 	permitted struct{ permit permit }
 	woke      struct{}
 	admitted  struct{ lane lane }

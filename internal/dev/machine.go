@@ -60,6 +60,13 @@ type state struct {
 	gapSince time.Time
 }
 
+// busy reports whether a patrol should pass this function by.
+func (s *state) busy() bool { return s.phase != idle || s.current.cause == retry }
+
+func (s *state) saveDue() bool { return s.due.pushes() || len(s.keys) > 0 }
+
+func (s *state) anythingDue() bool { return s.due.cause != nothing || len(s.keys) > 0 || s.lookDue }
+
 // next is the whole behaviour of one function's worker. It is pure: the worker runs
 // the effects, in order, and sends back an event for each that has a result.
 func next(s state, e event) (state, []effect) {
@@ -101,11 +108,6 @@ func (t *transition) release(waiters []waiter) {
 	}
 }
 
-// busy reports whether a periodic patrol should pass this function by.
-func (t *transition) busy() bool { return t.phase != idle || t.current.cause == retry }
-
-func (t *transition) saveDue() bool { return t.due.pushes() || len(t.keys) > 0 }
-
 func (t *transition) ask(w work) {
 	switch {
 	case t.phase == ended, w.cause == sweep && t.busy():
@@ -123,11 +125,11 @@ func (t *transition) ask(w work) {
 }
 
 func (t *transition) askLook(e lookAsked) {
-	if t.phase == ended || (e.waiter != nil && t.busy()) {
-		t.release(waiters(e.waiter))
+	if t.phase == ended || (len(e.waiters) > 0 && t.busy()) {
+		t.release(e.waiters)
 		return
 	}
-	t.lookDue, t.onlookers = true, slices.Concat(t.onlookers, waiters(e.waiter))
+	t.lookDue, t.onlookers = true, slices.Concat(t.onlookers, e.waiters)
 	t.queue()
 }
 
@@ -137,7 +139,7 @@ func (t *transition) queue() {
 	if len(t.keys) > 0 {
 		wanted = direct
 	}
-	hasWork := t.current.cause != nothing || t.due.cause != nothing || len(t.keys) > 0 || t.lookDue
+	hasWork := t.current.cause != nothing || t.anythingDue()
 	if overtakes := t.phase == queued && wanted > t.lane; overtakes || (t.phase == idle && hasWork) {
 		t.phase, t.lane = queued, wanted
 		t.do(enter{wanted})
@@ -322,7 +324,7 @@ func (t *transition) end() {
 	// A look that gave way to a save follows that save. Any other has nothing to compare.
 	t.lookDue = t.lookDue && (t.phase == looking || t.saveDue())
 	t.phase, t.onlookers, t.resting = idle, nil, 0
-	if t.due.cause != nothing || len(t.keys) > 0 || t.lookDue {
+	if t.anythingDue() {
 		t.queue()
 	}
 }

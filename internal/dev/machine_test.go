@@ -16,7 +16,7 @@ type script []any
 var (
 	start    = time.Unix(0, 0)
 	aSave    = asked{work{cause: save, changed: []string{"a.js"}}}
-	aRescan  = rescans.ask(nil)
+	aRescan  = rescans.ask()
 	aLook    = looks.ask(make(waiter))
 	in       = admitted{shared}
 	deployed = pushed{result: ui.Result{Outcome: ui.Updated}}
@@ -91,7 +91,7 @@ func TestWhatDevDoes(t *testing.T) {
 		"the call after a deploy holds nothing up": {
 			aSave, in, builtAs("B"), pushed{result: deployed.result, invoke: &invoke{}}, "...show updated, invoke, leave"},
 		"stopping frees the place, and whoever waits": {
-			asked{work{cause: save, waiters: waiters(make(waiter))}}, in, stopped{}, "...leave, release", builtAs("B"), aSave, ""},
+			asked{work{cause: save, waiters: []waiter{make(waiter)}}}, in, stopped{}, "...leave, release", builtAs("B"), aSave, ""},
 	} {
 		t.Run(name, s.play)
 	}

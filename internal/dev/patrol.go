@@ -12,16 +12,16 @@ type patrol struct {
 	// interval is the least time between two patrols, and restPerWork the least rest
 	// for the time that the last one took.
 	interval, restPerWork time.Duration
-	ask                   func(done waiter) event
+	ask                   func(done ...waiter) event
 }
 
 var (
 	// A rescan is work for this machine, and gets half a percent of a core.
-	rescans = patrol{30 * time.Second, 200, func(done waiter) event {
-		return asked{work{cause: sweep, rescan: true, waiters: waiters(done)}}
+	rescans = patrol{30 * time.Second, 200, func(done ...waiter) event {
+		return asked{work{cause: sweep, rescan: true, waiters: done}}
 	}}
 	// A look mostly waits, and may use a tenth of the time, and so of the cloud's quota.
-	looks = patrol{time.Minute, 10, func(done waiter) event { return lookAsked{done} }}
+	looks = patrol{time.Minute, 10, func(done ...waiter) event { return lookAsked{done} }}
 )
 
 // repeat takes r to one function at a time, so that saves are not kept waiting,

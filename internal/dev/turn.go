@@ -133,10 +133,8 @@ func (t *turn) push(e push) event {
 
 // uploadedCode reports whether a push sent the build's own code.
 func uploadedCode(o *reconcile.Outcome) bool {
-	return plan.ShipsBuild(o.Goal) && slices.ContainsFunc(o.Facts.Done, func(step plan.Step) bool {
-		deploy, ok := step.(plan.Deploy)
-		return ok && deploy.Code
-	})
+	deploy, _ := plan.Find[plan.Deploy](o.Facts.Done)
+	return deploy.Code && plan.ShipsBuild(o.Goal)
 }
 
 // signedOutAgain shortens a failure of credentials if the user has been told how to sign in.

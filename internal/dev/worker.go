@@ -87,7 +87,7 @@ func (w *worker) assigned() assignment {
 // ask returns a channel that is closed once the work has been done, or dropped.
 func (w *worker) ask(todo work) waiter {
 	done := make(waiter)
-	todo.waiters = waiters(done)
+	todo.waiters = []waiter{done}
 	if todo.cause == save || todo.cause == reconfig {
 		w.front.hold(done)
 	}

@@ -19,12 +19,12 @@ import (
 	"github.com/fnwatch/fnwatch/internal/plan"
 )
 
-// Name returns a check as the config has it, with an event's file from the folder dir.
-func Name(c deployer.Check, dir string) string {
+// Name returns a check as the config has it, with an event's file from the project's folder.
+func Name(c deployer.Check, fn config.Function) string {
 	if c.Event == "" {
 		return c.Method + " " + c.Path
 	}
-	if rel, err := filepath.Rel(dir, c.Event); err == nil {
+	if rel, err := filepath.Rel(fn.Build.Project, c.Event); err == nil {
 		return filepath.ToSlash(rel)
 	}
 	return c.Event
@@ -54,7 +54,7 @@ func Check(ctx context.Context, caller deployer.Caller, fn config.Function, c de
 		return plan.Answer{}, err
 	}
 	answer := judge(c, response, fn)
-	answer.Check, answer.Version, answer.Took = c, version, time.Since(start)
+	answer.Name, answer.Version, answer.Took = Name(c, fn), version, time.Since(start)
 	mask := fn.Deploy.Settings.Env.Mask
 	answer.Body, answer.Logs = mask(answer.Body), mask(response.Logs)
 	return answer, nil

@@ -26,7 +26,6 @@ func (g Gate) FailedCheck() bool {
 
 // Answer is how a version answered a check.
 type Answer struct {
-	Check deployer.Check
 	// Name is the check as the config has it. Version is empty for the function itself.
 	Name, Version string
 	// Failure is how the reply fell short, if it did.
@@ -190,7 +189,7 @@ func (d *decision) shift(name, version string, percent float64) {
 	if percent == 0 {
 		m.canary = ""
 	}
-	d.add(Shift{Alias: m.on(split(d.noted(alias, false), version, percent)), Version: version, Percent: percent})
+	d.add(Shift{Alias: m.on(split(d.noted(alias, false), version, percent)), Version: version})
 }
 
 // Aftermath returns the goal that tidies up after a failure, or nil if there is none.

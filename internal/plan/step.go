@@ -80,11 +80,10 @@ type (
 		Version string
 		Checks  []deployer.Check
 	}
-	// Shift gives a version a share of an alias's traffic. Zero takes it back.
+	// Shift gives a version a share of an alias's traffic, or takes it back.
 	Shift struct {
 		Alias   deployer.Alias
 		Version string
-		Percent float64
 	}
 	// Watch follows the version's health for one step of a canary.
 	Watch struct {

@@ -22,13 +22,12 @@ func (r writer) check(ctx context.Context, step plan.Check) error {
 	}
 	var answers []plan.Answer
 	for _, c := range step.Checks {
-		name := r.CheckName(c)
+		name := gate.Name(c, r.Function)
 		r.project.listener.Gate(r.Function.Key, GateProgress{Check: name})
 		answer, err := gate.Check(ctx, caller, r.Function, c, step.Version)
 		if err != nil {
 			return fmt.Errorf("cannot make the check %s: %w", name, err)
 		}
-		answer.Name = name
 		answers = append(answers, answer)
 		if answer.Failure != "" {
 			r.Facts.Gate.Checks = answers

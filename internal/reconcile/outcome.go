@@ -8,7 +8,6 @@ import (
 	"github.com/fnwatch/fnwatch/deployer"
 	"github.com/fnwatch/fnwatch/internal/compare"
 	"github.com/fnwatch/fnwatch/internal/config"
-	"github.com/fnwatch/fnwatch/internal/gate"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/store"
 )
@@ -70,9 +69,6 @@ type GateProgress struct {
 	Stage plan.Stage
 	Left  time.Duration
 }
-
-// CheckName returns one of release.checks as the config has it.
-func (o *Outcome) CheckName(c deployer.Check) string { return gate.Name(c, o.Function.Build.Project) }
 
 // Wrote reports whether a write to the cloud was begun.
 func (o *Outcome) Wrote() bool { return len(o.Facts.Begun) > len(plan.All[plan.Check](o.Facts.Begun)) }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/fnwatch/fnwatch/internal/gate"
 	"github.com/fnwatch/fnwatch/internal/plan"
 	"github.com/fnwatch/fnwatch/internal/reconcile"
 	"github.com/fnwatch/fnwatch/ui"
@@ -19,15 +20,15 @@ func (s *Stream) Gate(function string, g reconcile.GateProgress) {
 }
 
 // addGate adds what the checks and the canary found.
-func addGate(r *ui.Result, gate plan.Gate) {
-	for _, a := range gate.Checks {
+func addGate(r *ui.Result, found plan.Gate) {
+	for _, a := range found.Checks {
 		check := ui.ReleaseCheck{Check: a.Name, Version: a.Version, Passed: a.Failure == "", Error: a.Failure, Status: a.Status, Milliseconds: a.Took.Milliseconds()}
 		if !check.Passed {
 			check.Body, check.Logs = a.Body, a.Logs
 		}
 		r.Checks = append(r.Checks, check)
 	}
-	for _, s := range gate.Stages {
+	for _, s := range found.Stages {
 		r.Canary = append(r.Canary, ui.CanaryStep{Version: s.Version, Percent: s.Percent, Calls: s.Calls, Errors: s.Errors, Alarms: s.Firing, Passed: s.Failure == "", Error: s.Failure})
 	}
 }
@@ -70,7 +71,7 @@ func stepsInWords(o *reconcile.Outcome) (said []string) {
 			say("publish a version")
 		case plan.Check:
 			for _, c := range s.Checks {
-				say("check %s", o.CheckName(c))
+				say("check %s", gate.Name(c, o.Function))
 			}
 		case plan.Watch:
 			say("send %g%% of %s to %s, and watch it for %v", s.Percent, strings.Join(s.Aliases, " and "), versionInWords(s.Version), s.Canary.Hold)
