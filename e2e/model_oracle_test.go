@@ -28,6 +28,8 @@ type oracle struct {
 	// foreign is set from a colleague's deploy until a push has dealt with it, and
 	// strange while the code deployed is such as this checkout never had.
 	foreign, strange bool
+	// touched is like foreign, but outlasts the store, as the record guards the settings.
+	touched bool
 	// pinned is set from a rollback of live until there is a new version, and
 	// maybePinned likewise from one that may not have been recorded.
 	pinned, maybePinned bool
@@ -40,8 +42,6 @@ type oracle struct {
 	// what any may have. The record knows them even without a store.
 	displaced      shipment
 	maybeDisplaced []string
-	// holds maps each of Google's revisions to its code.
-	holds map[string]string
 
 	// tag is the one that `push --tag` asks for, and tagged what each was made for.
 	tag    string
@@ -80,7 +80,7 @@ func (m *model) storeLost() { m.remembered, m.foreign = remembered{}, m.strange 
 
 func (m *model) foreignDeployed(after sighting, strange bool) {
 	m.foreign, m.strange, m.unsound, m.codeInDoubt = true, strange, false, false
-	m.running.overtaken, m.displaced = true, shipment{}
+	m.running.overtaken, m.touched, m.displaced = true, true, shipment{}
 	if m.running.verb == rollingBack && m.running.last.Outcome == "" { // it is this that the rollback will find
 		m.maybeDisplaced = append(m.maybeDisplaced, after.serving.shipment.digest())
 	}
@@ -92,10 +92,7 @@ func (m *model) advance(after sighting) {
 		m.pinned, m.maybePinned, m.newest = false, false, after.serving.shipment.digest()
 	}
 	if m.served == nil {
-		m.served, m.layers, m.holds = map[string]bool{}, map[string]string{}, map[string]string{}
-	}
-	if m.holds[after.current] == "" {
-		m.holds[after.current] = after.serving.shipment.code
+		m.served, m.layers = map[string]bool{}, map[string]string{}
 	}
 	m.served[after.serving.shipment.code], m.served[after.aliases["live"]] = true, true
 	m.seen, m.busyUntil = after, m.clock.Add(m.latency)
@@ -275,7 +272,8 @@ func (m *model) judgeResult(r ui.Result) {
 			m.broken("failed, though the cloud behaved: %s", r.Error)
 		}
 	case ui.Drifted:
-		if run.verb == forcing || (!m.foreign && !slices.Contains(slices.Concat(m.maybeDisplaced, m.shunned), r.Digest)) {
+		overSettings := m.touched && slices.Contains(r.Changes, "settings")
+		if run.verb == forcing || (!m.foreign && !overSettings && !slices.Contains(slices.Concat(m.maybeDisplaced, m.shunned), r.Digest)) {
 			m.broken("drift, though nobody else deployed: %s", r.Reason)
 		}
 	case ui.Pending:
@@ -302,8 +300,8 @@ func (m *model) judgeSuccess(r ui.Result) {
 	}
 	switch {
 	case run.verb == rollingBack && r.Digest == "": // Google no longer has the package, so the main URL goes back
-		if code := m.holds[m.seen.pin]; m.seen.pin == "" || m.seen.pin == run.before.pin || code == m.holds[cmp.Or(run.before.pin, run.before.current)] {
-			m.broken("a rollback succeeded, and the main URL on %q serves the code that it did on %q", m.seen.pin, run.before.pin)
+		if to := slices.Index(m.seen.versions, m.seen.pin); to < 0 || to >= slices.Index(m.seen.versions, cmp.Or(run.before.pin, run.before.current)) {
+			m.broken("a rollback succeeded, and the main URL went from %q to %q", run.before.pin, m.seen.pin)
 		}
 		return
 	case run.deployed && m.seen.pin != "" && run.verb != developing:
@@ -326,7 +324,7 @@ func (m *model) judgeSuccess(r ui.Result) {
 	case r.Outcome == ui.Unchanged && run.alterations > 0:
 		m.broken("unchanged, after %d writes", run.alterations)
 	}
-	m.foreign, m.strange, m.remembered.baseline = false, false, true
+	m.foreign, m.strange, m.touched, m.remembered.baseline = false, false, false, true
 }
 
 // delivered reports whether dev has done all that it owes for the last save.

@@ -1,9 +1,13 @@
 package e2e_test
 
 import (
+	"bytes"
 	"context"
+	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net/http"
 	"net/http/httptest"
@@ -16,6 +20,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 	"github.com/aws/aws-sdk-go-v2/service/lambda/types"
+	"google.golang.org/api/cloudfunctions/v2"
 
 	"github.com/fnwatch/fnwatch/deployer"
 	clouds "github.com/fnwatch/fnwatch/internal/cloud"
@@ -232,6 +237,9 @@ func (m *teamModel) command(who *member, goal plan.Goal, cutOff bool) (result ui
 		switch {
 		case dead.Load():
 			http.Error(w, "{}", http.StatusTeapot)
+		case who.name == "old release" && made.name == "cloudfunctions.functions.update":
+			m.keepNewerLabels(r)
+			return false
 		case strings.HasSuffix(strings.ToLower(made.name), "invoke") && failing:
 			w.Header().Set("X-Amz-Function-Error", "Unhandled")
 			if m.on != onLambda {
@@ -269,6 +277,21 @@ func (m *teamModel) command(who *member, goal plan.Goal, cutOff bool) (result ui
 		check(m.t, os.RemoveAll(filepath.Dir(who.dir)))
 	}
 	return report.Result(outcomes[0]), dead.Load()
+}
+
+// keepNewerLabels undoes what a patch does to the labels that the first release did not know.
+// With that, `record: never` makes the same writes as that release.
+func (m *teamModel) keepNewerLabels(r *http.Request) {
+	var present, patch cloudfunctions.Function
+	check(m.t, errors.Join(json.Unmarshal(m.fetch(http.MethodGet, m.googleURL(2, "api"), ""), &present), json.NewDecoder(r.Body).Decode(&patch)))
+	for _, name := range []string{"fnwatch-recorded", "fnwatch-by"} {
+		if value, ok := present.Labels[name]; ok {
+			patch.Labels[name] = value
+		}
+	}
+	body, err := json.Marshal(patch)
+	check(m.t, err)
+	r.Body = io.NopCloser(bytes.NewReader(body))
 }
 
 // run has a command judged.

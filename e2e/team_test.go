@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -291,4 +292,21 @@ func TestASandboxIsACopyOfOnesOwn(t *testing.T) {
 		first.write("fnwatch.yaml", "protected: true\n"+string(config))
 		contains(t, first.run(2, "push", "--sandbox", "carol", "--yes").stderr, "protected")
 	})
+}
+
+// The first release read a Lambda function twice, and one of generation 2 once or, with no store, five times.
+func TestAPushWithNothingToDoCostsAtMostOneReadMoreThanWithoutARecord(t *testing.T) {
+	t.Parallel()
+	for on, most := range map[platform][2]int{onLambda: {2, 2}, onGen2: {2, 6}} {
+		t.Run(on.String(), func(t *testing.T) {
+			c, first := team(t, on.config())
+			for i, p := range []*project{first, first.runner()} {
+				c.take()
+				p.expect(ui.Unchanged, "push")
+				if calls := c.take(); len(calls) > most[i] || slices.ContainsFunc(calls, func(made call) bool { return made.write }) {
+					t.Errorf("want at most %d reads, got %v", most[i], calls)
+				}
+			}
+		})
+	}
 }

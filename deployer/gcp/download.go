@@ -1,6 +1,7 @@
 package gcp
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"net/http"
@@ -23,8 +24,19 @@ func (f *function) Download(ctx context.Context, code deployer.Code, w io.Writer
 	}
 	err = f.download(ctx, s, w)
 	// The address leads to whatever is deployed now, so only a read afterwards shows what that was.
-	if _, changed := f.readUnchanged(ctx, s.revision); changed != nil {
-		return changed
+	return cmp.Or(f.checkSameSource(ctx, s), err)
+}
+
+// checkSameSource fails if the function has changed since s in a way that bears on its source.
+func (f *function) checkSameSource(ctx context.Context, s *state) error {
+	if s.generation != 2 || s.builtForRun {
+		_, err := f.readUnchanged(ctx, s.revision)
+		return err
+	}
+	// Nothing that is done through Cloud Run changes what the Functions API hands over.
+	fn, err := fetch(ctx, f.pace, gen2{f}.functions().Get(f.id()))
+	if hasStatus(err, http.StatusNotFound) || (err == nil && revisionGen2(fn) != revisionGen2(s.second)) {
+		return f.changed()
 	}
 	return err
 }

@@ -38,7 +38,7 @@ func (g gen2) get(ctx context.Context) (*state, error) {
 		settings: readSettingsGen2(fn), trigger: readTriggerGen2(fn.EventTrigger),
 		labels: fn.Labels, url: cmp.Or(fn.Url, service.Uri), kmsKey: fn.KmsKeyName, modified: parseTime(fn.UpdateTime),
 		version: service.Revision, success: service.Revision, number: numberOf(service.Revision), attempts: numberOf(service.Revision),
-		revision:    fmt.Sprintf("%s %s %s %d %s", fn.UpdateTime, service.Revision, build.Build, sent.generation, fn.State),
+		revision:    revisionGen2(fn),
 		fingerprint: build.Build,
 		build:       build.Build,
 		source:      built,
@@ -63,6 +63,12 @@ func (g gen2) get(ctx context.Context) (*state, error) {
 		return cloudRun(g).read(ctx, s.run)
 	}
 	return s, g.consultRun(ctx, s)
+}
+
+func revisionGen2(fn *v2.Function) string {
+	build := orZero(fn.BuildConfig)
+	sent := readSource(orZero(build.Source).StorageSource)
+	return fmt.Sprintf("%s %s %s %d %s", fn.UpdateTime, orZero(fn.ServiceConfig).Revision, build.Build, sent.generation, fn.State)
 }
 
 func readConditionGen2(fn *v2.Function) (busy, failure string) {
