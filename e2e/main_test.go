@@ -3,6 +3,7 @@
 package e2e_test
 
 import (
+	"flag"
 	"os"
 	"strings"
 	"testing"
@@ -19,12 +20,13 @@ import (
 const asFnwatch = "E2E_AS_FNWATCH"
 
 // patience bounds every wait. It is reached only when a test is failing.
-const patience = 5 * time.Minute
+var patience = 5 * time.Minute
 
 func TestMain(m *testing.M) {
 	if os.Getenv(asFnwatch) != "" {
 		os.Exit(cmd.Main())
 	}
+	flag.DurationVar(&patience, "patience", patience, "how long a test waits before it fails")
 	os.Exit(m.Run())
 }
 
