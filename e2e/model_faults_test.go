@@ -80,7 +80,7 @@ func (m *model) foresee() sighting {
 	return m.witness.look()
 }
 
-func (m *model) drawMishap(made call) mishap {
+func (m *model) drawMishap(made call, body []byte) mishap {
 	dice, rate := m.weather.dice, m.weather.rate
 	options := []mishap{throttled, faulted, replyLost, interrupted, overtaken}
 	if made.alters() {
@@ -90,7 +90,7 @@ func (m *model) drawMishap(made call) mishap {
 	if made.name == submitBuild || (made.updates() && made.name != "lambda:CreateFunction") {
 		options = append(options, failedLate, failedLate, failedLate)
 	}
-	if m.platform == onLambda && made.sendsCode() {
+	if m.platform == onLambda && made.sendsCode() && bytes.Contains(body, []byte(`"ZipFile"`)) {
 		options = append(options, tooSlow) // after which zips go through the bucket
 	}
 	if drawn := pick(dice, options...); dice.Float64() < rate && (drawn != interrupted || m.running.verb != developing) {
@@ -112,7 +112,7 @@ func (m *model) serve(run *incarnation, w http.ResponseWriter, r *http.Request) 
 	made := call{path: r.URL.Path}
 	made.name, made.write = emulator.Operation(r)
 	nameRunCall(&made, r)
-	mishap := m.drawMishap(made)
+	mishap := m.drawMishap(made, body)
 	m.counts.add("calls")
 	if mishap != noMishap {
 		m.counts.add("mishap: " + string(mishap))
