@@ -36,7 +36,7 @@ func (b *bench) setting(ctx context.Context) (string, error) {
 	if kB, err := strconv.ParseFloat(strings.TrimSuffix(procField("meminfo", "MemTotal"), " kB"), 64); err == nil {
 		hardware += fmt.Sprintf(", %.0f GiB", kB/(1<<20))
 	}
-	return fmt.Sprintf("- Binary: %s\n- Hardware: %s\n- Tree: %d files, %v, in the page cache\n- Times are medians of %d runs (%d for peak memory and ten trees), taken in turns with what they are compared against\n",
+	return fmt.Sprintf("- Binary: %s\n- Hardware: %s\n- Tree: %d files, %v, in the page cache\n- Times are medians of %d runs (%d for peak memory, ten trees and the CPU of a save), taken in turns with what they are compared against\n",
 		strings.Join(strings.Fields(string(version.stdout)), " "), hardware, files, total, b.runs, b.slowRuns()), nil
 }
 

@@ -34,17 +34,14 @@ func (b *bench) saveGrowth(ctx context.Context) (rows []row, err error) {
 		if err != nil {
 			return nil, err
 		}
-		r := row{
-			measure: "`dev`: CPU for a save among ten times the files",
-			figure:  fmt.Sprintf("%v, in %v", large.cpu, large.memory),
-			against: fmt.Sprintf("the tree: %v, in %v", small.cpu, small.memory),
-			ratio:   fmt.Sprintf("%.1fx the time", ratioOf(large.cpu, small.cpu)),
-		}
+		r := within("`dev`: CPU for a save among ten times the files", large.cpu, "the tree", small.cpu, 1.5)
+		r.figure, r.against = fmt.Sprint(r.figure, ", in ", large.memory), fmt.Sprint(r.against, ", in ", small.memory)
 		if layered {
 			r.measure += ", with `dependency_layer`"
 			rows = append(rows, r)
 			continue
 		}
+		r.target, r.verdict = "", "" // the zip itself grows
 		rows = append(rows, r, row{
 			measure: "… of which the floor: write, hash, encode, sign and send the zip",
 			figure:  fmt.Sprintf("%v for %v", large.floor, large.zip),
@@ -98,9 +95,9 @@ func (b *bench) costOfSave(ctx context.Context, p project, layered bool) (cost s
 	}
 	defer stop()
 	// Each sample is the mean of several saves, as Linux counts CPU time in steps of 10 ms.
-	const together = 4
+	const together = 5
 	var resident []size
-	err = inTurns(b.runs, timing{&cost.cpu, func() (time.Duration, error) {
+	err = inTurns(b.slowRuns(), timing{&cost.cpu, func() (time.Duration, error) {
 		before, err := usageOf(dev.cmd.Process)
 		for i := 0; i < together && err == nil; i++ {
 			_, _, err = dev.save(&p)
