@@ -2,7 +2,7 @@
 // without running any of it.
 //
 // It follows imports from the handler as the runtime would. A finding is an error
-// only if loading is sure to fail; whatever may yet be settled is at most a warning.
+// only if loading is sure to fail; whatever may yet turn out well is at most a warning.
 package static
 
 import (
@@ -246,15 +246,15 @@ func (w *walk) searchPath() (dirs []string, outside bool) {
 	return dirs, outside
 }
 
-// doubt says what may yet settle a finding.
+// doubt says what may yet clear a finding.
 type doubt int
 
 const (
-	// certain is settled by nothing.
+	// certain is cleared by nothing.
 	certain doubt = iota
-	// unlessHooked is settled by code or options that change how modules load.
+	// unlessHooked is cleared by code or options that change how modules load.
 	unlessHooked
-	// unlessProvided is also settled by a layer.
+	// unlessProvided is also cleared by a layer.
 	unlessProvided
 	// possible is never more than a warning.
 	possible
