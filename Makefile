@@ -6,6 +6,8 @@ VERSION ?= $(shell git describe --tags --dirty 2>/dev/null || echo dev)
 COMMIT ?= $(shell git rev-parse --short HEAD 2>/dev/null)
 DIST_TARGETS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 PACKAGES ?= ./...
+# The soak's checkouts are kept in memory where that is possible.
+SOAK_DIR ?= $(firstword $(wildcard /dev/shm) $(TMPDIR) /tmp)
 
 # disable_grpc_modules leaves out a part of Google's storage client that fnwatch never calls.
 BUILD_FLAGS = -tags disable_grpc_modules -trimpath -ldflags \
@@ -38,7 +40,7 @@ test-cloud: ## Test against a real AWS account or Google project, after asking (
 	go run ./internal/cloudtest/run $(ARGS)
 
 soak: ## Run the model and crash tests at length
-	go test $(TEST_FLAGS) ./e2e -run 'TestModel|TestCrash' -timeout 0 -schedules 10000 -teams 10000 -crashes 500
+	GOGC=400 TMPDIR=$(SOAK_DIR) go test $(TEST_FLAGS) ./e2e -run 'TestModel|TestCrash' -timeout 0 -schedules 100000 -teams 10000 -crashes 500
 
 lint: ## Run golangci-lint, and go vet for Linux, macOS and Windows
 	@$(INSTALL_PEERS) golangci-lint

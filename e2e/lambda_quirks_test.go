@@ -65,6 +65,12 @@ func TestARollbackWakesAnInactiveVersionOnlyIfAsked(t *testing.T) {
 	equal(t, "live", fmt.Sprint(*live.Version, " ", live.State), "1 Active")
 }
 
+func TestAHandlerInTypeScriptAloneIsPointedOut(t *testing.T) {
+	t.Parallel()
+	p := newCloud(t).project(files{"fnwatch.yaml": lambdaConfig, "api/index.ts": "export const handler = () => 1\n"})
+	contains(t, p.try("push").String(), "Lambda does not run TypeScript", "build: node")
+}
+
 func TestForceGoesOnWhenTheDownloadsHostIsBlocked(t *testing.T) {
 	t.Parallel()
 	c := newCloud(t)

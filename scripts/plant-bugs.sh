@@ -15,7 +15,7 @@ plant() {
 		exit 1
 	fi
 	printf '{"Replace": {"%s": "%s"}}' "$PWD/$2" "$scratch/planted.go" >"$scratch/overlay.json"
-	go test ./e2e -overlay "$scratch/overlay.json" -run "^$test\$" -schedules 2000 -teams 200 >"$scratch/log" 2>&1 || true
+	go test ./e2e -overlay "$scratch/overlay.json" -failfast -run "^$test\$" -schedules 2000 -teams 200 >"$scratch/log" 2>&1 || true
 
 	# Seeds start at 1, so the lowest that fails is how many schedules it took.
 	seed=$(sed -n "s|.*--- FAIL: $test/seed=\\([0-9]*\\) .*|\\1|p" "$scratch/log" | sort -n | head -n 1)
