@@ -91,6 +91,41 @@ func TestABundleIsRebuiltOnlyForFilesThatItUses(t *testing.T) {
 	r.edit(spec, "package-lock.json", `{"lockfileVersion": 3}`)
 }
 
+func TestAWarmBundleOfAModulePackageIsThatOfAColdBuild(t *testing.T) {
+	t.Parallel()
+	const dep = "node_modules/dep/"
+	for name, edit := range map[string]texts{
+		"nothing else":       {},
+		"side effects":       {dep + "package.json": `{"type": "module"}`},
+		"a list of them":     {dep + "package.json": `{"type": "module", "sideEffects": ["./lib/idle.js"]}`},
+		"a nearer manifest":  {dep + "lib/package.json": `{}`},
+		"a CommonJS import":  {dep + "lib/used.js": `import old from "../old.cjs"; export const used = old;`},
+		"a built-in import":  {dep + "lib/used.js": `import os from "os"; export const used = os;`},
+		"CommonJS in itself": {dep + "lib/idle.js": `module.exports = this;`, dep + "lib/package.json": `{"type": "module"}`},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := newRepo(t, texts{
+				"fn/index.js":        `export { used as handler } from "dep";`,
+				dep + "package.json": `{"type": "module", "sideEffects": false}`,
+				dep + "index.js":     `import "./lib/idle.js"; export * from "./lib/used.js";`,
+				dep + "lib/used.js":  `export const used = () => import.meta.url;`,
+				dep + "lib/idle.js":  `console.log("idle"); export {};`,
+				dep + "old.cjs":      `exports.__esModule = true; exports.default = () => 1;`,
+			})
+			spec := r.spec("fn", builder.Node{Sourcemap: true}, nodeLambda)
+			r.build(spec)
+			r.save("fn/index.js", `import { used } from "dep"; export const handler = () => used();`)
+			r.saveAll(edit)
+			warm := r.text(r.build(spec), "index.js")
+			cold := builder.New(t.TempDir())
+			defer cold.Close()
+			artifact, err := cold.Build(t.Context(), spec)
+			r.must(err)
+			same(t, warm, r.text(artifact, "index.js"))
+		})
+	}
+}
+
 func TestAnEditThatKeepsSizeAndTimeIsBundled(t *testing.T) {
 	t.Parallel()
 	r := newRepo(t, texts{"fn/index.js": `exports.handler = () => "one";`})

@@ -192,6 +192,10 @@ func (b *build) bundle(ctx context.Context) (api.BuildResult, sighted, error) {
 	}
 	stop := context.AfterFunc(ctx, bundler.Cancel)
 	result := bundler.Rebuild()
+	for !bundler.shortcuts.held(b.src, result) {
+		b.seen.take()
+		result = bundler.Rebuild()
+	}
 	stop()
 	seen := b.seen.take()
 	bundler.weight = max(bundler.weight, seen.bytes) // a failed run reads less, but frees nothing
@@ -212,11 +216,13 @@ func (b *build) bundler() (*bundler, error) {
 	if err != nil {
 		return nil, err
 	}
+	known := &shortcuts{}
+	options.Plugins = append(options.Plugins, known.plugin())
 	fresh, invalid := api.Context(options)
 	if invalid != nil {
 		return nil, b.failure(invalid.Errors)
 	}
-	return &bundler{BuildContext: fresh, owner: b.Recipe, layout: b.layout}, nil
+	return &bundler{BuildContext: fresh, owner: b.Recipe, layout: b.layout, shortcuts: known}, nil
 }
 
 // checkLockfile records the lockfile as an input, and warns if there is none.

@@ -156,10 +156,12 @@ func (b *build) warnOfUnquotedDefines() {
 	}
 }
 
+const importMetaPath = "import.meta"
+
 var importMetaPlugin = api.Plugin{Name: "import.meta", Setup: func(build api.PluginBuild) {
 	const namespace = "fnwatch"
 	build.OnResolve(api.OnResolveOptions{Filter: `^fnwatch:import\.meta$`}, func(api.OnResolveArgs) (api.OnResolveResult, error) {
-		return api.OnResolveResult{Namespace: namespace, Path: "import.meta"}, nil
+		return api.OnResolveResult{Namespace: namespace, Path: importMetaPath}, nil
 	})
 	build.OnLoad(api.OnLoadOptions{Filter: ".", Namespace: namespace}, func(api.OnLoadArgs) (api.OnLoadResult, error) {
 		return api.OnLoadResult{Contents: new(importMeta)}, nil

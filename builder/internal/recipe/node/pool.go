@@ -27,9 +27,10 @@ const (
 // parsed, so that the next run parses only what was edited.
 type bundler struct {
 	api.BuildContext
-	owner  *Recipe
-	layout layout
-	weight int // the bytes of source that it last read
+	owner     *Recipe
+	layout    layout
+	shortcuts *shortcuts
+	weight    int // the bytes of source that it last read
 }
 
 // Pool keeps the bundlers that ran most recently, and always the very last. Its
