@@ -33,7 +33,7 @@ func (a *app) loadStage(opts config.Options) (*config.Config, error) {
 
 // load reads a config, and lays the command line over it.
 func (a *app) load(path string, opts config.Options) (*config.Config, error) {
-	opts.WithoutStack = a.local || a.buildsOnly
+	opts.WithoutStack, opts.Local = a.local || a.buildsOnly, a.local
 	cfg, err := config.Load(path, opts)
 	if err != nil {
 		return nil, usage(err)

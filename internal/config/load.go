@@ -25,7 +25,9 @@ const (
 
 	// defaultDebounce outlasts an editor's save by rename, and is too short to feel.
 	defaultDebounce = 100 * time.Millisecond
-	stageVariable   = "STAGE"
+	// localDebounce outlasts that too. A push too many costs nothing in the local cloud.
+	localDebounce = 50 * time.Millisecond
+	stageVariable = "STAGE"
 )
 
 // Options are what a config depends on besides its file.
@@ -40,6 +42,8 @@ type Options struct {
 	// WithoutStack lets a stack's name hold a variable that is not set, for work that
 	// never asks CloudFormation: a build, or anything in the local cloud.
 	WithoutStack bool
+	// Local says that saves go to the local cloud, which shortens the default debounce.
+	Local bool
 }
 
 // Load reads the config at path. Its error lists every mistake, one a line, as
@@ -68,6 +72,7 @@ func Load(path string, opts Options) (*Config, error) {
 	l := loader{
 		withoutEnv:   opts.WithoutEnv,
 		withoutStack: opts.WithoutStack,
+		localCloud:   opts.Local,
 		problems:     &problems{file: path, blamed: map[*yamlfile.Node]bool{}},
 		config:       &Config{Path: abs, Dir: dir, Workspace: workspace(dir), Stage: opts.Stage},
 	}
@@ -120,6 +125,7 @@ type loader struct {
 	*problems
 	withoutEnv   bool
 	withoutStack bool
+	localCloud   bool
 	config       *Config
 	decoder      decoder
 	sections     sections
@@ -168,6 +174,8 @@ func (l *loader) loadSections(root *yamlfile.Node) {
 	l.config.Watch = Watch{Debounce: defaultDebounce, Poll: s.Watch.Poll}
 	if s.Watch.Debounce != nil {
 		l.config.Watch.Debounce = time.Duration(*s.Watch.Debounce)
+	} else if l.localCloud {
+		l.config.Watch.Debounce = localDebounce
 	}
 }
 
