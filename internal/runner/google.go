@@ -142,7 +142,7 @@ func (in *instance) startGoogle(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	port, err := freePort()
+	port, err := reservePort()
 	if err != nil {
 		return err
 	}
@@ -155,16 +155,30 @@ func (in *instance) startGoogle(ctx context.Context) (err error) {
 	return in.awaitListening(ctx)
 }
 
-func freePort() (string, error) {
+// reservePort returns a free port that the system will give to no other program while a function
+// loads, as its requests would then go to that program. It leaves a closed connection on the port,
+// which lingers for a minute and bars all but a server that asks for it by number.
+func reservePort() (string, error) {
 	listener, err := net.ListenTCP("tcp", &net.TCPAddr{IP: net.ParseIP(loopback)})
 	if err != nil {
 		return "", err
 	}
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port), listener.Close()
+	defer listener.Close()
+	addr := listener.Addr().(*net.TCPAddr)
+	caller, err := net.DialTCP("tcp", nil, addr)
+	if err != nil {
+		return "", err
+	}
+	defer caller.Close()
+	accepted, err := listener.Accept()
+	if err != nil {
+		return "", err
+	}
+	return strconv.Itoa(addr.Port), accepted.Close() // The end that closes first lingers.
 }
 
 func (in *instance) awaitListening(ctx context.Context) error {
-	for retry, limit := time.Tick(3*time.Millisecond), in.pool.startLimit(startupLimit); ; {
+	for retry, limit := time.Tick(2*time.Millisecond), in.pool.startLimit(startupLimit); ; {
 		select {
 		case <-ctx.Done():
 			return ctx.Err()
