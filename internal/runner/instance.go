@@ -119,7 +119,7 @@ func (p *pool) unpack() (err error) {
 	defer cancel()
 	for _, old := range leaving {
 		select {
-		case <-old.gone:
+		case <-old.vacated:
 		case <-waiting.Done():
 		}
 	}

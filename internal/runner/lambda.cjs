@@ -56,34 +56,39 @@ const { request } = http;
 const { connect } = load("node:net");
 const base = "/2018-06-01/runtime/";
 
-// Makes one request to the runtime API at a time. Node's own client would take longer than most
-// handlers do, and our server always states a reply's length.
-let socket;
+// Makes one request to the runtime API at a time, and gives the head and the text of its reply.
+// Node's own client, and even its streams, would take longer than most handlers do. Our server
+// always states a reply's length.
+let socket, replied;
+let [chunks, missing, head] = [[], 0];
+const read = (length, buffer) => {
+  chunks.push(Buffer.from(buffer.subarray(0, length)));
+  missing -= length;
+  if (head === undefined) {
+    const start = chunks.length > 1 ? Buffer.concat(chunks) : chunks[0];
+    const end = start.indexOf("\r\n\r\n") + 4;
+    if (end < 4) return;
+    head = start.toString("utf8", 0, end);
+    chunks = [start.subarray(end)];
+    missing = headerOf(head, "Content-Length") - chunks[0].length;
+  }
+  if (missing > 0) return;
+  socket.unref(); // A callback waits for an empty event loop.
+  replied({ head, text: (chunks.length > 1 ? Buffer.concat(chunks) : chunks[0]).toString() });
+  [chunks, head] = [[]];
+};
 const callAPI = (route, body) =>
   new Promise((resolve) => {
-    socket ??= connect({ ...api, noDelay: true }).on("error", () => process.exit(1));
-    const chunks = [];
-    let headers, missing;
-    const read = (chunk) => {
-      chunks.push(chunk);
-      if (headers) {
-        missing -= chunk.length;
-      } else {
-        const start = Buffer.concat(chunks);
-        const end = start.indexOf("\r\n\r\n");
-        if (end < 0) return;
-        const lines = start.toString("utf8", 0, end).split("\r\n").slice(1);
-        headers = Object.fromEntries(lines.map((line) => line.split(/: (.*)/s)).map(([name, value]) => [name.toLowerCase(), value]));
-        chunks.splice(0, chunks.length, start.subarray(end + 4));
-        missing = headers["content-length"] - chunks[0].length;
-      }
-      if (missing > 0) return;
-      socket.off("data", read).unref(); // A callback waits for an empty event loop.
-      resolve({ headers, text: Buffer.concat(chunks).toString() });
-    };
-    const head = `${body === undefined ? "GET" : "POST"} ${base}${route} HTTP/1.1\r\nHost: ${api.host}\r\n`;
-    socket.on("data", read).ref().write(`${head}Content-Length: ${Buffer.byteLength(body ?? "")}\r\n\r\n${body ?? ""}`);
+    socket ??= connect({ ...api, noDelay: true, onread: { buffer: Buffer.alloc(65536), callback: read } }).on("error", () => process.exit(1));
+    replied = resolve;
+    const start = `${body === undefined ? "GET" : "POST"} ${base}${route} HTTP/1.1\r\nHost: ${api.host}\r\n`;
+    socket.ref().write(`${start}Content-Length: ${Buffer.byteLength(body ?? "")}\r\n\r\n${body ?? ""}`);
   });
+
+const headerOf = (head, name) => {
+  const at = head.indexOf(`\n${name}: `);
+  return at < 0 ? undefined : head.slice(at + name.length + 3, head.indexOf("\r", at));
+};
 
 // Starts a streamed answer. The caller writes and ends its body.
 const openStream = (headers) => {
@@ -113,17 +118,17 @@ const answer = (outcome, text) => {
   return callAPI(requestId ? `invocation/${requestId}/${outcome}` : "init/error", text);
 };
 
-const contextOf = (headers) => ({
+const contextOf = (head) => ({
   awsRequestId: requestId,
-  invokedFunctionArn: headers["lambda-runtime-invoked-function-arn"],
-  clientContext: JSON.parse(headers["lambda-runtime-client-context"] ?? "null") ?? undefined,
+  invokedFunctionArn: headerOf(head, "Lambda-Runtime-Invoked-Function-Arn"),
+  clientContext: JSON.parse(headerOf(head, "Lambda-Runtime-Client-Context") ?? "null") ?? undefined,
   functionName: process.env.AWS_LAMBDA_FUNCTION_NAME,
   functionVersion: process.env.AWS_LAMBDA_FUNCTION_VERSION,
   memoryLimitInMB: process.env.AWS_LAMBDA_FUNCTION_MEMORY_SIZE,
   logGroupName: process.env.AWS_LAMBDA_LOG_GROUP_NAME,
   logStreamName: process.env.AWS_LAMBDA_LOG_STREAM_NAME,
   callbackWaitsForEmptyEventLoop: true,
-  getRemainingTimeInMillis: () => headers["lambda-runtime-deadline-ms"] - Date.now(),
+  getRemainingTimeInMillis: () => headerOf(head, "Lambda-Runtime-Deadline-Ms") - Date.now(),
 });
 
 let onEmptyLoop;
@@ -205,10 +210,10 @@ const main = async () => {
   const handler = await loadHandler(process.env._HANDLER);
   for (;;) {
     answered = true;
-    const { headers, text } = await callAPI("invocation/next");
-    [requestId, answered] = [headers["lambda-runtime-aws-request-id"], false];
+    const { head, text } = await callAPI("invocation/next");
+    [requestId, answered] = [headerOf(head, "Lambda-Runtime-Aws-Request-Id"), false];
     try {
-      await (handler[streams] ? respondInStream : respond)(handler, JSON.parse(text), contextOf(headers));
+      await (handler[streams] ? respondInStream : respond)(handler, JSON.parse(text), contextOf(head));
     } catch (error) {
       await answer("error", report("Invoke Error", error));
     }

@@ -17,6 +17,9 @@ type Invocation struct {
 	Log func(Line)
 	// Stream, if it is set, receives a streamed answer as it is written, in place of [Result.Payload].
 	Stream func(contentType string, body io.Reader)
+	// Answered, if it is set, is given the result of a function that ran to its end, without
+	// waiting for its last lines to reach Log.
+	Answered func(Result)
 }
 
 // Result is a Lambda function's answer.
@@ -47,7 +50,9 @@ func (r *Runner) Invoke(ctx context.Context, spec Spec, call Invocation) (result
 	err = r.call(ctx, spec, call.Log, func(ctx context.Context, in *instance) (err error) {
 		began := time.Now()
 		result, err = in.invoke(ctx, call)
-		result.Duration = time.Since(began)
+		if result.Duration = time.Since(began); err == nil && call.Answered != nil {
+			call.Answered(result)
+		}
 		return err
 	})
 	loadErr, atLoad := errors.AsType[*LoadError](err)

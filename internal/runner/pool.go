@@ -3,7 +3,9 @@ package runner
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
+	"sync"
 	"time"
 )
 
@@ -36,7 +38,9 @@ type pool struct {
 	stopLoading context.CancelFunc
 	// retired is set once the pool serves only the calls that it already has.
 	retired bool
-	gone    chan struct{}
+	// vacated is closed once other code may have the pool's trees.
+	vacated chan struct{}
+	vacate  func()
 
 	// Only the goroutine that is loading sets these.
 	task, layers *tree
@@ -117,7 +121,11 @@ func (r *Runner) pool(f *function, spec Spec, local Local) *pool {
 	if len(others) == maxVersions {
 		others[0].retire()
 	}
-	p := &pool{runner: r, function: f, spec: spec, local: local, gone: make(chan struct{})}
+	p := &pool{runner: r, function: f, spec: spec, local: local, vacated: make(chan struct{})}
+	p.vacate = sync.OnceFunc(func() {
+		r.trees.release(p.task, p.layers)
+		close(p.vacated)
+	})
 	f.pools = append(f.pools, p)
 	return p
 }
@@ -137,6 +145,16 @@ func (p *pool) retire() {
 		in.kill()
 	}
 	p.idle = nil
+	p.handOver()
+}
+
+// handOver vacates a retired pool as soon as its last instance is killed, since Node takes longer
+// to end than new code takes to unpack. Only its end frees a debugger's port, or a file on Windows.
+func (p *pool) handOver() {
+	busy := p.stopLoading != nil || len(p.waiters) > 0 || slices.ContainsFunc(p.instances, func(in *instance) bool { return !in.ending() })
+	if !busy && !p.inspected() && runtime.GOOS != "windows" {
+		p.vacate()
+	}
 }
 
 // grow starts an instance if the pool has none, or if its calls have waited too long.
@@ -194,6 +212,7 @@ func (p *pool) offer(in *instance) {
 		p.waiters = p.waiters[1:]
 	case p.retired:
 		in.kill()
+		p.handOver()
 	default:
 		p.idle, in.idleSince = append(p.idle, in), time.Now()
 		if !p.inspected() {
@@ -222,8 +241,7 @@ func (p *pool) tidy() {
 		return
 	}
 	p.function.pools = without(p.function.pools, p)
-	p.runner.trees.release(p.task, p.layers)
-	close(p.gone)
+	p.vacate()
 }
 
 // makeRoom ends the instance that has been idle longest, if there are too many in all.

@@ -74,9 +74,11 @@ func (t *tree) hold(ctx context.Context, code Code, readOnly bool) error {
 		os.RemoveAll(t.scratch()),
 		os.RemoveAll(filepath.Join(t.dir, "node_modules")), // A shim links there what the cloud provides.
 		os.MkdirAll(t.scratch(), 0o700),
-		// Node would otherwise take the module type from a package.json further up.
-		os.WriteFile(filepath.Join(t.dir, "package.json"), []byte("{}\n"), 0o600),
 	)
+	// Node would otherwise take the module type from a package.json further up.
+	if manifest := filepath.Join(t.dir, "package.json"); err == nil && (!t.inspected || !exists(manifest)) {
+		err = os.WriteFile(manifest, []byte("{}\n"), 0o600)
+	}
 	if err == nil {
 		err = t.update(ctx, code)
 	}

@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -90,25 +91,35 @@ func (c *call) invoke(target emulator.Target, r *http.Request, body []byte) (cut
 	}
 	var problem error
 	var result runner.Result
+	var streamed bool
+	respond := func(result runner.Result) {
+		if c.w.status != 0 {
+			return
+		}
+		reply := event.Failure(c.fn.Format)
+		if !result.Failed && problem == nil {
+			reply, problem = event.ReadReply(c.fn.Format, result.Payload)
+		}
+		reply.Header.Set("Content-Length", strconv.Itoa(len(reply.Body)))
+		write(c.w, reply)
+		_ = http.NewResponseController(c.w).Flush() // Only a caller that has gone can make this fail.
+	}
 	// As on Lambda, the function runs on if the caller leaves, and its instance stays warm.
 	c.Version, result, err = c.cloud.Invoke(context.WithoutCancel(r.Context()), target, runner.Invocation{
-		Event: payload, Log: c.log,
-		Stream: func(contentType string, stream io.Reader) { problem = c.stream(contentType, stream) },
+		Event: payload, Log: c.log, Answered: respond,
+		Stream: func(contentType string, stream io.Reader) {
+			problem = c.stream(contentType, stream)
+			streamed = problem == nil
+		},
 	})
 	if err != nil {
 		return false, err
 	}
-	streamed, reply := c.w.status != 0, event.Failure(c.fn.Format)
-	if result.Failed {
+	if respond(result); result.Failed {
 		problem = errors.New(result.Problem())
-	} else if !streamed && problem == nil {
-		reply, problem = event.ReadReply(c.fn.Format, result.Payload)
 	}
 	if problem != nil {
 		c.Problem = problem.Error()
-	}
-	if !streamed {
-		write(c.w, reply)
 	}
 	return streamed && result.Failed, nil
 }
