@@ -46,12 +46,14 @@ type loop struct {
 	dev     *session
 	results chan []event
 	stop    func()
+	// pause is the time between the requests that look for an edit.
+	pause time.Duration
 }
 
 // typescriptLoop writes a project with one TypeScript function, and starts nothing.
 func (b *bench) typescriptLoop(name, code string) (*loop, error) {
 	p, err := b.newProject(name, debounce)
-	l := &loop{project: p, file: "api/index.ts", code: code}
+	l := &loop{project: p, file: "api/index.ts", code: code, pause: 10 * time.Millisecond}
 	return l, errors.Join(err, l.save(),
 		p.write("api/package.json", `{"main": "index.js"}`),
 		os.CopyFS(p.path("api/node_modules/zod"), os.DirFS(filepath.Join(b.npmTree, "node_modules", "zod"))))
@@ -161,7 +163,7 @@ func (l *loop) get() (int64, error) {
 
 // awaitEdit asks until the last edit answers. A peer refuses or gives the old code meanwhile.
 func (l *loop) awaitEdit(ctx context.Context) error {
-	for began := time.Now(); ; time.Sleep(10 * time.Millisecond) {
+	for began := time.Now(); ; time.Sleep(l.pause) {
 		edit, err := l.get()
 		if edit == l.edit.Load() {
 			return nil
@@ -172,9 +174,10 @@ func (l *loop) awaitEdit(ctx context.Context) error {
 	}
 }
 
-// warmRequest times one request.
+// warmRequest times one request. It first lets the last server end what it does after answering.
 func (l *loop) warmRequest(into *samples) timing {
 	return timing{into, func() (time.Duration, error) {
+		time.Sleep(time.Millisecond)
 		began := time.Now()
 		_, err := l.get()
 		return time.Since(began), err

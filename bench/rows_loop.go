@@ -28,6 +28,10 @@ functions:
 	nodemon = `nodemon --watch api/index.ts --exec 'esbuild api/index.ts --bundle --platform=node --outfile=dist/index.js && functions-framework --source dist --target api'`
 
 	warmRequests = 1000
+	// localDebounce is fnwatch's default with --local.
+	localDebounce = 50 * time.Millisecond
+	// offlineTimeout is a function's default timeout in serverless.yml.
+	offlineTimeout = 6 * time.Second
 )
 
 // localLoop measures dev --local beside serverless-offline, and the Functions Framework under nodemon.
@@ -53,17 +57,21 @@ func (b *bench) localLoop(ctx context.Context) ([]row, error) {
 
 	var warm, saves struct{ lambda, google, serverless, framework samples }
 	var lambdaParts, googleParts timeline
+	var loading, hurried samples
 	err = errors.Join(
 		inTurns(warmRequests, lambda.warmRequest(&warm.lambda), serverless.warmRequest(&warm.serverless), google.warmRequest(&warm.google), framework.warmRequest(&warm.framework)),
-		inTurns(b.runs, lambda.saveToAnswer(ctx, &saves.lambda, &lambdaParts), serverless.saveToAnswer(ctx, &saves.serverless, nil),
-			google.saveToAnswer(ctx, &saves.google, &googleParts), framework.saveToAnswer(ctx, &saves.framework, nil)),
+		inTurns(b.runs, lambda.saveToAnswer(ctx, &saves.lambda, &lambdaParts), withNoRequestLost(serverless.saveToAnswer(ctx, &saves.serverless, nil)),
+			google.saveToAnswer(ctx, &saves.google, &googleParts), framework.saveToAnswer(ctx, &saves.framework, nil), framework.loadBundle(ctx, &loading)),
 	)
-	if err != nil {
+	serverless.pause = 0
+	if err := errors.Join(err, inTurns(b.slowRuns(), serverless.saveToAnswer(ctx, &hurried, nil))); err != nil {
 		return nil, err
 	}
-	peer, quickest := "nodemon", saves.framework
-	if median(saves.serverless) < median(quickest) {
-		peer, quickest = "serverless-offline", saves.serverless
+	save := func(measure string, ours samples, parts timeline) []row {
+		return append([]row{
+			faster(measure, ours, "nodemon", saves.framework, 3),
+			faster("… against serverless-offline, when it loses no request", ours, "serverless-offline", saves.serverless, 3),
+		}, parts.rows()...)
 	}
 	added := median(warm.google) - median(warm.framework)
 	return slices.Concat(
@@ -73,16 +81,40 @@ func (b *bench) localLoop(ctx context.Context) ([]row, error) {
 				measure: "`dev --local`: a warm request to Google", figure: warm.google.String(), against: "the bare framework: " + warm.framework.String(),
 				ratio: fmt.Sprintf("%+.2f ms", added.Seconds()*1000), target: "at most +1 ms", verdict: metIf(added <= time.Millisecond),
 			},
-			faster("`dev --local`: save to the new answer of a TypeScript function on Lambda", saves.lambda, peer, quickest, 3),
 		},
-		lambdaParts.rows(),
-		[]row{faster("`dev --local`: the same on Google", saves.google, peer, quickest, 3)},
-		googleParts.rows(),
+		save("`dev --local`: save to the new answer of a TypeScript function on Lambda", saves.lambda, lambdaParts),
+		save("`dev --local`: the same on Google", saves.google, googleParts),
 		[]row{
-			{measure: "The same with serverless-offline and serverless-esbuild", figure: saves.serverless.String()},
-			{measure: "Floor: the debounce and a warm request", figure: samples{debounce + median(warm.lambda)}.String()},
+			{measure: "The same with serverless-offline, when it is called without a pause", figure: hurried.String()},
+			{measure: "Floor: the debounce and a warm request", figure: samples{localDebounce + median(warm.lambda)}.String()},
+			{measure: "Floor: a running Node.js loads the bundle, which must follow the build", figure: loading.String()},
 		},
 	), nil
+}
+
+// withNoRequestLost repeats a save to serverless-offline until it goes well. A reload ends the
+// function's worker, and a request that the worker had is not answered until its timeout.
+func withNoRequestLost(save timing) timing {
+	const tries = 20
+	return timing{save.into, func() (time.Duration, error) {
+		for range tries {
+			if took, err := save.run(); err != nil || took < offlineTimeout {
+				return took, err
+			}
+		}
+		return 0, fmt.Errorf("serverless-offline lost a request in each of %d saves", tries)
+	}}
+}
+
+// loadBundle times the require of what nodemon last built, without Node's own start.
+func (l *loop) loadBundle(ctx context.Context, into *samples) timing {
+	return timing{into, func() (time.Duration, error) {
+		e, err := execute(l.command(ctx, "node", "-p", `const began = performance.now(); require("./dist"); performance.now() - began + "ms"`))
+		if err != nil {
+			return 0, err
+		}
+		return time.ParseDuration(strings.TrimSpace(string(e.stdout)))
+	}}
 }
 
 // A timeline holds the parts of saves. The debounce covers an early build and load.
