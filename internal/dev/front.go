@@ -114,8 +114,7 @@ func (t *turn) deploying(step plan.Deploy, artifact *builder.Artifact) (ended fu
 	facts, unstage := &t.handle.Facts, func(bool) {}
 	codeAlone := step.Code && !step.Create && len(step.Settings) == 0 && facts.Deployed.Layer == facts.Package.Layer
 	if codeAlone {
-		unstage = t.dev.opts.Local.Stage(t.ctx, facts.Target, artifact.Code)
-		t.front.open(t.work)
+		unstage = t.dev.opts.Local.Stage(t.ctx, facts.Target, artifact.Code, func() { t.front.open(t.work) })
 	}
 	return func(err error) {
 		if t.front.note(&t.front.pushErr, err); err == nil {

@@ -8,6 +8,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"time"
 
 	"github.com/fnwatch/fnwatch/builder"
 	"github.com/fnwatch/fnwatch/deployer"
@@ -38,12 +39,21 @@ func (c *Cloud) Preload(ctx context.Context, provider deployer.Provider, fn conf
 	}
 }
 
-// Stage answers a function's calls with code while that is zipped and uploaded. Call done when the
-// push has ended, saying whether the cloud now holds the code.
-func (c *Cloud) Stage(ctx context.Context, target deployer.Target, code *builder.Archive) (done func(uploaded bool)) {
+// headStart is how long an upload may leave the cores to the new code as it loads.
+const headStart = 200 * time.Millisecond
+
+// Stage answers a function's calls with code while that is zipped and uploaded, and calls staged
+// once it does. Call done when the push has ended, saying whether the cloud now holds the code.
+func (c *Cloud) Stage(ctx context.Context, target deployer.Target, code *builder.Archive, staged func()) (done func(uploaded bool)) {
 	id := idOf(target)
 	c.runner.Stage(id, codeOf(ctx, code))
-	c.runner.Preload(id, codeOf(ctx, code))
+	loaded := c.runner.Preload(id, codeOf(ctx, code))
+	if staged(); loaded != nil {
+		select {
+		case <-loaded:
+		case <-time.After(headStart):
+		}
+	}
 	return func(uploaded bool) {
 		var storedAs []byte
 		if uploaded {

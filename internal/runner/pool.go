@@ -36,6 +36,8 @@ type pool struct {
 	waiters   []chan turn // The longest waiting is first.
 	// stopLoading is set while an instance loads, which one at a time does.
 	stopLoading context.CancelFunc
+	// loadEnded is closed once the last load to begin has ended.
+	loadEnded <-chan struct{}
 	// retired is set once the pool serves only the calls that it already has.
 	retired bool
 	// vacated is closed once other code may have the pool's trees.
@@ -167,12 +169,11 @@ func (p *pool) grow(overdue bool) {
 	}
 	p.runner.makeRoom()
 	ctx, cancel := context.WithCancel(p.runner.closing)
-	p.stopLoading = cancel
+	p.stopLoading, p.loadEnded = cancel, ctx.Done()
 	p.runner.work.Go(func() {
-		defer cancel()
 		in, err := p.load(ctx)
 		p.locked(func() { p.loaded(in, err) })
-		if err == nil {
+		if cancel(); err == nil {
 			p.watch(in)
 		}
 	})

@@ -148,16 +148,19 @@ func (r *Runner) Load(ctx context.Context, spec Spec) error {
 }
 
 // Preload starts to load code that is about to become a function's newest, if that function has
-// been called before.
-func (r *Runner) Preload(id ID, code Code) {
+// been called before. It returns a channel that is closed once loading has ended, or else nil.
+func (r *Runner) Preload(id ID, code Code) (ended <-chan struct{}) {
 	local, err := r.local(id)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if f := r.function(id); err == nil && f.last != nil && r.closing.Err() == nil {
 		spec := *f.last
 		spec.Code = code
-		r.pool(f, spec, local).grow(false)
+		p := r.pool(f, spec, local)
+		p.grow(false)
+		return p.loadEnded
 	}
+	return nil
 }
 
 // Stage runs code as a function's newest version while it is still on its way to the cloud.
