@@ -33,6 +33,8 @@ type oracle struct {
 	// pinned is set from a rollback of live until there is a new version, and
 	// maybePinned likewise from one that may not have been recorded.
 	pinned, maybePinned bool
+	// pinOutgrown is set while Google's main URL is held from before the newest version, so that a push may free it.
+	pinOutgrown bool
 	// newest is the digest of the newest version. shunned are those that it had at
 	// each rollback of live since a push last moved it.
 	newest  string
@@ -73,7 +75,7 @@ type running struct {
 }
 
 func (m *model) began(v verb) {
-	m.running = running{verb: v, before: m.seen, idle: m.holdsTree() && m.released() && !m.keep, busy: m.clock.Before(m.busyUntil)}
+	m.running = running{verb: v, before: m.seen, idle: m.holdsTree() && m.released() && !m.keep && !m.pinOutgrown, busy: m.clock.Before(m.busyUntil)}
 }
 
 func (m *model) storeLost() { m.remembered, m.foreign = remembered{}, m.strange }
@@ -90,7 +92,9 @@ func (m *model) foreignDeployed(after sighting, strange bool) {
 func (m *model) advance(after sighting) {
 	if slices.ContainsFunc(after.versions, func(v string) bool { return !slices.Contains(m.seen.versions, v) }) {
 		m.pinned, m.maybePinned, m.newest = false, false, after.serving.shipment.digest()
+		m.pinOutgrown = true
 	}
+	m.pinOutgrown = m.pinOutgrown && after.pin != "" && after.pin == m.seen.pin
 	if m.served == nil {
 		m.served, m.layers = map[string]bool{}, map[string]string{}
 	}
