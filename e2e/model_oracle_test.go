@@ -28,8 +28,9 @@ type oracle struct {
 	// foreign is set from a colleague's deploy until a push has dealt with it, and
 	// strange while the code deployed is such as this checkout never had.
 	foreign, strange bool
-	// touched is like foreign, but outlasts the store, as the record guards the settings.
-	touched bool
+	// touched is like foreign, but for the settings, which a rollback leaves alone. The record
+	// guards them too, and there touchedInRecord lasts until a push has deployed.
+	touched, touchedInRecord bool
 	// pinned is set from a rollback of live until there is a new version, and
 	// maybePinned likewise from one that may not have been recorded.
 	pinned, maybePinned bool
@@ -78,11 +79,13 @@ func (m *model) began(v verb) {
 	m.running = running{verb: v, before: m.seen, idle: m.holdsTree() && m.released() && !m.keep && !m.pinOutgrown, busy: m.clock.Before(m.busyUntil)}
 }
 
-func (m *model) storeLost() { m.remembered, m.foreign = remembered{}, m.strange }
+func (m *model) storeLost() {
+	m.remembered, m.foreign, m.touched = remembered{}, m.strange, m.touchedInRecord
+}
 
 func (m *model) foreignDeployed(after sighting, strange bool) {
 	m.foreign, m.strange, m.unsound, m.codeInDoubt = true, strange, false, false
-	m.running.overtaken, m.touched, m.displaced = true, true, shipment{}
+	m.running.overtaken, m.touched, m.touchedInRecord, m.displaced = true, true, true, shipment{}
 	if m.running.verb == rollingBack && m.running.last.Outcome == "" { // it is this that the rollback will find
 		m.maybeDisplaced = append(m.maybeDisplaced, after.serving.shipment.digest())
 	}
@@ -328,7 +331,10 @@ func (m *model) judgeSuccess(r ui.Result) {
 	case r.Outcome == ui.Unchanged && run.alterations > 0:
 		m.broken("unchanged, after %d writes", run.alterations)
 	}
-	m.foreign, m.strange, m.touched, m.remembered.baseline = false, false, false, true
+	m.foreign, m.strange, m.remembered.baseline = false, false, true
+	if run.verb != rollingBack {
+		m.touched, m.touchedInRecord = false, m.touchedInRecord && !run.deployed
+	}
 }
 
 // delivered reports whether dev has done all that it owes for the last save.
