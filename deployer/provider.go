@@ -168,6 +168,14 @@ type Deployment struct {
 	Progress func(Progress)
 }
 
+// Follows returns the [Archive.Follows] of a zip that is stored for d.
+func (d Deployment) Follows() string {
+	if !d.Deployed.Known() || d.Base.Failure != "" {
+		return "nothing"
+	}
+	return d.Deployed.Digest()
+}
+
 // Progress reports how far a deploy has come.
 type Progress struct {
 	Stage       string // a word or two: "upload", "build", "update"

@@ -115,6 +115,9 @@ type Archive struct {
 	Layer   bool
 	Digest  string
 	Created time.Time
+	// Follows is the digest that was in service when the object was stored, or "nothing".
+	// It is empty for an object from a release that did not record it.
+	Follows string
 	// InUse marks one that the cloud may still read.
 	InUse bool
 }

@@ -48,3 +48,34 @@ func TestAReleaseThatWasCutOffIsFinishedAfterAFailedDeploy(t *testing.T) {
 	seen := c.witness(onGen2).look()
 	equal(t, "live", seen.aliases["live"], seen.current)
 }
+
+func TestARollbackPassesOverTheArchiveOfAPushThatFailed(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	config := onGen1.config() + "    bucket: sources\n"
+	p := c.project(api(config))
+	first := p.expect(ui.Created, "push").Digest
+	c.failDeploys(doomed)
+	p.answer("B")
+	p.expect(ui.Failed, "push")
+	c.failDeploys("")
+	p.answer("C")
+	p.expect(ui.Updated, "push")
+
+	equal(t, "the package that a fresh checkout goes back to", c.project(api(config)).expect(ui.Updated, "rollback", "api").Digest, first)
+}
+
+// TestSchedulesThatOnceFailed plays the seeds by which the soak has found faults.
+func TestSchedulesThatOnceFailed(t *testing.T) {
+	t.Parallel()
+	for fault, seed := range map[string]uint64{
+		"generation 1 reads again between its last look and a write": 3313,
+		"a failed change of settings hides a colleague's source":     5719,
+		"a colleague's revision inherits the labels of a failed one": 7858,
+	} {
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			newModel(t, seed, &tally{}).play()
+		})
+	}
+}

@@ -100,7 +100,7 @@ func (f *function) objects(ctx context.Context) ([]deployer.Archive, error) {
 			if head.Metadata[hashMetadata] == "" {
 				continue
 			}
-			a := deployer.Archive{ID: *object.Key, Created: aws.ToTime(object.LastModified)}
+			a := deployer.Archive{ID: *object.Key, Created: aws.ToTime(object.LastModified), Follows: head.Metadata[followsMetadata]}
 			if name[1] == "" {
 				a.Digest = name[2] // a layer's zip is no package to roll back to
 			}

@@ -21,8 +21,11 @@ import (
 // maxInlineZip is the size from which Lambda takes a zip only through S3.
 const maxInlineZip = 50 << 20
 
-// hashMetadata marks the objects that fnwatch stored, with the zip's hash.
-const hashMetadata = "fnwatch-sha256"
+const (
+	// hashMetadata marks the objects that fnwatch stored, with the zip's hash.
+	hashMetadata    = "fnwatch-sha256"
+	followsMetadata = "fnwatch-follows"
+)
 
 // staged is a zip as a Lambda call takes it: inline, or in a bucket.
 type staged struct {
@@ -57,7 +60,7 @@ func (f *function) zipOf(ctx context.Context, a *builder.Archive) (builder.Zip, 
 // send stages one of the artifact's zips for call, which hands it to Lambda, and
 // returns the zip's hash. doing is as in explain.
 func (f *function) send(ctx context.Context, d deployer.Deployment, a *builder.Archive, doing string, call func(*staged) error) (sha256 string, err error) {
-	s, err := f.stage(ctx, a, f.objectKey(a.Digest(), a == d.Artifact.Layer), d.Progress)
+	s, err := f.stage(ctx, d, a)
 	if err != nil {
 		return "", err
 	}
@@ -70,15 +73,15 @@ func (f *function) send(ctx context.Context, d deployer.Deployment, a *builder.A
 	return s.sha256, err
 }
 
-func (f *function) stage(ctx context.Context, a *builder.Archive, key string, progress func(deployer.Progress)) (*staged, error) {
+func (f *function) stage(ctx context.Context, d deployer.Deployment, a *builder.Archive) (*staged, error) {
 	zip, err := f.zipOf(ctx, a)
 	if err != nil {
 		return nil, err
 	}
 	s := &staged{sha256: zip.SHA256, option: func(*lambda.Options) {}, release: func() {}}
 	if zip.Size >= maxInlineZip || (f.spec.Bucket != "" && f.provider.slowLink.Load()) {
-		s.bucket, s.key = &f.spec.Bucket, &key
-		return s, f.putObject(ctx, zip, key, progress)
+		s.bucket, s.key = &f.spec.Bucket, new(f.objectKey(a.Digest(), a == d.Artifact.Layer))
+		return s, f.putObject(ctx, d, zip, *s.key)
 	}
 
 	file, err := os.Open(zip.Path)
@@ -96,13 +99,13 @@ func (f *function) stage(ctx context.Context, a *builder.Archive, key string, pr
 	s.zip = []byte(rand.Text())
 	s.option = func(o *lambda.Options) {
 		o.APIOptions = append(o.APIOptions, streamZip(s.zip, io.NewSectionReader(file, 0, zip.Size)))
-		o.HTTPClient = meteredClient{timedClient{o.HTTPClient, f.provider.now, f.spec.Bucket != ""}, zip.Size, progress}
+		o.HTTPClient = meteredClient{timedClient{o.HTTPClient, f.provider.now, f.spec.Bucket != ""}, zip.Size, d.Progress}
 	}
-	progress(deployer.Progress{Stage: "upload", Total: zip.Size})
+	d.Progress(deployer.Progress{Stage: "upload", Total: zip.Size})
 	return s, nil
 }
 
-func (f *function) putObject(ctx context.Context, zip builder.Zip, key string, progress func(deployer.Progress)) error {
+func (f *function) putObject(ctx context.Context, d deployer.Deployment, zip builder.Zip, key string) error {
 	client := f.clients.s3()
 	// Without s3:ListBucket a missing object reads as forbidden, so any error means "upload".
 	if head, err := client.HeadObject(ctx, &s3.HeadObjectInput{Bucket: &f.spec.Bucket, Key: &key}); err == nil && head.Metadata[hashMetadata] == zip.SHA256 {
@@ -113,14 +116,14 @@ func (f *function) putObject(ctx context.Context, zip builder.Zip, key string, p
 		return err
 	}
 	defer file.Close()
-	progress(deployer.Progress{Stage: "upload", Total: zip.Size})
+	d.Progress(deployer.Progress{Stage: "upload", Total: zip.Size})
 	_, err = client.PutObject(ctx, &s3.PutObjectInput{
 		Bucket: &f.spec.Bucket, Key: &key, Body: file,
 		ContentLength:  &zip.Size,
 		ContentType:    new("application/zip"),
 		ChecksumSHA256: &zip.SHA256,
-		Metadata:       map[string]string{hashMetadata: zip.SHA256},
-	}, func(o *s3.Options) { o.HTTPClient = meteredClient{o.HTTPClient, zip.Size, progress} })
+		Metadata:       map[string]string{hashMetadata: zip.SHA256, followsMetadata: d.Follows()},
+	}, func(o *s3.Options) { o.HTTPClient = meteredClient{o.HTTPClient, zip.Size, d.Progress} })
 	return f.explain(ctx, "upload to the bucket "+f.spec.Bucket, err)
 }
 

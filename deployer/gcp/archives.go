@@ -44,6 +44,7 @@ func (f *function) Archives(ctx context.Context) (_ []deployer.Archive, err erro
 			ID:      source{bucket: f.bucket(), object: o.Name, generation: o.Generation}.String(),
 			Digest:  digest,
 			Created: o.Created,
+			Follows: o.Metadata[followsMetadata],
 			// A running deploy does not say which object it reads.
 			InUse: s.busy != "" || digest == labelledDigest(s.labels) || live,
 		})

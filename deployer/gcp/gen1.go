@@ -52,6 +52,10 @@ func (g gen1) get(ctx context.Context) (*state, error) {
 	default:
 		s.failure = "the function is " + cmp.Or(fn.Status, "UNKNOWN")
 	}
+	if g.last != nil && g.last.revision == s.revision {
+		s.number = g.last.number // a further read would widen the gap between this one and a write
+		return s, nil
+	}
 	// Attempts that fail are counted too, and leave the update time alone.
 	if recorded := s.recordedAt(); s.healthy() && 0 < recorded && recorded < s.attempts {
 		then, err := fetch(ctx, g.pace, g.functions().Get(g.id()).VersionId(int64(recorded)))

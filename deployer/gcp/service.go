@@ -109,9 +109,10 @@ func sourceOf(service *runService, r *runRevision) source {
 		return parseSource(location)
 	}
 	_, lastBuilt, _ := strings.Cut(r.Annotations[builtAnnotation], " ")
-	describesImage := shortName(r.Name) == shortName(service.LatestCreatedRevision) &&
-		builtAsConfigured(service, r.Containers) && build.SourceLocation != lastBuilt
-	if describesImage {
+	// A later revision may have failed to start with other settings and the same image.
+	newestImage := shortName(r.Name) == shortName(service.LatestCreatedRevision) ||
+		container.Image == mainContainer(orZero(service.Template).Containers).Image
+	if newestImage && builtAsConfigured(service, r.Containers) && build.SourceLocation != lastBuilt {
 		return parseSource(build.SourceLocation)
 	}
 	return source{}

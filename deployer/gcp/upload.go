@@ -26,6 +26,7 @@ const (
 	// The metadata that marks an object as one that fnwatch stored, and for whom.
 	digestMetadata   = "fnwatch-digest"
 	functionMetadata = "fnwatch-function"
+	followsMetadata  = "fnwatch-follows"
 )
 
 // Object returns the name in the bucket that a package with that digest gets.
@@ -55,6 +56,7 @@ type payload struct {
 	file     io.ReaderAt
 	size     int64
 	digest   string
+	follows  string
 	progress func(deployer.Progress)
 }
 
@@ -87,7 +89,7 @@ func (f *function) upload(ctx context.Context, base *state, d deployer.Deploymen
 		return source{}, err
 	}
 	defer file.Close()
-	p := payload{file: file, size: zip.Size, digest: d.Artifact.Digest(), progress: d.Progress}
+	p := payload{file: file, size: zip.Size, digest: d.Artifact.Digest(), follows: d.Follows(), progress: d.Progress}
 	if base.generation == 1 && p.size > maxUploadGen1 {
 		return source{}, fmt.Errorf("the zip is %s, and generation 1 takes %s; exclude files, or use generation 2", size.Format(p.size), size.Format(maxUploadGen1))
 	}
@@ -170,7 +172,7 @@ func (f *function) storeOnce(ctx context.Context, object *storage.ObjectHandle, 
 	w := object.If(condition).NewWriter(ctx)
 	w.ChunkSize = 0 // one request, streamed from the file
 	w.ContentType, w.CRC32C, w.SendCRC32C = zipType, checksum, true
-	w.Metadata = map[string]string{digestMetadata: p.digest, functionMetadata: f.id()}
+	w.Metadata = map[string]string{digestMetadata: p.digest, functionMetadata: f.id(), followsMetadata: p.follows}
 	if _, err := io.Copy(w, p.reader()); err != nil {
 		return nil, err
 	}

@@ -57,14 +57,14 @@ func (s *state) codeOf(version string) deployer.Code {
 func (f *function) revisions(ctx context.Context, s *state) ([]deployer.Version, error) {
 	const pageSize = 1000 // as many as a service keeps
 	var versions []deployer.Version
-	replaced := map[string]string{}
+	labels := map[string]map[string]string{}
 	err := eachPage(func(token string) (string, error) {
 		page, err := fetch(ctx, f.pace, f.clients.run.Services.Revisions.List(f.service()).PageSize(pageSize).PageToken(token))
 		for _, r := range orZero(page).Revisions {
 			id := shortName(r.Name)
 			v := deployer.Version{ID: id, QualifiedID: r.Name, Created: parseTime(r.CreateTime), Code: s.codeOf(id), Failed: startFailure(r) != ""}
 			describeOrigin(&v, r.Labels)
-			versions, replaced[id] = append(versions, v), r.Labels[replacesLabel]
+			versions, labels[id] = append(versions, v), r.Labels
 		}
 		return orZero(page).NextPageToken, err
 	})
@@ -72,7 +72,7 @@ func (f *function) revisions(ctx context.Context, s *state) ([]deployer.Version,
 		return nil, fmt.Errorf("cannot list the revisions of %s: %w", f.target.Name, err)
 	}
 	versions = numbered(versions)
-	dropInheritedOrigins(versions, replaced)
+	dropInheritedOrigins(versions, labels)
 	return versions, nil
 }
 
@@ -88,15 +88,17 @@ func numberOf(revision string) (number int) {
 
 // dropInheritedOrigins forgets the labels that other tools' deploys carried over
 // from ours. One of ours comes straight after the revision that its label says it
-// replaced, but for any that failed in between. The versions are newest first.
-func dropInheritedOrigins(versions []deployer.Version, replaced map[string]string) {
+// replaced, but for any that failed in between and were recorded as other deploys.
+// The versions are newest first, and labels holds those of each.
+func dropInheritedOrigins(versions []deployer.Version, labels map[string]map[string]string) {
 	for i, v := range versions {
 		before, older := v.Number-1, versions[i+1:]
-		for len(older) > 0 && older[0].Failed && older[0].Number == before {
+		replaced, recorded := labels[v.ID][replacesLabel], labels[v.ID][recordedLabel]
+		for len(older) > 0 && older[0].Failed && older[0].Number == before && recorded != strconv.Itoa(before) {
 			before, older = before-1, older[1:]
 		}
-		followsByName := len(older) > 0 && older[0].ID == replaced[v.ID]
-		if !followsByName && numberOf(replaced[v.ID]) != before {
+		followsByName := len(older) > 0 && older[0].ID == replaced
+		if !followsByName && numberOf(replaced) != before {
 			describeOrigin(&versions[i], nil)
 		}
 	}

@@ -44,7 +44,7 @@ func (d finder) earlierPackage(to string) (Fetch, error) {
 	}
 	saved, published, archived := d.sources()
 	all := slices.Concat(saved, published, archived)
-	chosen, err := d.previous(saved, published, archived)
+	chosen, err := d.previous(saved, published, served(archived))
 	if to != "" {
 		chosen, err = d.named(all, to)
 	}
@@ -75,6 +75,17 @@ func (d finder) sources() (saved, published, archived []Source) {
 		}
 	}
 	return saved, published, archived
+}
+
+// served leaves out the archives that are not known to have been in service, since a push that
+// fails or is cut off leaves its zip behind too. Only a later archive can vouch for one.
+func served(archived []Source) []Source {
+	if slices.ContainsFunc(archived, func(s Source) bool { return s.deployed && s.Archive.Follows == "" }) {
+		return archived
+	}
+	return slices.DeleteFunc(slices.Clone(archived), func(s Source) bool {
+		return !s.deployed && !slices.ContainsFunc(archived, func(later Source) bool { return later.Archive.Follows == s.Digest })
+	})
 }
 
 func (d finder) named(all []Source, to string) (Source, error) {
