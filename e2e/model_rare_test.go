@@ -69,13 +69,17 @@ func TestARollbackPassesOverTheArchiveOfAPushThatFailed(t *testing.T) {
 func TestSchedulesThatOnceFailed(t *testing.T) {
 	t.Parallel()
 	for fault, seed := range map[string]uint64{
-		"generation 1 reads again between its last look and a write": 3313,
-		"a failed change of settings hides a colleague's source":     5719,
-		"a colleague's revision inherits the labels of a failed one": 7858,
+		"generation 1 reads again between its last look and a write":      3313,
+		"a failed change of settings hides a colleague's source":          5719,
+		"a colleague's revision inherits the labels of a failed one":      7858,
+		"an interrupted rollback forgets that the settings were in order": 13493,
+		"a failed revision hides the source of a colleague's":             14231,
+		"a deploy begins between the reads of a function with no service": 20858,
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()
 			newModel(t, seed, &tally{}).play()
 		})
 	}
+	t.Run("a rollback that is cut off excuses an earlier hotfix", func(t *testing.T) { playTeam(t, newRepository(t), 3360, &tally{}) })
 }

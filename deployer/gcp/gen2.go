@@ -54,9 +54,12 @@ func (g gen2) get(ctx context.Context) (*state, error) {
 	s.resend = s.neverWorked()
 
 	s.run, err = fetch(ctx, g.pace, g.clients.run.Services.Get(cmp.Or(s.service, g.service())))
-	if hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusForbidden) {
+	switch missing := hasStatus(err, http.StatusNotFound); {
+	case missing && s.busy == "": // only the function can show a deploy that has begun since
+		return s, g.checkSameSource(ctx, s)
+	case missing, hasStatus(err, http.StatusForbidden):
 		return s, nil
-	} else if err != nil {
+	case err != nil:
 		return nil, err
 	}
 	if manager, labelled := s.run.Labels[managerLabel]; labelled && manager == "" { // it was detached

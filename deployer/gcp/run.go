@@ -109,6 +109,9 @@ func (g cloudRun) send(ctx context.Context, base *state, c change) (operation, e
 			container.BaseImageUri = service.BuildConfig.BaseImage
 		}
 		template.Annotations = overlay(template.Annotations, map[string]string{builtAnnotation: container.Image + " " + c.source.String()})
+		if base.source.object != "" {
+			template.Annotations[replacedAnnotation] = base.fingerprint
+		}
 	}
 	if !base.exists {
 		return readOperationRun(once(ctx, g.clients.run.Services.Create(g.location(), service).ServiceId(shortName(g.service()))))

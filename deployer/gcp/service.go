@@ -31,6 +31,9 @@ const (
 	// from. The image is there because other tools keep the annotation when they
 	// replace the image.
 	builtAnnotation = "fnwatch-built"
+	// replacedAnnotation holds the same for the image that was in service before. If another
+	// tool built that, and our revision fails to start, nothing else names its source.
+	replacedAnnotation = "fnwatch-replaced"
 
 	conditionFailed = "CONDITION_FAILED"
 )
@@ -105,8 +108,10 @@ func sourceOf(service *runService, r *runRevision) source {
 	if location := orZero(container.BuildInfo).SourceLocation; location != "" {
 		return parseSource(location)
 	}
-	if location, ours := strings.CutPrefix(r.Annotations[builtAnnotation], container.Image+" "); ours {
-		return parseSource(location)
+	for _, note := range []string{r.Annotations[builtAnnotation], orZero(service.Template).Annotations[replacedAnnotation]} {
+		if location, ok := strings.CutPrefix(note, container.Image+" "); ok {
+			return parseSource(location)
+		}
 	}
 	_, lastBuilt, _ := strings.Cut(r.Annotations[builtAnnotation], " ")
 	// A later revision may have failed to start with other settings and the same image.

@@ -30,7 +30,8 @@ const (
 	// sameWrite is the stamp of a record that is written with the settings themselves.
 	// [deployer.Observed.Untouched] then says whether anything has happened since.
 	sameWrite = "deploy"
-	// ownDeploy stands for the stamp that a deploy of code alone is about to leave.
+	// ownDeploy stands for the stamp that a deploy of code alone is about to leave. A colon and
+	// the earlier stamp follow, in case it never begins.
 	ownDeploy = "own"
 )
 
@@ -55,7 +56,7 @@ func (f *Facts) AsLastSeen() bool { return f.intact(f.Memory.Sent) }
 
 // intact reports whether nobody has modified the function since s was true of it.
 func (f *Facts) intact(s Sent) bool {
-	return s.Stamp == f.Stamp() || (s.Stamp == sameWrite && f.Observed.Untouched)
+	return strings.TrimPrefix(s.Stamp, ownDeploy+":") == f.Stamp() || (s.Stamp == sameWrite && f.Observed.Untouched)
 }
 
 // failedOwn reports whether the record is that of a deploy which failed. Google keeps
@@ -92,10 +93,13 @@ func (f *Facts) sentBy(back bool, before Sent, wasIntact bool, stamp string) Sen
 	return Sent{Values: slices.Concat(before.Values, before.Coming), Secrets: before.Secrets, Stamp: stamp}
 }
 
+func (f *Facts) sendsNone() bool { return f.Spec.CodeOnly || len(f.Observed.Declared) == 0 }
+
 // sending returns what before becomes while a deploy is under way: each setting that
 // it changes may then have the old value or the new.
 func (f *Facts) sending(before Sent) Sent {
-	before.Pending, before.Coming = true, nil
+	// A deploy that sends no setting must not excuse a change that someone made before it.
+	before.Pending, before.Coming = before.Pending || !f.sendsNone() || f.intact(before), nil
 	if !f.Spec.CodeOnly {
 		before.Coming = f.declared("").Values
 		for _, d := range f.Observed.Differences {
@@ -111,10 +115,11 @@ func (f *Facts) sending(before Sent) Sent {
 // Remembered returns what this checkout's Sent becomes, either as a deploy begins or
 // once the cloud holds the wanted package.
 func (f *Facts) Remembered(sent Sent, deploying bool) Sent {
-	switch sendsNone := f.Spec.CodeOnly || len(f.Observed.Declared) == 0; {
+	kind, _, _ := strings.Cut(sent.Stamp, ":")
+	switch sendsNone := f.sendsNone(); {
 	case sendsNone && deploying && f.intact(sent):
-		sent.Stamp = ownDeploy
-	case sendsNone && !deploying && sent.Stamp == ownDeploy:
+		sent.Stamp = ownDeploy + ":" + f.Stamp()
+	case sendsNone && !deploying && kind == ownDeploy:
 		sent.Stamp = f.Stamp()
 	case sendsNone:
 	case deploying:
