@@ -49,6 +49,8 @@ type oracle struct {
 	// tag is the one that `push --tag` asks for, and tagged what each was made for.
 	tag    string
 	tagged map[string]shipment
+	// theirs are the versions that a colleague made.
+	theirs []string
 
 	remembered remembered
 	running    running
@@ -89,6 +91,7 @@ func (m *model) foreignDeployed(after sighting, strange bool) {
 	if m.running.verb == rollingBack && m.running.last.Outcome == "" { // it is this that the rollback will find
 		m.maybeDisplaced = append(m.maybeDisplaced, after.serving.shipment.digest())
 	}
+	m.theirs = append(m.theirs, after.current)
 	m.advance(after)
 }
 
@@ -210,10 +213,12 @@ func (m *model) judgeTags(before, after sighting) {
 	}
 }
 
-// tagTaken reports whether the tag that is being asked for names other content.
+// tagTaken reports whether the tag that is being asked for names other content, or may.
+// Google does not hand over the source of a colleague's old revision.
 func (m *model) tagTaken() bool {
 	content, taken := m.tagged[m.tag]
-	return m.running.verb == tagging && taken && content != m.wanted()
+	unknowable := m.platform != onLambda && slices.Contains(m.theirs, m.seen.aliases[m.tag])
+	return m.running.verb == tagging && taken && (content != m.wanted() || unknowable)
 }
 
 func (m *model) judgeMove(to string) {

@@ -42,6 +42,8 @@ type briefing struct {
 	Packages    map[string]string `json:"packages,omitempty"`
 	SourceMaps  bool              `json:"sourceMaps"`
 	InspectPort int               `json:"inspectPort,omitempty"`
+	// Source is where a debugger has the files that the function runs copies of.
+	Source string `json:"source"`
 }
 
 // command returns what the commands of all runtimes share. Of this process's environment it has
@@ -96,7 +98,7 @@ func (in *instance) launch(cmd command, env, packages map[string]string) (err er
 		}
 	}
 	// A shim that has ended cannot read this, and is noticed by its exit.
-	_ = json.NewEncoder(in.input).Encode(briefing{late, packages, p.task.hasSourceMaps, p.local.InspectPort})
+	_ = json.NewEncoder(in.input).Encode(briefing{late, packages, p.task.hasSourceMaps, p.local.InspectPort, p.local.Source})
 	_ = in.input.Close()
 	return nil
 }

@@ -17,6 +17,9 @@ def await_briefing(installed):
         return False
     before = sys.path[:]
     sys.path += installed
+    # A breakpoint is set in the source, and the function runs an unpacked copy.
+    os.environ["PATHS_FROM_ECLIPSE_TO_PYTHON"] = json.dumps([[briefing["source"], os.getcwd()]])
+    os.environ["PYDEVD_DISABLE_FILE_VALIDATION"] = "1"
     try:
         import debugpy
 

@@ -21,6 +21,9 @@ import (
 const (
 	// maxEvent is Lambda's limit, which counts the event around a body too.
 	maxEvent = 6 << 20
+	// maxEarly bounds a reply that is sent before its instance is free again. It fits a socket's
+	// buffer, so that a caller who does not read holds up no other.
+	maxEarly = 8 << 10
 	// maxShown and maxLines bound what an Exchange holds of a body and of a log.
 	maxShown = 16 << 10
 	maxLines = 200
@@ -100,13 +103,20 @@ func (c *call) invoke(target emulator.Target, r *http.Request, body []byte) (cut
 		if !result.Failed && problem == nil {
 			reply, problem = event.ReadReply(c.fn.Format, result.Payload)
 		}
-		reply.Header.Set("Content-Length", strconv.Itoa(len(reply.Body)))
+		if r.Method != http.MethodHead { // whose length is that of a body which the function did not give
+			reply.Header.Set("Content-Length", strconv.Itoa(len(reply.Body)))
+		}
 		write(c.w, reply)
 		_ = http.NewResponseController(c.w).Flush() // Only a caller that has gone can make this fail.
 	}
 	// As on Lambda, the function runs on if the caller leaves, and its instance stays warm.
 	c.Version, result, err = c.cloud.Invoke(context.WithoutCancel(r.Context()), target, runner.Invocation{
-		Event: payload, Log: c.log, Answered: respond,
+		Event: payload, Log: c.log,
+		Answered: func(result runner.Result) {
+			if len(result.Payload) <= maxEarly {
+				respond(result)
+			}
+		},
 		Stream: func(contentType string, stream io.Reader) {
 			problem = c.stream(contentType, stream)
 			streamed = problem == nil

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -172,10 +173,11 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 // answer passes a request to its function, and tells the listener how it went.
 func (s *Server) answer(w *recorder, r *http.Request, body []byte) (cutShort bool) {
-	fn, target := s.table.Load().find(r)
+	table := s.table.Load()
+	fn, target := table.find(r)
 	if fn == nil {
 		write(w, event.Message(http.StatusNotFound, "Not Found"))
-		s.listener.Answered(Exchange{Began: time.Now(), Method: r.Method, Path: r.URL.RequestURI(), Status: w.status, Problem: "no function has a route for it"})
+		s.listener.Answered(Exchange{Began: time.Now(), Method: r.Method, Path: r.URL.RequestURI(), Status: w.status, Problem: "no function has a route for it; " + table.examples()})
 		return false
 	}
 	c := &call{Server: s, w: w, fn: fn, Exchange: Exchange{
@@ -205,4 +207,17 @@ func (t *table) find(r *http.Request) (*Function, *url.URL) {
 	inner.RawPath = "/" + rest
 	inner.Path, _ = url.PathUnescape(inner.RawPath)
 	return t.unrouted[key], &inner
+}
+
+// examples names a few requests that would reach a function.
+func (t *table) examples() string {
+	const most = 5
+	var routes []string
+	for _, key := range slices.Sorted(maps.Keys(t.unrouted)) {
+		routes = append(routes, "/"+key+"/")
+	}
+	for _, r := range t.routes {
+		routes = append(routes, string(r))
+	}
+	return "try " + strings.Join(routes[:min(len(routes), most)], ", ")
 }

@@ -154,3 +154,18 @@ func TestATakenAddressIsAnErrorUnlessItIsTheDefault(t *testing.T) {
 		t.Errorf("got %q and %v", urls, err)
 	}
 }
+
+func TestHeadClaimsNoLength(t *testing.T) {
+	s, _ := start(t)
+	if get, head := send(s, "GET /rest", "").Header(), send(s, "HEAD /rest", "").Header(); get.Get("Content-Length") != "6" || head.Get("Content-Length") != "" {
+		t.Errorf("GET gave %v, and HEAD %v", get, head)
+	}
+}
+
+func TestARequestWithNoRouteIsShownSome(t *testing.T) {
+	s, cloud := start(t)
+	send(s, "GET /", "")
+	if got, want := cloud.exchanges[0].Problem, "try /broken/, /my fn/, /rest/, ANY /orders/{id}, GET /rest/special"; !strings.HasSuffix(got, want) {
+		t.Errorf("got %q, want it to end in %q", got, want)
+	}
+}

@@ -1,4 +1,5 @@
 export const handler = async (event) => {
-  console.log("greeting", event.name);
-  return { message: `Hello, ${event.name ?? "world"}!` };
+  const name = event.name ?? "world";
+  console.log("greeting", name);
+  return { message: `Hello, ${name}!` };
 };
