@@ -132,6 +132,14 @@ func TestGoOptionsReachTheCompiler(t *testing.T) {
 	r.ignores(files, "cmd/c/extra.go")
 }
 
+func TestOnlyADebugBuildKnowsItsSourceFiles(t *testing.T) {
+	t.Parallel()
+	r := goMonorepo(t)
+	source := filepath.ToSlash(r.path("cmd/c/main.go"))
+	r.lacks(r.text(r.build(r.spec("cmd/c", builder.Go{}, goLambda)), "bootstrap"), source, "debug_info")
+	r.holds(r.text(r.build(r.spec("cmd/c", builder.Go{Debug: true}, goLambda)), "bootstrap"), source, "debug_info")
+}
+
 func TestAGoErrorNamesItsLineAndShipsNothing(t *testing.T) {
 	t.Parallel()
 	r := goMonorepo(t)

@@ -59,7 +59,7 @@ func newRecipe(spec Spec, bundlers *node.Pool) (recipe.Recipe, error) {
 	case Python:
 		return &python.Recipe{Function: fn, Requirements: r.Requirements}, nil
 	case Go:
-		return &golang.Recipe{Function: fn, Main: r.Main, Binary: r.Binary, Tags: r.Tags, LDFlags: r.LDFlags, Native: spec.Platform.Native}, nil
+		return &golang.Recipe{Function: fn, Main: r.Main, Binary: r.Binary, Tags: r.Tags, LDFlags: r.LDFlags, Debug: r.Debug, Native: spec.Platform.Native}, nil
 	case Command:
 		return &command.Recipe{
 			Function: fn, Command: r.Command, Output: r.Output, Prefix: r.Prefix, Timeout: r.Timeout, Stage: r.Stage, Declared: spec.Inputs,

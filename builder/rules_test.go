@@ -246,6 +246,13 @@ func TestEditingALinkedFolderShips(t *testing.T) {
 	same(t, s.unzipped(s.saved(tree{"fn/shared": "-> ../libs/other"}).Code), tree{"shared/u.py": "other"})
 }
 
+func TestMovingALinkOnTheWayToAFileShips(t *testing.T) {
+	s := newSite(t, tree{"fn/f": "-> ../libs/a/f", "libs/a": "-> b", "libs/b": "-> v1", "libs/v1/f": "1", "libs/v2/f": "2"})
+	same(t, s.unzipped(s.built().Code), tree{"f": "1"})
+	s.watches(true, "libs/a", "libs/b")
+	same(t, s.unzipped(s.saved(tree{"libs/b": "-> v2"}).Code), tree{"f": "2"})
+}
+
 func TestBadLinkIsAnErrorThatNamesIt(t *testing.T) {
 	for target, cause := range map[string]string{
 		"../gone": "leads to nothing", "bad": "never resolves", t.TempDir(): "leaves the workspace", "..": "leads back",

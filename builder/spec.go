@@ -100,6 +100,8 @@ type Go struct {
 	Binary  string   // by default bootstrap
 	Tags    []string
 	LDFlags string
+	// Debug builds for a debugger: with symbols and this machine's paths, and not optimised.
+	Debug bool
 }
 
 // Command runs a shell command in Src and ships what it writes.

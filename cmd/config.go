@@ -40,7 +40,7 @@ func (a *app) load(path string, opts config.Options) (*config.Config, error) {
 	}
 	if a.local {
 		cloud.Localize(cfg)
-		a.mapInspected(cfg)
+		a.buildForDebuggers(cfg)
 	}
 	for i := range cfg.Functions {
 		cfg.Functions[i].Deploy.Wake = a.wake

@@ -65,11 +65,18 @@ func parseInspect(flags []string) (map[string]int, error) {
 	return ports, nil
 }
 
-// mapInspected gives the bundle of each inspected function a source map, which a debugger needs.
-func (a *app) mapInspected(cfg *config.Config) {
+// buildForDebuggers gives each inspected function what a debugger needs: a source map, or symbols.
+func (a *app) buildForDebuggers(cfg *config.Config) {
 	for i, fn := range cfg.Functions {
-		if recipe, bundled := fn.Build.Recipe.(builder.Node); bundled && a.inspected[fn.Key] != 0 {
+		if a.inspected[fn.Key] == 0 {
+			continue
+		}
+		switch recipe := fn.Build.Recipe.(type) {
+		case builder.Node:
 			recipe.Sourcemap = true
+			cfg.Functions[i].Build.Recipe = recipe
+		case builder.Go:
+			recipe.Debug = true
 			cfg.Functions[i].Build.Recipe = recipe
 		}
 	}

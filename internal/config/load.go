@@ -136,7 +136,7 @@ func (l *loader) load(root *yamlfile.Node, opts Options) {
 	stages := root.Entry("stages")
 	chosen := stages.Value.Entry(opts.Stage)
 	if names := keysOf(stages.Value); opts.Stage != "" && len(names) > 0 && chosen.Key == nil {
-		l.add(stages.Key, "there is no stage %q; the nearest is %q", opts.Stage, nearest(opts.Stage, names))
+		l.add(stages.Key, "there is no stage %q; the nearest is %q, and --sandbox makes a copy of your own", opts.Stage, nearest(opts.Stage, names))
 		return
 	}
 	l.config.StageDeclared = chosen.Key != nil

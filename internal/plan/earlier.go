@@ -122,7 +122,7 @@ func (d finder) previous(saved []Source, ordered ...[]Source) (Source, error) {
 			passed = passed || s.deployed
 		}
 	}
-	return Source{}, errors.New("there is no record of an earlier package; name a version or digest with --to")
+	return Source{}, errors.New("there is no record of an earlier package; name a version or digest with --to, roll back from the checkout that pushed it, or push its commit with --force")
 }
 
 // short abbreviates a digest, to a length that --to accepts.

@@ -88,19 +88,27 @@ func (s *scan) staysInside(f *folder, text, target string, isDir bool) bool {
 		s.Filter.Along(f.base.Path, f.base.Disk, rest, isDir) == ""
 }
 
-// hops returns each path that a chain of links names, as written and as found.
+// hops returns each path that a chain of links names, as written and as found. It follows
+// the links among those paths' folders too, since a change to any of them leads elsewhere.
 func (s *scan) hops(link string) []string {
 	var hops []string
-	for range maxHops {
-		next, err := os.Readlink(link)
+	for links, followed := []string{link}, 0; len(links) > 0 && followed < maxHops; links = links[1:] {
+		next, err := os.Readlink(links[0])
 		if err != nil {
-			break
+			continue
 		}
-		if !filepath.IsAbs(next) {
-			next = filepath.Join(filepath.Dir(link), next)
+		if followed++; !filepath.IsAbs(next) {
+			next = filepath.Join(filepath.Dir(links[0]), next)
 		}
-		link = s.Names.Locate(filepath.Clean(next))
-		hops = append(hops, filepath.Clean(next), link)
+		next = filepath.Clean(next)
+		found := s.Names.Locate(next)
+		hops, links = append(hops, next, found), append(links, found)
+		for dir := filepath.Dir(next); found != next && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if _, err := os.Readlink(dir); err == nil {
+				links = append(links, s.Names.Locate(dir))
+				hops = append(hops, links[len(links)-1])
+			}
+		}
 	}
 	return slices.Compact(hops)
 }

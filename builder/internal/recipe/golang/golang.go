@@ -26,6 +26,7 @@ type Recipe struct {
 	Binary  string
 	Tags    []string
 	LDFlags string
+	Debug   bool
 	// Native builds for this machine rather than for the cloud.
 	Native bool
 }
@@ -120,7 +121,11 @@ func (b *build) binary(ctx context.Context) (recipe.Result, error) {
 // compile leaves out everything that differs between two checkouts: paths, the
 // VCS stamp and the build id. Symbols go too; stack traces do not need them.
 func (b *build) compile(ctx context.Context, output string) error {
-	_, err := b.call(ctx, "build", "-o", output, "-ldflags", "-s -w "+b.LDFlags+" -buildid=")
+	flags := []string{"-ldflags", "-s -w " + b.LDFlags + " -buildid="}
+	if b.Debug {
+		flags = []string{"-ldflags", b.LDFlags, "-gcflags", "all=-N -l"}
+	}
+	_, err := b.call(ctx, append([]string{"build", "-o", output}, flags...)...)
 	return err
 }
 
@@ -129,7 +134,7 @@ var position = lazy.Regexp(`(?m)^\S[^:\n]*\.(go|s|mod|work):\d`)
 
 // call runs a go subcommand on the function's package.
 func (b *build) call(ctx context.Context, args ...string) ([]byte, error) {
-	args = append(args, "-trimpath", "-buildvcs=false")
+	args = append(args, fmt.Sprint("-trimpath=", !b.Debug), "-buildvcs=false")
 	if len(b.Tags) > 0 {
 		args = append(args, "-tags", strings.Join(b.Tags, ","))
 	}
