@@ -62,11 +62,14 @@ func (b *bench) memoryOfBundles(ctx context.Context, functions int, packages ...
 	}
 	time.Sleep(rest)
 	used, err := usageOf(dev.cmd.Process)
+	var peak size
+	_, peakErr := fmt.Sscanf(procField(fmt.Sprint(dev.cmd.Process.Pid, "/status"), "VmHWM"), "%d kB", &peak)
+	peak *= 1024
 	return row{
 		measure: fmt.Sprintf("Memory of `dev` with %d functions that bundle %s", functions, strings.Join(packages, ", ")),
 		figure:  used.resident.String(),
-		against: "at its peak: " + procField(fmt.Sprint(dev.cmd.Process.Pid, "/status"), "VmHWM"),
+		against: "at its peak: " + peak.String(),
 		target:  "under 400 MB",
-		verdict: metIf(used.resident < limit),
-	}, err
+		verdict: metIf(peak < limit),
+	}, errors.Join(err, peakErr)
 }

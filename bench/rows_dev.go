@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 )
@@ -19,8 +20,9 @@ func (b *bench) saveToUpload(ctx context.Context) ([]row, error) {
 	}
 	defer stop()
 
-	var zip, toCall, toServer samples
-	err = inTurns(b.runs, timeOf(ctx, &zip, p.plainZip), timing{&toCall, func() (time.Duration, error) {
+	var zip, floor, toCall, toServer samples
+	send := elapsed(&floor, func() error { return sendPlainly(p.path(peerZip), p.path("sent.zip")) })
+	err = inTurns(b.runs, timeOf(ctx, &zip, p.plainZip), send, timing{&toCall, func() (time.Duration, error) {
 		rec.take()
 		saved, events, err := dev.save(p)
 		if err != nil {
@@ -41,5 +43,6 @@ func (b *bench) saveToUpload(ctx context.Context) ([]row, error) {
 	return []row{
 		faster("`dev`: save to the SDK's upload call, less the debounce", toCall, zipPeer, zip, 20),
 		faster("`dev`: save to the last byte at a loopback server, less the debounce", toServer, zipPeer, zip, 15),
+		{measure: "Floor: write, hash, encode, sign and send that zip, on one core", figure: floor.String(), ratio: fmt.Sprintf("%.1fx faster", ratioOf(zip, floor))},
 	}, nil
 }

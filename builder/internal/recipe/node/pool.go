@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/evanw/esbuild/pkg/api"
+	"golang.org/x/sync/semaphore"
 )
 
 const (
@@ -19,6 +20,8 @@ const (
 	// atOnce bounds the bundles in progress, and so the peak of memory. Each
 	// one already spreads over all the cores.
 	atOnce = 2
+	// heavySource is how much source makes a bundle too large to run beside another.
+	heavySource = 1 << 20
 	// releaseDelay lets a burst of builds end before memory goes back to the system.
 	releaseDelay = time.Second
 )
@@ -37,7 +40,7 @@ type bundler struct {
 // zero value is ready, and it is safe for concurrent use.
 type Pool struct {
 	mu      sync.Mutex
-	turns   chan struct{}
+	turns   *semaphore.Weighted
 	idle    []*bundler // the most recent first
 	release *time.Timer
 }
@@ -46,15 +49,15 @@ type Pool struct {
 func (p *Pool) turn(ctx context.Context) (done func(), err error) {
 	p.mu.Lock()
 	if p.turns == nil {
-		p.turns = make(chan struct{}, atOnce)
+		p.turns = semaphore.NewWeighted(atOnce)
+	}
+	// A project's functions tend to be alike, so the last bundle stands for the next.
+	places := int64(atOnce)
+	if len(p.idle) > 0 && p.idle[0].weight < heavySource {
+		places = 1
 	}
 	p.mu.Unlock()
-	select {
-	case p.turns <- struct{}{}:
-		return func() { <-p.turns }, nil
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+	return func() { p.turns.Release(places) }, p.turns.Acquire(ctx, places)
 }
 
 // take removes a recipe's bundler from the pool. It returns nil if none is kept.
