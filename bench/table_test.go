@@ -19,7 +19,7 @@ func TestTargetsAreJudgedOnMedians(t *testing.T) {
 |---|---|---|---|---|---|
 | one slow run | 100 ms | zip: 1.20 s | 12.0x faster | 12x | met |
 | one fast run | 200 ms | zip: 1.20 s | 6.0x faster | 7x | **missed** |
-| ten trees | 1.30 s | one: 100 ms | 13.0x the time | at most 12x | **missed** |
+| ten trees | 1.30 s | one: 100 ms | 13.00x the time | at most 12x | **missed** |
 `
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)
