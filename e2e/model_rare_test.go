@@ -75,6 +75,7 @@ func TestSchedulesThatOnceFailed(t *testing.T) {
 		"an interrupted rollback forgets that the settings were in order": 13493,
 		"a failed revision hides the source of a colleague's":             14231,
 		"a deploy begins between the reads of a function with no service": 20858,
+		"a deploy begins while revisions are read":                        28950,
 	} {
 		t.Run(fault, func(t *testing.T) {
 			t.Parallel()

@@ -92,6 +92,8 @@ type state struct {
 	first  *v1.CloudFunction
 	second *v2.Function
 	run    *runService
+	// readPast is set if the last call to read generation 2 could not show that a deploy has begun.
+	readPast bool
 }
 
 // healthy reports whether the function is at rest with the code that it claims.

@@ -165,6 +165,9 @@ func (f *function) start(ctx context.Context, base *state, src *source, d deploy
 	d.Progress(deployer.Progress{Stage: stage})
 	err = f.pace.write(ctx, func() error {
 		s, err := f.readUnchanged(ctx, base.revision)
+		if err == nil && s.exists && s.readPast {
+			err = gen2{f}.checkUnchanged(ctx, s)
+		}
 		if err != nil {
 			return err
 		} else if s.busy != "" {

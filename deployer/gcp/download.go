@@ -34,11 +34,7 @@ func (f *function) checkSameSource(ctx context.Context, s *state) error {
 		return err
 	}
 	// Nothing that is done through Cloud Run changes what the Functions API hands over.
-	fn, err := fetch(ctx, f.pace, gen2{f}.functions().Get(f.id()))
-	if hasStatus(err, http.StatusNotFound) || (err == nil && revisionGen2(fn) != revisionGen2(s.second)) {
-		return f.changed()
-	}
-	return err
+	return gen2{f}.checkUnchanged(ctx, s)
 }
 
 func (f *function) download(ctx context.Context, s *state, w io.Writer) error {

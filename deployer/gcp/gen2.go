@@ -54,18 +54,25 @@ func (g gen2) get(ctx context.Context) (*state, error) {
 	s.resend = s.neverWorked()
 
 	s.run, err = fetch(ctx, g.pace, g.clients.run.Services.Get(cmp.Or(s.service, g.service())))
-	switch missing := hasStatus(err, http.StatusNotFound); {
-	case missing && s.busy == "": // only the function can show a deploy that has begun since
-		return s, g.checkSameSource(ctx, s)
-	case missing, hasStatus(err, http.StatusForbidden):
+	if hasStatus(err, http.StatusNotFound) || hasStatus(err, http.StatusForbidden) {
+		s.readPast = true
 		return s, nil
-	case err != nil:
+	} else if err != nil {
 		return nil, err
 	}
 	if manager, labelled := s.run.Labels[managerLabel]; labelled && manager == "" { // it was detached
 		return cloudRun(g).read(ctx, s.run)
 	}
 	return s, g.consultRun(ctx, s)
+}
+
+// checkUnchanged fails if the Functions API no longer shows the function as s has it.
+func (g gen2) checkUnchanged(ctx context.Context, s *state) error {
+	fn, err := fetch(ctx, g.pace, g.functions().Get(g.id()))
+	if hasStatus(err, http.StatusNotFound) || (err == nil && revisionGen2(fn) != revisionGen2(s.second)) {
+		return g.changed()
+	}
+	return err
 }
 
 func revisionGen2(fn *v2.Function) string {

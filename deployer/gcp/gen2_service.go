@@ -26,6 +26,7 @@ func (g gen2) consultRun(ctx context.Context, s *state) error {
 		return nil
 	}
 
+	s.readPast = true
 	own, err := g.getRevision(ctx, s.version)
 	if errors.Is(err, deployer.ErrChanged) {
 		own = &runRevision{}
