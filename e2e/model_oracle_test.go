@@ -100,7 +100,8 @@ func (m *model) advance(after sighting) {
 		m.pinned, m.maybePinned, m.newest = false, false, after.serving.shipment.digest()
 		m.pinOutgrown = true
 	}
-	m.pinOutgrown = m.pinOutgrown && after.pin != "" && (after.pin == m.seen.pin || m.running.overtaken)
+	stillOutgrown := m.pinOutgrown && after.pin == m.seen.pin
+	m.pinOutgrown = after.pin != "" && (stillOutgrown || m.running.overtaken)
 	if m.served == nil {
 		m.served, m.layers = map[string]bool{}, map[string]string{}
 	}

@@ -31,7 +31,7 @@ plant() {
 plant "A failed update counts as deployed" deployer/plan.go \
 	'/s.Code = s.Code || state.Failure != ""/d'
 plant "An upload is not recorded before it begins" internal/ledger/memory.go \
-	'/^func (m \*Memory) Attempting/{n;d;}'
+	'/m.Attempts = appendLast(m.Attempts, store.Content(f.Package)/d'
 plant "A code update is not guarded by revision id" deployer/aws/deploy.go \
 	's/FunctionName: &f.target.Name, RevisionId: before.RevisionId,/FunctionName: \&f.target.Name,/'
 plant "A deploy is not announced in the record" internal/plan/record.go \
