@@ -141,8 +141,8 @@ func (d judge) changedInCloud(differences []deployer.Difference) (sure, likely [
 		sent = d.Record.Sent
 	}
 	_, named := d.Record.Names(d.Deployed)
-	// Only a record that is written apart from the code can lag behind a save.
-	unsealedSave := d.Can.Record && d.Record.Last.Kind == Saved && !named
+	// Only a record that is written apart from the code can lag behind a save. One that fails is never sealed.
+	unsealedSave := d.Can.Record && d.Record.Last.Kind == Saved && (!named || d.Observed.Failure != "")
 	modified := !d.intact(sent) && !sent.Pending && !unsealedSave
 	for _, diff := range differences {
 		known := slices.ContainsFunc(sent.Values, func(p string) bool { return strings.HasPrefix(p, token(diff.Key)) })

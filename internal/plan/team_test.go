@@ -50,6 +50,18 @@ func TestWhatTheRecordDecides(t *testing.T) {
 	})
 }
 
+func TestASaveThatFailedIsNotTakenForAChangeToAVariable(t *testing.T) {
+	modified := func(f *Facts) {
+		f.Record.Sent = Sent{Secrets: []string{token("env.MODE")}, Stamp: "earlier"}
+		f.Observed.Differences = []deployer.Difference{{Key: "env.MODE"}}
+	}
+	afterSave := with(recorded(Ancestor, aSave), fresh, modified)
+	run(t, []row{
+		{"the last update worked", nil, afterSave, "stop: env.MODE differs; announce; save theirs and upload"},
+		{"it failed", nil, append(afterSave, func(f *Facts) { f.Observed.Failure = "no room" }), "announce; save theirs and upload; warning: on"},
+	})
+}
+
 // The rows of "The record" in docs/team.md.
 func TestWhichFunctionsGetARecord(t *testing.T) {
 	lambda := func(mode deployer.RecordMode) given {
