@@ -293,7 +293,8 @@ func TestASaveCallsTheCloudForThatFunctionAlone(t *testing.T) {
 	p.answer("B")
 	s.result(ui.Updated)
 	for _, made := range c.take() {
-		contains(t, made.path, "/functions/api")
+		// The record is written after the result, to a path that holds the ARN.
+		contains(t, strings.Replace(made.path, ":function:", "/functions/", 1), "/functions/api")
 	}
 }
 
