@@ -120,6 +120,7 @@ func (b *build) binary(ctx context.Context) (recipe.Result, error) {
 
 // compile leaves out everything that differs between two checkouts: paths, the
 // VCS stamp and the build id. Symbols go too; stack traces do not need them.
+// A build for a debugger keeps the paths and the symbols.
 func (b *build) compile(ctx context.Context, output string) error {
 	flags := []string{"-ldflags", "-s -w " + b.LDFlags + " -buildid="}
 	if b.Debug {

@@ -78,7 +78,8 @@ func (s *shortcuts) held(src string, result api.BuildResult) bool {
 		typeless[file] = input.Format == "esm"
 		for _, imported := range input.Imports {
 			esm := imported.Kind == "import-statement" && meta.Inputs[imported.Path].Format == "esm"
-			typeless[file] = typeless[file] && (esm || imported.External && (imported.Path == "<runtime>" || imported.Path == importMetaPath))
+			injected := imported.External && (imported.Path == "<runtime>" || imported.Path == importMetaPath)
+			typeless[file] = typeless[file] && (esm || injected)
 		}
 	}
 	first, held := s.known == nil, true
