@@ -3,6 +3,7 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -110,6 +111,14 @@ type metaImport struct {
 	External   bool
 }
 
+// bundled is what a run of esbuild made, and what it looked at.
+type bundled struct {
+	api.BuildResult
+	// meta is empty if the run has errors.
+	meta metafile
+	seen sighted
+}
+
 func (b *build) run(ctx context.Context) error {
 	project, err := b.readManifest(b.inputs.Nearest(b.src, "package.json"))
 	if err != nil {
@@ -121,7 +130,7 @@ func (b *build) run(ctx context.Context) error {
 	if b.layout, err = b.findLayout(project); err != nil {
 		return err
 	}
-	bundle, seen, err := b.bundleWhatCanBe(ctx)
+	bundle, err := b.bundleWhatCanBe(ctx)
 	if err != nil {
 		return err
 	}
@@ -133,12 +142,9 @@ func (b *build) run(ctx context.Context) error {
 	}
 	b.checkLockfile(project)
 
-	var meta metafile
-	if err := json.Unmarshal([]byte(bundle.Metafile), &meta); err != nil {
-		return fmt.Errorf("reading esbuild's metafile: %w", err)
-	}
+	meta := bundle.meta
 	b.warnOfUnquotedDefines()
-	b.warnOfOwnCode(seen)
+	b.warnOfOwnCode(bundle.seen)
 	b.warnOfBundledKeys(meta)
 	b.warnOfShadowedSources(meta)
 	if err := b.write(bundle.OutputFiles, meta); err != nil {
@@ -180,28 +186,37 @@ func (b *build) write(files []api.OutputFile, meta metafile) error {
 }
 
 // bundle runs esbuild on the layout, and records what it looked at.
-func (b *build) bundle(ctx context.Context) (api.BuildResult, sighted, error) {
+func (b *build) bundle(ctx context.Context) (bundled, error) {
 	done, err := b.Pool.turn(ctx)
 	if err != nil {
-		return api.BuildResult{}, sighted{}, err
+		return bundled{}, err
 	}
 	defer done()
 	bundler, err := b.bundler()
 	if err != nil {
-		return api.BuildResult{}, sighted{}, err
+		return bundled{}, err
 	}
 	stop := context.AfterFunc(ctx, bundler.Cancel)
-	result := bundler.Rebuild()
-	for !bundler.shortcuts.held(b.src, result) {
-		b.seen.take()
-		result = bundler.Rebuild()
+	result, err := b.rebuild(bundler)
+	for !bundler.shortcuts.held(b.src, result.meta) {
+		result, err = b.rebuild(bundler)
 	}
 	stop()
-	seen := b.seen.take()
-	bundler.weight = max(bundler.weight, seen.bytes) // a failed run reads less, but frees nothing
+	bundler.weight = max(bundler.weight, result.seen.bytes) // a failed run reads less, but frees nothing
 	b.Pool.keep(bundler)
-	b.track(seen.files, seen.requests)
-	return result, seen, ctx.Err()
+	b.track(result.seen.files, result.seen.requests)
+	return result, cmp.Or(ctx.Err(), err)
+}
+
+func (b *build) rebuild(with *bundler) (bundled, error) {
+	result := bundled{BuildResult: with.Rebuild()}
+	if result.seen = b.seen.take(); len(result.Errors) > 0 {
+		return result, nil
+	}
+	if err := json.Unmarshal([]byte(result.Metafile), &result.meta); err != nil {
+		return result, fmt.Errorf("reading esbuild's metafile: %w", err)
+	}
+	return result, nil
 }
 
 // bundler returns the last run's bundler if it was kept and still fits, else a new one.

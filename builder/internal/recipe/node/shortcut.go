@@ -65,12 +65,11 @@ func (s *shortcuts) folder(dir string) folder {
 	return f
 }
 
-// held takes in a run's result, and reports whether it is the one that no shortcut would have
-// given. If not, the shortcuts at fault are gone.
-func (s *shortcuts) held(src string, result api.BuildResult) bool {
+// held takes in a run's metafile, and reports whether the run gave what it would have without
+// shortcuts. If not, the shortcuts at fault are gone.
+func (s *shortcuts) held(src string, meta metafile) bool {
 	s.folders.Clear()
-	var meta metafile
-	if len(result.Errors) > 0 || (s.known != nil && len(s.known) == 0) || json.Unmarshal([]byte(result.Metafile), &meta) != nil {
+	if failed, hasNone := len(meta.Inputs) == 0, s.known != nil && len(s.known) == 0; failed || hasNone {
 		return true
 	}
 	typeless := map[string]bool{}

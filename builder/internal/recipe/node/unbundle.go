@@ -10,8 +10,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/evanw/esbuild/pkg/api"
-
 	"github.com/fnwatch/fnwatch/builder/internal/disk"
 	"github.com/fnwatch/fnwatch/builder/internal/recipe"
 	"github.com/fnwatch/fnwatch/builder/internal/script"
@@ -31,27 +29,27 @@ type unbundling struct {
 
 // bundleWhatCanBe bundles the function, less the packages that would break. To
 // find those it must bundle them first, so it tries the last run's set before that.
-func (b *build) bundleWhatCanBe(ctx context.Context) (api.BuildResult, sighted, error) {
-	without := func(packages map[string]breakage) (api.BuildResult, sighted, error) {
+func (b *build) bundleWhatCanBe(ctx context.Context) (bundled, error) {
+	without := func(packages map[string]breakage) (bundled, error) {
 		b.layout.unbundled = slices.Sorted(maps.Keys(packages))
 		return b.bundle(ctx)
 	}
 	if last := b.unbundling; len(last.packages) > 0 {
-		result, seen, err := without(last.packages)
-		if err != nil || (b.basisOf(last.packages, seen) == last.basis && len(b.findBreakages(seen)) == 0) {
-			return result, seen, err
+		result, err := without(last.packages)
+		if err != nil || (b.basisOf(last.packages, result.seen) == last.basis && len(b.findBreakages(result.seen)) == 0) {
+			return result, err
 		}
 	}
 	b.unbundling = unbundling{}
-	result, seen, err := without(nil)
-	found := b.findBreakages(seen)
+	result, err := without(nil)
+	found := b.findBreakages(result.seen)
 	if err != nil || len(found) == 0 {
-		return result, seen, err
+		return result, err
 	}
-	if result, seen, err = without(found); err == nil {
-		b.unbundling = unbundling{found, b.basisOf(found, seen)}
+	if result, err = without(found); err == nil {
+		b.unbundling = unbundling{found, b.basisOf(found, result.seen)}
 	}
-	return result, seen, err
+	return result, err
 }
 
 // basisOf sums up how packages are imported, and the files that showed them to break.
