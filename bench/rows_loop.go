@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/fnwatch/fnwatch/internal/config"
 )
 
 const (
@@ -28,8 +30,6 @@ functions:
 	nodemon = `nodemon --watch api/index.ts --exec 'esbuild api/index.ts --bundle --platform=node --outfile=dist/index.js && functions-framework --source dist --target api'`
 
 	warmRequests = 1000
-	// localDebounce is fnwatch's default with --local.
-	localDebounce = 50 * time.Millisecond
 	// offlineTimeout is a function's default timeout in serverless.yml.
 	offlineTimeout = 6 * time.Second
 )
@@ -86,7 +86,7 @@ func (b *bench) localLoop(ctx context.Context) ([]row, error) {
 		save("`dev --local`: the same on Google", saves.google, googleParts),
 		[]row{
 			{measure: "The same with serverless-offline, when it is called without a pause", figure: hurried.String()},
-			{measure: "Floor: the debounce and a warm request", figure: samples{localDebounce + median(warm.lambda)}.String()},
+			{measure: "Floor: the debounce and a warm request", figure: samples{config.LocalDebounce + median(warm.lambda)}.String()},
 			{measure: "Floor: a running Node.js loads the bundle, which must follow the build", figure: loading.String()},
 		},
 	), nil

@@ -25,8 +25,9 @@ const (
 
 	// defaultDebounce outlasts an editor's save by rename, and is too short to feel.
 	defaultDebounce = 100 * time.Millisecond
-	// localDebounce outlasts that too. A push too many costs nothing in the local cloud.
-	localDebounce = 50 * time.Millisecond
+	// LocalDebounce is the default in the local cloud, where a push too many costs nothing.
+	// It outlasts a save by rename too.
+	LocalDebounce = 50 * time.Millisecond
 	stageVariable = "STAGE"
 )
 
@@ -175,7 +176,7 @@ func (l *loader) loadSections(root *yamlfile.Node) {
 	if s.Watch.Debounce != nil {
 		l.config.Watch.Debounce = time.Duration(*s.Watch.Debounce)
 	} else if l.localCloud {
-		l.config.Watch.Debounce = localDebounce
+		l.config.Watch.Debounce = LocalDebounce
 	}
 }
 
