@@ -13,8 +13,12 @@ import (
 	"github.com/fnwatch/fnwatch/ui"
 )
 
-// maxPolicy is how many characters IAM allows in one managed policy, not counting white space.
-const maxPolicy = 6144
+const (
+	// maxPolicy is how many characters IAM allows in one managed policy, not counting white space.
+	maxPolicy = 6144
+	// maxParts is how many managed policies IAM attaches to a role by default.
+	maxParts = 10
+)
 
 // printPolicy prints the rights that the functions need. If part is not zero, it
 // prints that one of the several policies that IAM needs to hold them.
@@ -40,7 +44,7 @@ func (a *app) printPolicy(patterns []string, part int) error {
 		}
 	}
 	if slices.ContainsFunc(lambdas, func(n aws.Need) bool { return n.Spec.Stack != "" }) {
-		warn("for a function given by stack, the policy covers the names that start with the stack's; if the template chooses another name, add it")
+		warn("for a function given by stack, the policy covers every name that starts with the stack's, even in a stack with a longer name; if the template chooses another name, add it")
 	}
 	var statements []ui.PolicyStatement
 	var permissions []string
@@ -57,6 +61,9 @@ func (a *app) printPolicy(patterns []string, part int) error {
 		return usagef("there is no part %d, as the AWS policy has %d", part, len(parts))
 	case part > 0:
 		statements, permissions = parts[part-1], nil
+	case len(parts) > maxParts:
+		warn("this policy would take %d parts, and a role holds %d unless you raise that quota; name fewer functions, as in `fnwatch doctor --policy 'shop-*'`, "+
+			"and give each group a role, or replace the functions' names with a prefix that they share and *", len(parts), maxParts)
 	case len(parts) > 1:
 		warn("this policy is longer than the %d characters that IAM allows; print it as %d policies, with --part 1 to --part %[2]d, and attach them all", maxPolicy, len(parts))
 	}

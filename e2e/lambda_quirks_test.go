@@ -134,6 +134,13 @@ func TestAPolicyTooLongForIAMIsPrintedInParts(t *testing.T) {
 	}
 	equal(t, "grants in no part", missing, nil)
 	p.run(2, "doctor", "--policy", "--part", "3")
+
+	for i := range 200 {
+		fmt.Fprintf(&config, "  billing-worker-%d: {src: api}\n", i)
+	}
+	p.write("fnwatch.yaml", config.String())
+	contains(t, p.run(0, "doctor", "--policy").stderr, "a role holds 10")
+	contains(t, p.run(0, "doctor", "--policy", "shop-*").stderr, "--part 1 to --part 2")
 }
 
 func TestTheEmulatorsLatencyKeepsACreationPending(t *testing.T) {
