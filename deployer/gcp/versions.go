@@ -87,13 +87,17 @@ func numberOf(revision string) (number int) {
 }
 
 // dropInheritedOrigins forgets the labels that other tools' deploys carried over
-// from ours. One of ours comes straight after the revision that its label says it
+// from ours. One of ours has the number that its record expected, which no prune can
+// change. Failing that, it comes straight after the revision that its label says it
 // replaced, but for any that failed in between and were recorded as other deploys.
 // The versions are newest first, and labels holds those of each.
 func dropInheritedOrigins(versions []deployer.Version, labels map[string]map[string]string) {
 	for i, v := range versions {
 		before, older := v.Number-1, versions[i+1:]
 		replaced, recorded := labels[v.ID][replacesLabel], labels[v.ID][recordedLabel]
+		if recorded == strconv.Itoa(v.Number) {
+			continue
+		}
 		for len(older) > 0 && older[0].Failed && older[0].Number == before && recorded != strconv.Itoa(before) {
 			before, older = before-1, older[1:]
 		}
