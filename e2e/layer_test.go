@@ -1,7 +1,9 @@
 package e2e_test
 
 import (
+	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
@@ -88,4 +90,28 @@ func TestRestoreAndPromoteKnowOfTheLayer(t *testing.T) {
 	p.expect(ui.Updated, "restore", "api")
 	equal(t, "code", c.code("api"), theirs)
 	equal(t, "layers", c.layers("api"), nil)
+}
+
+func TestARollbackThatStartsAgainTakesOutOnlyWhatItFound(t *testing.T) {
+	c, p := released(t, lambdaConfig+layerKey)
+	build := func(code, dependencies string) {
+		p.answer(code)
+		p.write(dependency, dependencies)
+	}
+	build("A", "1")
+	p.expect(ui.Created, "push")
+	build("B", "2")
+	p.expect(ui.Updated, "push")
+
+	var refused atomic.Bool
+	c.inject(func(made call, w http.ResponseWriter, _ *http.Request, _ http.Handler) bool {
+		return made.name == "lambda:UpdateFunctionCode" && !refused.Swap(true) &&
+			refuse(w, http.StatusPreconditionFailed, "PreconditionFailedException", "The Revision Id does not match")
+	})
+	p.expect(ui.Updated, "rollback", "api")
+
+	p.expect(ui.Drifted, "push")
+	build("B", "1") // what the function held between the rollback's two writes
+	p.clone().expect(ui.Pending, "status")
+	p.expect(ui.Updated, "push")
 }

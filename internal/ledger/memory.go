@@ -89,7 +89,7 @@ func (m *Memory) Deploying(f *plan.Facts, step plan.Deploy, zipSHA256 string) {
 		m.Owing(f)
 	}
 	if step.NewCode {
-		m.replacing(f.Observed, f.Deployed, step.Back)
+		m.replacing(f.Observed, f.Deployed, step)
 	}
 	if step.Code {
 		m.Attempts = appendLast(m.Attempts, store.Content(f.Package), maxAttempts)
@@ -103,14 +103,14 @@ func (m *Memory) Deploying(f *plan.Facts, step plan.Deploy, zipSHA256 string) {
 
 // replacing notes the package that an upload is about to replace. Going back takes
 // it out of service. Otherwise a rollback can return to it, if it had deployed well.
-func (m *Memory) replacing(seen deployer.Observed, c deployer.Content, back bool) {
+func (m *Memory) replacing(seen deployer.Observed, c deployer.Content, step plan.Deploy) {
 	// Noting it again keeps it from ageing out behind a run of failed uploads.
 	m.Sighted(seen.Code, c)
 	if slices.Contains(m.Attempts, store.Content(c)) {
 		m.Attempts = appendLast(m.Attempts, store.Content(c), maxAttempts)
 	}
-	if back {
-		m.Displaced = appendLast(m.Displaced, c.Digest(), maxAttempts)
+	if step.Back {
+		m.Displaced = appendLast(m.Displaced, step.Displaces.Digest(), maxAttempts)
 	} else if seen.Failure == "" {
 		m.served(c)
 	}

@@ -36,6 +36,7 @@ func Encode(r plan.Record) deployer.Record {
 	e.putEntry("", r.Last)
 	e.putEntry(announced, r.Next)
 	e.put("out", strings.Join(r.TakenOut, "-"))
+	e.put("was-out", strings.Join(r.WasOut, "-"))
 	e.put("settings", strings.Join(r.Sent.Values, ""))
 	if len(r.Sent.Secrets) > 0 {
 		e.put("env", r.Sent.Stamp+"-"+strings.Join(r.Sent.Secrets, ""))
@@ -53,7 +54,7 @@ func Decode(record deployer.Record) plan.Record {
 	_, coming, pending := strings.Cut(e.get(announced+"settings"), "-")
 	return plan.Record{
 		Last: e.entry(""), Next: e.entry(announced),
-		TakenOut: strings.FieldsFunc(e.get("out"), func(r rune) bool { return r == '-' }),
+		TakenOut: e.list("out"), WasOut: e.list("was-out"),
 		Sent: plan.Sent{
 			Values: tokens(e.get("settings"), 2*plan.TokenLength), Secrets: tokens(secrets, plan.TokenLength),
 			Stamp: stamp, Pending: pending, Coming: tokens(coming, 2*plan.TokenLength),
@@ -62,6 +63,10 @@ func Decode(record deployer.Record) plan.Record {
 }
 
 type encoded deployer.Record
+
+func (e encoded) list(key string) []string {
+	return strings.FieldsFunc(e.get(key), func(r rune) bool { return r == '-' })
+}
 
 func partKey(key string, i int) string {
 	if i == 0 {

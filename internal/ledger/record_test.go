@@ -18,13 +18,14 @@ func TestARecordInTheCloudKeepsItsMeaning(t *testing.T) {
 	stored := deployer.Record{
 		"deploy": "0123456789abcdef-fedcba9876543210-push-1700000100", "commit": strings.Repeat("c", 40) + "-1700000000-dirty",
 		"by": "_5ao_c3_ab_20_3czoe_40example_2ecom_3e", "out": "aaaaaaaaaaaaaaaa-bbbbbbbbbbbbbbbb", "settings": "1111222233334444", "env": "lp1abc-55556666",
-		"next-deploy": "1111111111111111--save-1700000200", "next-by": "_43_49", "next-settings": "0-11117777",
+		"next-deploy": "1111111111111111--save-1700000200", "next-by": "_43_49", "next-settings": "0-11117777", "was-out": "dddddddddddddddd",
 	}
 	meaning := plan.Record{
 		Last: plan.Entry{Code: "0123456789abcdef", Layer: "fedcba9876543210", Kind: plan.Pushed, At: time.Unix(1700000100, 0),
 			By: "Zoë <zoe@example.com>", Origin: plan.Origin{Commit: strings.Repeat("c", 40), CommitTime: time.Unix(1700000000, 0), Dirty: true}},
 		Next:     plan.Entry{Code: "1111111111111111", Kind: plan.Saved, At: time.Unix(1700000200, 0), By: "CI"},
 		TakenOut: []string{"aaaaaaaaaaaaaaaa", "bbbbbbbbbbbbbbbb"},
+		WasOut:   []string{"dddddddddddddddd"},
 		Sent:     plan.Sent{Values: []string{"11112222", "33334444"}, Secrets: []string{"5555", "6666"}, Stamp: "lp1abc", Pending: true, Coming: []string{"11117777"}},
 	}
 	if diff := cmp.Diff(meaning, Decode(stored)) + cmp.Diff(stored, Encode(meaning)); diff != "" {

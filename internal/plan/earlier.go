@@ -116,7 +116,7 @@ func (d finder) previous(saved []Source, ordered ...[]Source) (Source, error) {
 	for _, list := range ordered {
 		passed := false
 		for _, s := range list {
-			if older := passed && !s.deployed && !d.Record.takesOut(s.Digest); older && len(d.Memory.Displaced) == 0 {
+			if older := passed && !s.deployed && !d.keepsOut(s.Digest); older && len(d.Memory.Displaced) == 0 {
 				return s, nil
 			}
 			passed = passed || s.deployed

@@ -31,6 +31,6 @@ func (d *decision) shipLayer(s shipment) {
 	}
 	if d.Deployed != d.Package {
 		// Only a rollback knows that the observed version is the one in service.
-		d.add(Deploy{Create: !d.Observed.Exists, Code: true, NewCode: s.back, Back: s.back})
+		d.add(Deploy{Create: !d.Observed.Exists, Code: true, NewCode: s.back, Back: s.back, Displaces: d.Deployed})
 	}
 }

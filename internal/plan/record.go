@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"time"
@@ -23,8 +24,9 @@ type Record struct {
 	// announced since, and may have landed.
 	Last, Next Entry
 	// TakenOut are the digests that rollbacks have displaced since the last push.
-	TakenOut []string
-	Sent     Sent
+	// WasOut are those that the newest deploy frees, once it has landed.
+	TakenOut, WasOut []string
+	Sent             Sent
 }
 
 // Entry describes one deploy. The zero value is none.
@@ -96,9 +98,19 @@ func (r Record) Names(c deployer.Content) (Entry, bool) {
 	return Entry{}, false
 }
 
-// takesOut reports whether a rollback has displaced the package with that digest.
-func (r Record) takesOut(digest string) bool {
-	return digest != "" && slices.ContainsFunc(r.TakenOut, func(start string) bool { return strings.HasPrefix(digest, start) })
+// stillOut returns the starts of the digests that the record keeps out of service. A push
+// writes its record before it is known to work, and frees them only if it does.
+func (f *Facts) stillOut() []string {
+	newest := cmp.Or(f.Record.Next, f.Record.Last)
+	if landed := newest.naming(f.Deployed) == newest && !f.failedOwn(); landed {
+		return f.Record.TakenOut
+	}
+	return slices.Concat(f.Record.WasOut, f.Record.TakenOut)
+}
+
+// keepsOut reports whether a rollback has displaced the package with that digest.
+func (f *Facts) keepsOut(digest string) bool {
+	return digest != "" && slices.ContainsFunc(f.stillOut(), func(start string) bool { return strings.HasPrefix(digest, start) })
 }
 
 // keepsRecord reports whether a deploy should leave a record.
@@ -134,20 +146,20 @@ func (d recorder) entry() Entry {
 	return e.naming(d.Package)
 }
 
-// takenOut is what the record should list once the wanted package has been deployed.
-func (d recorder) takenOut(newCode bool) []string {
+// takenOut returns the record's two lists of displaced packages, as a deploy writes them.
+func (d recorder) takenOut(deploy *Deploy) (takenOut, wasOut []string) {
+	list := slices.Clone(d.stillOut())
 	switch {
-	case !newCode, d.undo:
-		return d.Record.TakenOut
+	case !deploy.NewCode, d.undo:
+		return list, nil
 	case !d.back:
-		return nil
+		return nil, list
 	}
-	list := slices.Clone(d.Record.TakenOut)
-	if d.Deployed.Known() {
-		list = append(list, clip(d.Deployed.Digest()))
+	if out := clip(deploy.Displaces.Digest()); out != "" && !slices.Contains(list, out) {
+		list = append(list, out)
 	}
 	list = slices.DeleteFunc(list, func(start string) bool { return strings.HasPrefix(d.Package.Digest(), start) })
-	return list[max(0, len(list)-maxTakenOut):]
+	return list[max(0, len(list)-maxTakenOut):], nil
 }
 
 // begin gives a deploy its record. Where that cannot be part of the same write,
@@ -157,7 +169,7 @@ func (d recorder) begin(deploy *Deploy) {
 		return
 	}
 	r := d.Record
-	r.TakenOut = d.takenOut(deploy.NewCode)
+	r.TakenOut, r.WasOut = d.takenOut(deploy)
 	if !d.Can.Record || deploy.Create {
 		r.Last, r.Next, r.Sent = deploy.Entry, Entry{}, d.sentBy(d.back, r.Sent, d.intact(r.Sent), sameWrite)
 		if needsSeal := len(r.Sent.Secrets) > 0 || deploy.Unchecked; needsSeal && d.Can.Record {

@@ -98,14 +98,15 @@ func (f *Facts) sendsNone() bool { return f.Spec.CodeOnly || len(f.Observed.Decl
 // sending returns what before becomes while a deploy is under way: each setting that
 // it changes may then have the old value or the new.
 func (f *Facts) sending(before Sent) Sent {
-	// A deploy that sends no setting must not excuse a change that someone made before it.
-	before.Pending, before.Coming = before.Pending || !f.sendsNone() || f.intact(before), nil
-	if !f.Spec.CodeOnly {
-		before.Coming = f.declared("").Values
-		for _, d := range f.Observed.Differences {
-			if f.Observed.Declared[d.Key] != "" {
-				before.Coming = append(before.Coming, pair(d.Key, d.From))
-			}
+	if f.sendsNone() {
+		// It must not excuse a change that someone made before it, nor forget what an unsealed deploy has sent.
+		before.Pending = before.Pending || f.intact(before)
+		return before
+	}
+	before.Pending, before.Coming = true, f.declared("").Values
+	for _, d := range f.Observed.Differences {
+		if f.Observed.Declared[d.Key] != "" {
+			before.Coming = append(before.Coming, pair(d.Key, d.From))
 		}
 	}
 	before.Coming = slices.DeleteFunc(before.Coming, func(p string) bool { return slices.Contains(before.Values, p) })

@@ -114,7 +114,8 @@ func (d *shipper) planDeploy() {
 	foundThere := d.Memory.Found && d.Deployed == d.Memory.Baseline
 	theirs := foundThere || !d.Memory.Explains(d.Deployed)
 	deploy := Deploy{
-		Create: d.needed.Create, Code: d.needed.Code, Settings: d.needed.Settings, NewCode: d.needed.NewCode, Back: d.back,
+		Create: d.needed.Create, Code: d.needed.Code, Settings: d.needed.Settings, NewCode: d.needed.NewCode,
+		Back: d.back, Displaces: d.displaced(),
 		SaveFirst: d.needed.NewCode && theirs && !d.ruling.committed,
 		Publishes: d.want.Publish && !d.Can.Publish, Unchecked: len(d.release.Checks) > 0 && !d.gate().holdsBack(),
 		Force: d.force, Failure: d.Observed.Failure, Unfinished: d.Observed.Unfinished,
@@ -126,6 +127,18 @@ func (d *shipper) planDeploy() {
 	}
 	d.recorder().begin(&deploy)
 	d.add(deploy)
+}
+
+// displaced is the package that going back takes out of service. A rollback that starts again
+// between the layer and the code finds half of each, which nobody chose and nobody has rejected.
+func (d *shipper) displaced() deployer.Content {
+	for _, begun := range All[Deploy](d.Begun) {
+		ends := deployer.Memory{Attempts: []deployer.Content{begun.Displaces, d.Package}}
+		if begun.Back && ends.Explains(d.Deployed) {
+			return begun.Displaces
+		}
+	}
+	return d.Deployed
 }
 
 // pastDeploy reports whether this round has got beyond preparing for a deploy.
@@ -164,7 +177,7 @@ func (d *shipper) compare() (err error) {
 			d.lacks(Losses)
 		}
 	}
-	if d.Record.takesOut(d.Package.Digest()) && !d.undo {
+	if d.keepsOut(d.Package.Digest()) && !d.undo {
 		memory.Displaced = append(slices.Clip(memory.Displaced), d.Package.Digest())
 	}
 	d.needed, err = deployer.Plan(d.want, state, memory)

@@ -48,6 +48,8 @@ type (
 		NewCode bool
 		// Back is set if the package is an earlier one.
 		Back bool
+		// Displaces is the package that it replaces, and so takes out of service if Back is set.
+		Displaces deployer.Content
 		// SaveFirst keeps the deployed package for restore, as it is someone else's.
 		SaveFirst bool
 		// Publishes is set if the deploy also makes the version that a release wants.
