@@ -35,6 +35,12 @@ const (
 	overtaken   mishap = "foreign deploy just before"
 )
 
+// passingConflicts are Lambda's wordings of a 409 that ends by itself.
+var passingConflicts = []string{
+	"An update is in progress", "The function is currently in the following state: 'Pending'",
+	"The function could not be updated due to a concurrent update operation", "Conflict due to concurrent requests on this function",
+}
+
 // weather decides the mishaps.
 type weather struct {
 	dice *rand.Rand
@@ -125,7 +131,7 @@ func (m *model) serve(run *incarnation, w http.ResponseWriter, r *http.Request) 
 		m.refuse(w, http.StatusTooManyRequests, "TooManyRequestsException", "Rate exceeded")
 		return
 	case conflicted:
-		m.refuse(w, http.StatusConflict, "ResourceConflictException", "An update is in progress")
+		m.refuse(w, http.StatusConflict, "ResourceConflictException", passingConflicts[len(m.log)%len(passingConflicts)])
 		return
 	case faulted:
 		m.refuse(w, http.StatusInternalServerError, "ServiceException", "Internal error")

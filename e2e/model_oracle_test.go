@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 	"time"
@@ -133,6 +134,7 @@ func (m *model) judgeWrite(made call, reply []byte, doom string) {
 		m.broken("needless write: %s, with nothing to do", made.name)
 	}
 	if !made.alters() {
+		m.note("    %s %s", made.name, path.Base(made.path))
 		return
 	}
 	run.alterations++
@@ -169,7 +171,7 @@ func (m *model) judgeWrite(made call, reply []byte, doom string) {
 		m.advance(after)
 		m.layers[string(layer.Version)] = digest
 	case "lambda:DeleteLayerVersion":
-		delete(m.layers, made.path[strings.LastIndexByte(made.path, '/')+1:])
+		delete(m.layers, path.Base(made.path))
 	default:
 		if made.updates() {
 			m.judgeUpdate(made, before, after, doom)

@@ -61,7 +61,7 @@ type model struct {
 	publish  bool
 	alias    bool // releases move the alias live
 	keep     bool
-	bucket   bool // Google's zips go to a bucket of the config's
+	bucket   bool // zips go to a bucket of the config's; on Lambda, once an upload has been too slow
 	recipe   bool // a command builds the package
 	sockets  bool // calls go over TCP
 
@@ -94,7 +94,8 @@ func newModel(t *testing.T, seed uint64, counts *tally) *model {
 	m.bucket, m.recipe = m.platform != onLambda && choices.IntN(3) == 0, !m.declared.layer && choices.IntN(5) == 0
 	m.weather = weather{dice: rand.New(rand.NewPCG(seed, 2)), rate: pick(choices, 0, 0.05, 0.1, 0.2)}
 	m.latency = pick[time.Duration](choices, 1, 1, 1, 2, 3) * callTime
-	m.sockets = m.platform == onLambda || seed%5 == 0
+	// These draw nothing, so that a seed which once failed keeps its steps.
+	m.sockets, m.bucket = seed%5 == 0, m.bucket || (m.platform == onLambda && seed%3 == 0)
 	m.tagged = map[string]shipment{}
 	m.startCloud()
 

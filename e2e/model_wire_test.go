@@ -21,7 +21,7 @@ func listen(t testing.TB, handler http.Handler) (address string, stop func() err
 	return listener.Addr().String(), server.Close
 }
 
-// shortcuts carries requests from Go's default transport, which the Google provider uses,
+// shortcuts carries requests from Go's default transport, which the providers use for a local cloud,
 // straight to their handlers. That spares a schedule a hundred trips through the kernel.
 type shortcuts struct {
 	handlers sync.Map // by address

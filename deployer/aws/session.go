@@ -82,6 +82,8 @@ func (p *Provider) loadConfig(ctx context.Context, region string) (aws.Config, e
 			Region:       cmp.Or(region, localRegion),
 			BaseEndpoint: &local.Endpoint,
 			Credentials:  credentials.NewStaticCredentialsProvider(local.Secret, "local", ""),
+			// Every service is at one address, so they share connections. Tests can reroute this client too.
+			HTTPClient: http.DefaultClient,
 		}, nil
 	}
 	return config.LoadDefaultConfig(ctx, config.WithRegion(region), config.WithSharedConfigProfile(p.opts.Profile))
