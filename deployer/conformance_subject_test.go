@@ -79,7 +79,9 @@ func (s *subject) wantKind(err, kind error) {
 // build returns a package that differs from others by one word.
 func (s *subject) build(word string) *builder.Artifact {
 	dir := s.TempDir()
-	for name, content := range map[string]string{"package.json": "{}", "index.js": "exports.handler = async () => '" + word + "'"} {
+	// Lambda takes the answer as the result, and Google through the second argument.
+	code := "exports.handler = async (_, reply) => { const word = '" + word + "'; reply.send?.(word); return word }"
+	for name, content := range map[string]string{"package.json": "{}", "index.js": code} {
 		s.must(os.WriteFile(filepath.Join(dir, name), []byte(content), 0o644))
 	}
 	artifact, err := s.builder.Build(s.Context(), builder.Spec{Src: dir, Project: dir, Workspace: dir})

@@ -89,7 +89,10 @@ func (s *subject) versionOrigin() {
 }
 
 func (s *subject) callsCounted() {
-	if _, err := exec.LookPath("node"); err != nil || !s.runs {
+	if !s.aliases {
+		s.Skip("it has no versions to tell apart")
+	}
+	if _, err := exec.LookPath("node"); s.server != nil && (err != nil || !s.runs) {
 		s.Skip("nothing here can run the function")
 	}
 	good, bad := s.release("one"), s.release("two'.missing.field + '")
@@ -115,9 +118,13 @@ func (s *subject) callsCounted() {
 	}
 	// The delay that the provider states must be enough. In the local cloud it is zero.
 	s.must(poll.Sleep(s.Context(), health(bad).Delay))
-	for version, want := range map[string]int64{good: 0, bad: 1} {
-		if h := health(version); h.Calls != want || h.Errors != want {
-			s.Errorf("the health of version %s = %+v; want %d failed calls", version, h, want)
+	wanted := map[string]deployer.Health{good: {}, bad: {Calls: 1, Errors: 1}}
+	if s.weighted == deployer.Traffic { // Google counts a revision's calls, whichever URL they came by
+		wanted[good] = deployer.Health{Calls: 1}
+	}
+	for version, want := range wanted {
+		if h := health(version); h.Calls != want.Calls || h.Errors != want.Errors {
+			s.Errorf("the health of version %s = %+v; want %d calls, of which %d failed", version, h, want.Calls, want.Errors)
 		}
 	}
 }

@@ -288,7 +288,7 @@ func (c *cloud) fetch(method, url, body string) []byte {
 	}
 	request, err := http.NewRequestWithContext(c.t.Context(), method, url, strings.NewReader(body))
 	check(c.t, err)
-	if strings.HasPrefix(url, c.URL()+"/v") || strings.HasPrefix(url, c.URL()+"/upload/storage/") {
+	if strings.HasPrefix(url, c.URL()+"/v") || strings.Contains(url, "/storage/v1/b/") {
 		request.Header.Set("Authorization", "Bearer "+c.Secret())
 	} else if method == http.MethodPut {
 		request.Header.Set("Content-Type", "application/zip")

@@ -37,13 +37,21 @@ func TestTestCloudAsksPassesAndLeavesOnlyWhatWasThere(t *testing.T) {
 	contains(t, out.String(), "Go ahead?", "nothing was created")
 	equal(t, "calls before the answer", len(c.take()), 0)
 
+	out, _ = testCloud(p, "y\n", "-account", "111111111111", "-region", "us-east-1", "-role", role)
+	contains(t, out.String(), "nothing was created: the credentials belong to account "+account)
+	out, report := testCloud(p, "y\n", append(onAWS, "-skip", ".")...)
+	contains(t, out.stderr+report, "no test ran", "left out with -skip: .")
+
 	for _, args := range [][]string{onAWS, {"-project", "local", "-region", "us-central1"}} {
 		out, report := testCloud(p, "y\n", args...)
 		if out.code != 0 {
 			t.Fatalf("%s\n%s", out, report)
 		}
-		contains(t, report, "a custom endpoint", "pass TestConformanceOnARealCloud/", "pass TestTheFivePromisesOnARealCloud/no_surprises")
+		contains(t, report, "a custom endpoint", "pass TestConformanceOnARealCloud/", "pass TestTheFivePromisesOnARealCloud/no_surprises",
+			": only the local cloud can be made to do this")
+		lacks(t, report, "nothing here can run")
 	}
+	lacks(t, string(c.fetch("GET", c.URL()+"/storage/v1/b/run-sources-local-us-central1/o", "")), "fnwatch-test-")
 	left, err := c.lambda.ListFunctions(t.Context(), &lambda.ListFunctionsInput{})
 	check(t, err)
 	equal(t, "Lambda functions left", len(left.Functions), 1)

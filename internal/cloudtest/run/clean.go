@@ -19,6 +19,7 @@ import (
 	gen2 "google.golang.org/api/cloudfunctions/v2"
 	"google.golang.org/api/option"
 	runv2 "google.golang.org/api/run/v2"
+	"google.golang.org/api/storage/v1"
 
 	"github.com/fnwatch/fnwatch/internal/cloudtest"
 	"github.com/fnwatch/fnwatch/internal/poll"
@@ -37,18 +38,22 @@ func checkPrefix(prefix string) error {
 	return nil
 }
 
-// inventory maps the name of each function in the region to the call that deletes it.
+// inventory maps the name of each function in the region, and of each zip that is stored
+// under a function's name, to the call that deletes it.
 type inventory map[string]func() error
 
-// clean deletes the functions that have the target's prefix, and waits until they have gone.
-// One that is still being deployed refuses at first.
+func list(ctx context.Context, target cloudtest.Target) (inventory, error) {
+	if target.Project != "" {
+		return listGoogle(ctx, target)
+	}
+	return listLambda(ctx, target)
+}
+
+// clean deletes what has the target's prefix, and waits until it has gone.
+// A function that is still being deployed refuses at first.
 func clean(target cloudtest.Target) error {
 	if err := checkPrefix(target.Prefix); err != nil {
 		return err
-	}
-	list := listLambda
-	if target.Project != "" {
-		list = listGoogle
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 15*time.Minute)
 	defer cancel()
@@ -66,6 +71,7 @@ func clean(target cloudtest.Target) error {
 	if err != nil {
 		return fmt.Errorf("cannot list or delete the functions named %s*: %w", target.Prefix, errors.Join(err, refusal))
 	}
+	fmt.Printf("No function named %s* is left.\n", target.Prefix)
 	return nil
 }
 
@@ -99,11 +105,7 @@ func listLambda(ctx context.Context, target cloudtest.Target) (inventory, error)
 }
 
 func listGoogle(ctx context.Context, target cloudtest.Target) (inventory, error) {
-	var options []option.ClientOption
-	if endpoint := os.Getenv("FNWATCH_GCP_ENDPOINT"); endpoint != "" {
-		token := oauth2.StaticTokenSource(&oauth2.Token{AccessToken: os.Getenv("FNWATCH_GCP_TOKEN")})
-		options = append(options, option.WithEndpoint(endpoint+"/"), option.WithHTTPClient(&http.Client{Transport: &oauth2.Transport{Source: token}}))
-	}
+	options := googleOptions("/")
 	first, err1 := gen1.NewService(ctx, options...)
 	second, err2 := gen2.NewService(ctx, options...)
 	cloudRun, err3 := runv2.NewService(ctx, options...)
@@ -139,5 +141,41 @@ func listGoogle(ctx context.Context, target cloudtest.Target) (inventory, error)
 		}
 		return nil
 	})
-	return functions, err
+	if err != nil {
+		return nil, err
+	}
+	return functions, functions.addSources(ctx, target)
+}
+
+// addSources adds the run's zips in gcloud's bucket, where Cloud Run functions keep theirs.
+func (found inventory) addSources(ctx context.Context, target cloudtest.Target) error {
+	const folder = "fnwatch/"
+	client, err := storage.NewService(ctx, googleOptions("/storage/v1/")...)
+	if err != nil {
+		return err
+	}
+	return client.Buckets.List(target.Project).Prefix("run-sources-").Pages(ctx, func(buckets *storage.Buckets) (err error) {
+		for _, bucket := range buckets.Items {
+			if !strings.HasSuffix(bucket.Name, "-"+target.Region) {
+				continue
+			}
+			err = errors.Join(err, client.Objects.List(bucket.Name).Prefix(folder+target.Prefix).Pages(ctx, func(page *storage.Objects) error {
+				for _, o := range page.Items {
+					found[strings.TrimPrefix(o.Name, folder)] = func() error { return client.Objects.Delete(o.Bucket, o.Name).Context(ctx).Do() }
+				}
+				return nil
+			}))
+		}
+		return err
+	})
+}
+
+// googleOptions point a client at the custom endpoint, if there is one. root is its API's path there.
+func googleOptions(root string) []option.ClientOption {
+	endpoint := os.Getenv("FNWATCH_GCP_ENDPOINT")
+	if endpoint == "" {
+		return nil
+	}
+	token := oauth2.StaticTokenSource(&oauth2.Token{AccessToken: os.Getenv("FNWATCH_GCP_TOKEN")})
+	return []option.ClientOption{option.WithEndpoint(endpoint + root), option.WithHTTPClient(&http.Client{Transport: &oauth2.Transport{Source: token}})}
 }

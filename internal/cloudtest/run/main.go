@@ -27,7 +27,12 @@ const usage = `name one cloud, in either of these ways:
 
 const notice = `This will create up to 80 small functions in %s, region %s,
 all named %s*. It deploys to each a few times and calls some of them, which
-the cloud may bill. Then it deletes every function with that prefix. It touches nothing else.
+the cloud may bill. Then it deletes every function with that prefix. It changes nothing that is there now.
+`
+
+const googleNotice = `As gcloud does, it creates the bucket run-sources-PROJECT-REGION and the repository
+cloud-run-source-deploy if they are missing. It deletes its zips from the bucket. The bucket, the
+repository, the images in it, the logs and whatever Cloud Build stored will remain.
 `
 
 type options struct {
@@ -54,7 +59,7 @@ func main() {
 }
 
 func run(o options) error {
-	onAWS := o.Account != "" && o.Role != "" && o.Project == ""
+	onAWS := o.Account != "" && (o.Role != "" || o.Prefix != "") && o.Project == ""
 	onGoogle := o.Project != "" && o.Account == ""
 	if o.Region == "" || onAWS == onGoogle || flag.NArg() > 0 {
 		return errors.New(usage)
@@ -63,33 +68,33 @@ func run(o options) error {
 		return clean(o.Target)
 	}
 	o.Prefix = prefixStart + strings.ToLower(rand.Text()[:prefixRandom]) + "-"
-	where := "the AWS account " + o.Account
 	if onGoogle {
-		where = "the Google project " + o.Project
+		fmt.Printf(notice+googleNotice, "the Google project "+o.Project, o.Region, o.Prefix)
+	} else {
+		fmt.Printf(notice, "the AWS account "+o.Account, o.Region, o.Prefix)
 	}
-	fmt.Printf(notice, where, o.Region, o.Prefix)
 	if !o.yes && !agreed() {
 		return errors.New("nothing was created")
 	}
-	// The file is made first, so that a path that cannot be written costs no run.
-	file, err := os.Create(o.report)
-	if err != nil {
-		return err
+	// Nothing is created unless it can be found again, and the report can be written.
+	if _, err := list(context.Background(), o.Target); err != nil {
+		return fmt.Errorf("nothing was created: %w", err)
 	}
-	defer file.Close()
-	// Nothing is created unless it can also be found again.
-	if err := clean(o.Target); err != nil {
-		return err
+	if err := o.writeReport(nil, errors.New("the tests did not end")); err != nil {
+		return fmt.Errorf("nothing was created: %w; name another file with -report", err)
 	}
 
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	results, testErr := runTests(interrupted, o)
+	results, err := runTests(interrupted, o)
 	stop()
-	fmt.Printf("Deleting the functions. If that is cut short, run this again with -clean %s\n", o.Prefix)
-	cleanErr := clean(o.Target)
-	_, err = file.WriteString(withoutSecrets(report(o.Target, results, errors.Join(testErr, cleanErr)), o.Target))
-	fmt.Printf("The report is in %s.\n", o.report)
-	return errors.Join(testErr, cleanErr, err)
+	// The report comes first, as the clean-up can take minutes and may be cut short.
+	err = errors.Join(err, o.writeReport(results, err))
+	fmt.Printf("The report is in %s.\nDeleting the functions. If that is cut short, run this again with -clean %s\n", o.report, o.Prefix)
+	if cleanErr := clean(o.Target); cleanErr != nil {
+		err = errors.Join(err, cleanErr)
+		return errors.Join(err, o.writeReport(results, err))
+	}
+	return err
 }
 
 func agreed() bool {
@@ -113,8 +118,13 @@ func runTests(ctx context.Context, o options) ([]result, error) {
 	// The group ends the test programs too, so that none creates a function after the clean-up.
 	go func() { stdout.CloseWithError(proc.Run(tests)) }()
 	results, err := collect(events)
-	if err != nil {
+	switch {
+	case ctx.Err() != nil:
+		err = errors.New("the tests were interrupted")
+	case err != nil:
 		err = fmt.Errorf("the tests did not pass: %w", err)
+	case len(results) == 0:
+		err = errors.New("no test ran; narrow -skip")
 	}
 	return results, err
 }

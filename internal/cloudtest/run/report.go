@@ -31,21 +31,30 @@ func collect(events io.Reader) ([]result, error) {
 			return results, err
 		}
 		switch e.Action {
-		case "output", "build-output":
-			output[e.Test] += e.Output
+		case "build-output":
+			fmt.Print(e.Output)
+		case "output":
+			output[e.Package+e.Test] += e.Output
 		case "pass", "fail", "skip":
 			// A whole package counts only when it fails, which may be before any test.
 			if name := cmp.Or(e.Test, e.Package); strings.Contains(e.Test, "/") || e.Action == "fail" {
 				fmt.Println(e.Action, name)
-				results = append(results, result{e.Action, name, output[e.Test]})
+				results = append(results, result{e.Action, name, output[e.Package+e.Test]})
 			}
 		}
 	}
 }
 
-func report(target cloudtest.Target, results []result, failure error) string {
+func (o options) writeReport(results []result, failure error) error {
+	return os.WriteFile(o.report, []byte(withoutSecrets(o.describe(results, failure), o.Target)), 0o644)
+}
+
+// skipReason matches what a test said as it skipped itself.
+var skipReason = regexp.MustCompile(`_test\.go:\d+(: .*)\n`)
+
+func (o options) describe(results []result, failure error) string {
 	cloud, endpoint := "AWS", os.Getenv("AWS_ENDPOINT_URL")
-	if target.Project != "" {
+	if o.Project != "" {
 		cloud, endpoint = "Google Cloud", os.Getenv("FNWATCH_GCP_ENDPOINT")
 	}
 	if endpoint != "" {
@@ -53,9 +62,15 @@ func report(target cloudtest.Target, results []result, failure error) string {
 	}
 	commit, _ := exec.Command("git", "describe", "--always", "--dirty").Output() // empty outside a clone
 	var text strings.Builder
-	fmt.Fprintf(&text, "fnwatch %s against %s, in %s\n%s, %s on %s/%s\n\n", strings.TrimSpace(string(commit)), cloud, target.Region,
+	fmt.Fprintf(&text, "fnwatch %s against %s, in %s\n%s, %s on %s/%s\n\n", strings.TrimSpace(string(commit)), cloud, o.Region,
 		time.Now().UTC().Format(time.RFC3339), runtime.Version(), runtime.GOOS, runtime.GOARCH)
+	if o.skip != "" {
+		fmt.Fprintf(&text, "left out with -skip: %s\n", o.skip)
+	}
 	for _, r := range results {
+		if said := skipReason.FindStringSubmatch(r.output); said != nil && r.outcome == "skip" {
+			r.test += said[1]
+		}
 		fmt.Fprintln(&text, r.outcome, r.test)
 	}
 	if failure != nil {
@@ -78,9 +93,13 @@ var (
 
 // withoutSecrets masks credentials, and what would tell whose cloud it was.
 func withoutSecrets(text string, target cloudtest.Target) string {
-	const mask, shortestSecret = "****", 8
+	// No real project's id is shorter, and the local cloud's is an ordinary word.
+	const mask, shortestSecret, shortestProject = "****", 8, 6
 	home, _ := os.UserHomeDir()
-	private := []string{target.Role, target.Project}
+	private := []string{target.Role}
+	if len(target.Project) >= shortestProject {
+		private = append(private, target.Project)
+	}
 	if len(home) > 1 {
 		private = append(private, home)
 	}
