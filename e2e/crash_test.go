@@ -37,7 +37,7 @@ func answerChecks(made call, w http.ResponseWriter, _ *http.Request, _ http.Hand
 }
 
 func (c *cloud) witness(p platform) *witness {
-	return &witness{t: c.t, platform: p, url: c.URL(), secret: c.Secret(), do: c.Do}
+	return newWitness(c.t, p, c.URL(), c.Secret(), c.Do)
 }
 
 // TestCrash kills releases, first ones too, and has each finished by the next push.

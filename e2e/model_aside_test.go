@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"net/http"
+	"path"
 	"slices"
 
 	"github.com/fnwatch/fnwatch/deployer"
@@ -42,12 +43,18 @@ func (m *model) configFor(v verb) (*config.Config, error) {
 	return cfg, err
 }
 
-// aside runs one of those commands. If it succeeds, it calls judge while it holds mu.
-func (m *model) aside(v verb, judge func(ui.Result)) {
+// aside runs one of those commands. If it succeeds, the function of that name must serve
+// what is wanted, or be gone if that is nothing.
+func (m *model) aside(v verb, name string, wanted serving) {
 	m.betweenRuns(func() {
 		var before sighting
 		m.with(func() { before = m.foresee() })
 		run := m.begin(v)
+		m.with(func() {
+			last, succeeded := m.settled[v]
+			m.running.idle = succeeded && last == wanted && v != unboxing
+			delete(m.settled, v)
+		})
 		var outcomes []reconcile.Outcome
 		var err error
 		if v == unboxing {
@@ -73,7 +80,12 @@ func (m *model) aside(v verb, judge func(ui.Result)) {
 				m.broken("%s met drift, though nobody else deploys there: %s", v, r.Reason)
 			case r.Outcome != ui.Failed:
 				m.counts.add("succeeded: " + string(v))
-				judge(r)
+				m.settled[v] = wanted
+				found := m.foreseeThrough(m.witness.of(name))
+				found.serving.owner = "" // a sandbox starts with whatever the function had
+				if found.serving != wanted || found.exists == (v == unboxing) {
+					m.broken("%s says %s, but %s (exists: %t) holds %v and not %v", v, r.Outcome, name, found.exists, found.serving, wanted)
+				}
 			case !m.running.troubled && v != unboxing: // there may be no sandbox to remove
 				m.broken("%s failed, though the cloud behaved: %s", v, r.Error)
 			}
@@ -81,14 +93,20 @@ func (m *model) aside(v verb, judge func(ui.Result)) {
 	})
 }
 
+// judgeWriteAside stands in for the rest of judgeWrite, which is about the function api.
+func (m *model) judgeWriteAside(made call) {
+	m.note("    %s %s", made.name, path.Base(made.path))
+	if m.running.idle {
+		m.broken("needless write: %s, with nothing to do", made.name)
+	}
+}
+
 func (m *model) useSandbox() {
-	m.aside(sandboxing, func(r ui.Result) {
-		if r.Digest != m.wanted().digest() || r.Name != "api-sbx-"+sandboxName {
-			m.broken("the sandbox is %s with %.7s, and the tree is %v", r.Name, r.Digest, m.wanted())
-		}
-	})
+	const name = "api-sbx-" + sandboxName
+	m.aside(sandboxing, name, serving{shipment: m.wanted(), timeout: m.declared.timeout, mode: m.declared.mode})
 	if m.choices.IntN(2) == 0 {
-		m.aside(unboxing, func(ui.Result) {})
+		m.with(func() { delete(m.settled, sandboxing) })
+		m.aside(unboxing, name, serving{})
 	}
 }
 
@@ -97,25 +115,22 @@ func (m *model) shareLayer() {
 	if m.platform != onLambda {
 		return
 	}
+	const lambdaTimeout = 3
+	code := files{"index.js": handler("jobs")}
 	m.checkout.write("jobs.yaml", jobsConfig)
-	m.checkout.write("jobs/index.js", handler("jobs"))
+	m.checkout.write("jobs/index.js", code["index.js"])
 	for range 3 {
-		content := pick(m.choices, "0", "1")
-		m.replace("shared/db.js", content)
-		m.aside(layering, func(r ui.Result) {
-			var jobs struct{ Configuration lambdaVersion }
-			var listed struct {
-				LayerVersions []struct{ LayerVersionArn string }
-			}
-			m.witness.ask(http.MethodGet, "/2015-03-31/functions/jobs", nil, &jobs)
-			m.witness.ask(http.MethodGet, "/2018-10-31/layers/shared/versions", nil, &listed)
-			layers := jobs.Configuration.Layers
-			if len(layers) != 1 || m.witness.layerDigest(layers[0].Arn) != treeDigest(files{"db.js": content}) {
-				m.broken("%s, but the layers %v do not hold %q", r.Outcome, layers, content)
-			}
-			if len(listed.LayerVersions) > 2 {
-				m.broken("needless write: two contents made the versions %v", listed.LayerVersions)
-			}
-		})
+		layer := files{"db.js": pick(m.choices, "0", "1")}
+		m.replace("shared/db.js", layer["db.js"])
+		m.aside(layering, "jobs", serving{shipment: shipment{treeDigest(code), treeDigest(layer)}, timeout: lambdaTimeout})
 	}
+	m.with(func() {
+		var listed struct {
+			LayerVersions []struct{ LayerVersionArn string }
+		}
+		m.witness.ask(http.MethodGet, "/2018-10-31/layers/shared/versions", nil, &listed)
+		if len(listed.LayerVersions) > 2 {
+			m.broken("needless write: two contents made the versions %v", listed.LayerVersions)
+		}
+	})
 }

@@ -48,10 +48,10 @@ func (w *witness) lookAtRun() (s sighting) {
 		TrafficStatuses []struct{ Tag, Revision string }
 		Revisions       []runWorkload
 	}
-	if s.exists = w.ask(http.MethodGet, servicePath, nil, &service); !s.exists {
+	if s.exists = w.ask(http.MethodGet, w.servicePath(), nil, &service); !s.exists {
 		return s
 	}
-	w.ask(http.MethodGet, servicePath+"/revisions?pageSize=1000", nil, &service)
+	w.ask(http.MethodGet, w.servicePath()+"/revisions?pageSize=1000", nil, &service)
 	var working runWorkload
 	for _, revision := range slices.Backward(service.Revisions) {
 		if revision.Conditions[0].State == "CONDITION_SUCCEEDED" {
@@ -88,9 +88,6 @@ type cloudBuild struct {
 }
 
 func (w *witness) codeOfImage(image string) string {
-	if w.digests == nil {
-		w.digests = map[string]string{}
-	}
 	if w.digests[image] != "" {
 		return w.digests[image]
 	}
@@ -128,7 +125,7 @@ func (w *witness) deployToRun(zip []byte, env map[string]string) {
 	w.ask(http.MethodGet, "/v1/"+submitted.BuildOperation.Metadata.Build.Name, nil, &build)
 
 	var service struct{ Template, BuildConfig object }
-	w.ask(http.MethodGet, servicePath, nil, &service)
+	w.ask(http.MethodGet, w.servicePath(), nil, &service)
 	var variables []object
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		variables = append(variables, object{"name": name, "value": env[name]})
@@ -136,5 +133,5 @@ func (w *witness) deployToRun(zip []byte, env map[string]string) {
 	delete(service.Template, "revision")
 	service.Template["containers"] = []object{{"image": image + "@" + build.Results.Images[0].Digest, "env": variables}}
 	service.BuildConfig["imageUri"], service.BuildConfig["sourceLocation"] = image, "gs://theirs/"+name
-	w.ask(http.MethodPatch, servicePath+"?updateMask=template,buildConfig", object{"template": service.Template, "buildConfig": service.BuildConfig}, nil)
+	w.ask(http.MethodPatch, w.servicePath()+"?updateMask=template,buildConfig", object{"template": service.Template, "buildConfig": service.BuildConfig}, nil)
 }

@@ -72,18 +72,20 @@ func (m *model) startCloud() {
 	})
 	check(m.t, err)
 	m.t.Cleanup(func() { check(m.t, server.Close()) })
-	m.witness = &witness{t: m.t, platform: m.platform, url: server.URL(), secret: server.Secret(), do: func(r *http.Request) (*http.Response, error) {
+	m.witness = newWitness(m.t, m.platform, server.URL(), server.Secret(), func(r *http.Request) (*http.Response, error) {
 		reply := httptest.NewRecorder()
 		m.cloud.ServeHTTP(reply, r)
 		return reply.Result(), nil
-	}}
+	})
 }
 
 // foresee returns the function as it will be once the update in progress has ended.
-func (m *model) foresee() sighting {
+func (m *model) foresee() sighting { return m.foreseeThrough(m.witness) }
+
+func (m *model) foreseeThrough(w *witness) sighting {
 	defer func(now time.Time) { m.clock = now }(m.clock)
 	m.clock = m.clock.Add(m.latency)
-	return m.witness.look()
+	return w.look()
 }
 
 func (m *model) drawMishap(made call, body []byte) mishap {
@@ -148,7 +150,7 @@ func (m *model) serve(run *incarnation, w http.ResponseWriter, r *http.Request) 
 	m.cloud.ServeHTTP(reply, r)
 	doom := m.weather.doom
 	m.weather.doom = ""
-	if made.write && !m.running.verb.isAside() && reply.Code < http.StatusMultipleChoices {
+	if made.write && reply.Code < http.StatusMultipleChoices {
 		m.judgeWrite(made, reply.Body.Bytes(), doom)
 	} else if reply.Code >= http.StatusBadRequest && reply.Code != http.StatusNotFound {
 		m.note("    %s is refused: %s", made.name, strings.Join(strings.Fields(reply.Body.String()), " "))

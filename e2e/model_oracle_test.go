@@ -52,6 +52,8 @@ type oracle struct {
 	tagged map[string]shipment
 	// theirs are the versions that a colleague made.
 	theirs []string
+	// settled is what the last push of the sandbox, and of the shared layer, delivered, if it succeeded.
+	settled map[verb]serving
 
 	remembered remembered
 	running    running
@@ -130,6 +132,10 @@ func (m *model) mayLag() bool {
 func (m *model) judgeWrite(made call, reply []byte, doom string) {
 	m.counts.add("writes judged")
 	run := &m.running
+	if run.verb.isAside() {
+		m.judgeWriteAside(made)
+		return
+	}
 	if run.verb == looking || (run.idle && !run.overtaken && (run.verb == pushing || run.verb == forcing)) {
 		m.broken("needless write: %s, with nothing to do", made.name)
 	}

@@ -96,7 +96,7 @@ func newModel(t *testing.T, seed uint64, counts *tally) *model {
 	m.latency = pick[time.Duration](choices, 1, 1, 1, 2, 3) * callTime
 	// These draw nothing, so that a seed which once failed keeps its steps.
 	m.sockets, m.bucket = seed%5 == 0, m.bucket || (m.platform == onLambda && seed%3 == 0)
-	m.tagged = map[string]shipment{}
+	m.tagged, m.settled = map[string]shipment{}, map[verb]serving{}
 	m.startCloud()
 
 	m.checkout, m.tree = newProject(t, nil, nil), files{}

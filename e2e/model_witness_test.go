@@ -69,7 +69,7 @@ func (s serving) String() string {
 	return fmt.Sprintf("%v timeout=%d MODE=%s OWNER=%s", s.shipment, s.timeout, s.mode, s.owner)
 }
 
-// sighting is the function api at one moment.
+// sighting is a function at one moment.
 type sighting struct {
 	exists  bool
 	serving serving
@@ -82,22 +82,33 @@ type sighting struct {
 	pin string
 }
 
-// witness reads the function api, and deploys to it as another tool would. It
+// witness reads a function, and deploys to it as another tool would. It
 // speaks the clouds' wire formats itself, and shares no code with fnwatch.
 type witness struct {
 	t           testing.TB
 	platform    platform
+	name        string
 	url, secret string
 	do          func(*http.Request) (*http.Response, error)
 	// digests spares downloading a package twice. Its keys name immutable bytes.
 	digests map[string]string
 }
 
-const (
-	lambdaPath  = "/2015-03-31/functions/api"
-	googlePath  = "/projects/local/locations/us-central1"
-	servicePath = "/v2" + googlePath + "/services/api"
-)
+func newWitness(t testing.TB, on platform, url, secret string, do func(*http.Request) (*http.Response, error)) *witness {
+	return &witness{t: t, platform: on, name: "api", url: url, secret: secret, do: do, digests: map[string]string{}}
+}
+
+// of returns a witness of another function in the same cloud.
+func (w *witness) of(name string) *witness {
+	other := *w
+	other.name = name
+	return &other
+}
+
+const googlePath = "/projects/local/locations/us-central1"
+
+func (w *witness) lambdaPath() string  { return "/2015-03-31/functions/" + w.name }
+func (w *witness) servicePath() string { return "/v2" + googlePath + "/services/" + w.name }
 
 // object is a JSON object to send.
 type object map[string]any
@@ -139,9 +150,6 @@ func (w *witness) ask(method, path string, in object, out any) bool {
 }
 
 func (w *witness) digestAt(key string, address func() string) string {
-	if w.digests == nil {
-		w.digests = map[string]string{}
-	}
 	if w.digests[key] == "" {
 		w.digests[key] = treeDigest(unzip(w.t, w.send(http.MethodGet, address(), nil, nil)))
 	}
@@ -182,7 +190,7 @@ func (w *witness) lookAtLambda() (s sighting) {
 		Configuration lambdaVersion
 		Code          struct{ Location string }
 	}
-	if s.exists = w.ask(http.MethodGet, lambdaPath, nil, &fn); !s.exists {
+	if s.exists = w.ask(http.MethodGet, w.lambdaPath(), nil, &fn); !s.exists {
 		return s
 	}
 	latest := fn.Configuration
@@ -198,8 +206,8 @@ func (w *witness) lookAtLambda() (s sighting) {
 		Aliases    []struct{ Name, FunctionVersion string }
 		NextMarker string
 	}
-	w.ask(http.MethodGet, lambdaPath+"/versions", nil, &listed)
-	w.ask(http.MethodGet, lambdaPath+"/aliases", nil, &listed)
+	w.ask(http.MethodGet, w.lambdaPath()+"/versions", nil, &listed)
+	w.ask(http.MethodGet, w.lambdaPath()+"/aliases", nil, &listed)
 	equal(w.t, "a second page, which the test does not read", listed.NextMarker, "")
 	for _, v := range listed.Versions[1:] { // after $LATEST
 		s.versions, s.current = append(s.versions, v.Version), ""
@@ -229,7 +237,7 @@ func (w *witness) lookAtGoogle() (s sighting) {
 			EnvironmentVariables map[string]string
 		}
 	}
-	if s.exists = w.ask(http.MethodGet, w.functionsPath()+"/api", nil, &fn); !s.exists {
+	if s.exists = w.ask(http.MethodGet, w.functionsPath()+"/"+w.name, nil, &fn); !s.exists {
 		return s
 	}
 	s.env, s.serving.timeout, s.current = fn.ServiceConfig.EnvironmentVariables, fn.ServiceConfig.TimeoutSeconds, fn.ServiceConfig.Revision
@@ -240,7 +248,7 @@ func (w *witness) lookAtGoogle() (s sighting) {
 	}
 	s.serving.mode, s.serving.owner = s.env["MODE"], s.env["OWNER"]
 	var source struct{ DownloadURL string }
-	w.ask(http.MethodPost, w.functionsPath()+"/api:generateDownloadUrl", object{}, &source)
+	w.ask(http.MethodPost, w.functionsPath()+"/"+w.name+":generateDownloadUrl", object{}, &source)
 	blob, _, _ := strings.Cut(source.DownloadURL, "?")
 	s.serving.shipment.code = w.digestAt(blob, func() string { return source.DownloadURL })
 
@@ -251,10 +259,10 @@ func (w *witness) lookAtGoogle() (s sighting) {
 			Conditions []struct{ State string }
 		}
 	}
-	if w.platform == onGen1 || !w.ask(http.MethodGet, servicePath, nil, &service) {
+	if w.platform == onGen1 || !w.ask(http.MethodGet, w.servicePath(), nil, &service) {
 		return s
 	}
-	w.ask(http.MethodGet, servicePath+"/revisions?pageSize=1000", nil, &service)
+	w.ask(http.MethodGet, w.servicePath()+"/revisions?pageSize=1000", nil, &service)
 	for _, revision := range slices.Backward(service.Revisions) {
 		if revision.Conditions[0].State == "CONDITION_SUCCEEDED" {
 			s.versions = append(s.versions, path.Base(revision.Name))
@@ -277,9 +285,9 @@ func (w *witness) deploy(code files, env map[string]string, await func()) {
 	zip := zipOf(w.t, code)
 	await()
 	if w.platform == onLambda {
-		w.ask(http.MethodPut, lambdaPath+"/code", object{"ZipFile": zip}, nil)
+		w.ask(http.MethodPut, w.lambdaPath()+"/code", object{"ZipFile": zip}, nil)
 		await()
-		w.ask(http.MethodPut, lambdaPath+"/configuration", object{"Environment": object{"Variables": env}}, nil)
+		w.ask(http.MethodPut, w.lambdaPath()+"/configuration", object{"Environment": object{"Variables": env}}, nil)
 		await()
 		return
 	}
@@ -302,5 +310,5 @@ func (w *witness) deploy(code files, env map[string]string, await func()) {
 		mask, patch = "sourceUploadUrl,environmentVariables", object{"sourceUploadUrl": upload.UploadURL, "environmentVariables": env}
 	}
 	w.send(http.MethodPut, upload.UploadURL, header, zip)
-	w.ask(http.MethodPatch, w.functionsPath()+"/api?updateMask="+mask, patch, nil)
+	w.ask(http.MethodPatch, w.functionsPath()+"/"+w.name+"?updateMask="+mask, patch, nil)
 }
