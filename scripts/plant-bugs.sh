@@ -36,3 +36,7 @@ plant "A code update is not guarded by revision id" deployer/aws/deploy.go \
 	's/FunctionName: &f.target.Name, RevisionId: before.RevisionId,/FunctionName: \&f.target.Name,/'
 plant "A deploy is not announced in the record" internal/plan/record.go \
 	's/d.add(Announce{r})/_ = r/' TestModelOfATeam
+plant "A sandbox is reported as deleted, and stays" internal/reconcile/sandbox.go \
+	's/return owner.DeleteSandbox(ctx, name)/_ = owner; return nil/'
+plant "A sandbox is sent its code on every push" internal/plan/ship.go \
+	's/d.needed, err = deployer.Plan(d.want, state, memory)/&; d.needed.Code = d.needed.Code || d.Spec.Sandbox != ""/'
