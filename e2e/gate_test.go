@@ -89,6 +89,47 @@ func TestWithNothingToHoldBackAFailedCheckPutsThePreviousPackageBack(t *testing.
 	p.expect(ui.Updated, "push")
 }
 
+func TestOnlyAPushThatPassesItsChecksEndsARollback(t *testing.T) {
+	t.Parallel()
+	const release = "    release:\n"
+	configs := map[string]string{"lambda with no record": lambdaConfig + "    record: never\n" + release}
+	for _, on := range platforms {
+		if configs[on.String()] = on.config() + release; on != onGen1 {
+			configs[on.String()+" with an alias"] = on.config() + release + "      aliases: [live]\n"
+		}
+	}
+	for name, config := range configs {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			c := newCloud(t)
+			c.inject(answerChecks)
+			p := c.project(api(config + "      checks: [{http: /}]\n"))
+			p.expect(ui.Created, "push")
+			p.answer("B")
+			p.expect(ui.Updated, "push")
+			p.expect(ui.Updated, "rollback", "api")
+
+			passing := p.read("fnwatch.yaml")
+			p.write("fnwatch.yaml", config+"      checks: [{http: /, expect: {contains: never}}]\n")
+			p.answer("C")
+			for range 2 {
+				contains(t, p.expect(ui.Failed, "push").Error, "the check GET / failed")
+			}
+			p.write("fnwatch.yaml", passing)
+			p.answer("B")
+			p.expect(ui.Drifted, "push")
+			if !strings.Contains(config, "record") {
+				p.clone().expect(ui.Drifted, "push")
+			}
+
+			p.answer("C")
+			p.expect(ui.Updated, "push")
+			p.answer("B")
+			p.expect(ui.Updated, "push")
+		})
+	}
+}
+
 func canaryConfig(keys string) string {
 	return lambdaConfig + "    release: {aliases: [live], canary: {steps: [10, 50], " + keys + "}}\n"
 }

@@ -122,7 +122,7 @@ func (m *Memory) Deployed(f *plan.Facts, step plan.Deploy) {
 	if step.Back {
 		// After a failed check, the entry is that of the deploy which is being put back.
 		event.Kind, event.Commit = string(plan.RolledBack), ""
-	} else if step.Code {
+	} else if step.Code && !step.Unchecked {
 		m.Displaced = nil
 	}
 	if !step.Unchecked {
@@ -132,6 +132,18 @@ func (m *Memory) Deployed(f *plan.Facts, step plan.Deploy) {
 	m.Sighted(f.Observed.Code, f.Package)
 	m.Holding(f, step.Back)
 }
+
+// Passed notes that c has passed its checks. If it is new code that served meanwhile, only
+// now does it free what rollbacks had taken out of service.
+func (m *Memory) Passed(c deployer.Content) {
+	if m.Unchecked != nil && *m.Unchecked != store.Content(c) {
+		m.Displaced = nil
+	}
+	m.Unchecked = nil
+}
+
+// Undone notes that c failed its checks and is out of service. It may be pushed, and checked, again.
+func (m *Memory) Undone(c deployer.Content) { m.Displaced = without(m.Displaced, c.Digest()) }
 
 // Holding notes that the cloud holds the wanted package, with the settings that f observes.
 func (m *Memory) Holding(f *plan.Facts, back bool) {

@@ -24,7 +24,7 @@ type Record struct {
 	// announced since, and may have landed.
 	Last, Next Entry
 	// TakenOut are the digests that rollbacks have displaced since the last push.
-	// WasOut are those that the newest deploy frees, once it has landed.
+	// WasOut are those that the newest deploy frees, once it is in service.
 	TakenOut, WasOut []string
 	Sent             Sent
 }
@@ -99,10 +99,12 @@ func (r Record) Names(c deployer.Content) (Entry, bool) {
 }
 
 // stillOut returns the starts of the digests that the record keeps out of service. A push
-// writes its record before it is known to work, and frees them only if it does.
+// writes its record before it is known to work, and frees them only once its code is in service.
 func (f *Facts) stillOut() []string {
 	newest := cmp.Or(f.Record.Next, f.Record.Last)
-	if landed := newest.naming(f.Deployed) == newest && !f.failedOwn(); landed {
+	landed := newest.naming(f.Deployed) == newest && !f.failedOwn()
+	onTrial := f.Memory.Unchecked != nil && *f.Memory.Unchecked != f.Deployed
+	if heldBack := f.Observed.Share != ""; landed && !onTrial && !heldBack {
 		return f.Record.TakenOut
 	}
 	return slices.Concat(f.Record.WasOut, f.Record.TakenOut)

@@ -34,7 +34,8 @@ func (r writer) check(ctx context.Context, step plan.Check) error {
 			return nil
 		}
 	}
-	r.Facts.Gate.Checks, r.ledger.Memory.Unchecked = answers, nil
+	r.Facts.Gate.Checks = answers
+	r.ledger.Memory.Passed(r.Facts.Package)
 	r.Facts.Known &^= plan.Releases // a call of a revision may have tagged it for a moment
 	return nil
 }
@@ -77,8 +78,7 @@ func (h *Handle) tidyUp(ctx context.Context) {
 		err = errors.New(stop.Reason)
 	}
 	if err == nil && h.goesBack() {
-		// The same code may be pushed, and checked, again.
-		h.ledger.Memory.Displaced = nil
+		h.ledger.Memory.Undone(release.Facts.Package)
 		err = h.ledger.Save(ctx)
 	}
 	release.Facts.Observed, release.Facts.Readings, release.Facts.Memory = h.Facts.Observed, h.Facts.Readings, h.Facts.Memory
