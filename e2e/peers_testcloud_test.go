@@ -3,7 +3,9 @@
 package e2e_test
 
 import (
+	"bufio"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -11,18 +13,22 @@ import (
 	"github.com/aws/aws-sdk-go-v2/service/lambda"
 )
 
-// testCloud runs `make test-cloud`'s program in p's environment, and returns what it
-// printed and its report.
-func testCloud(p *project, answer string, args ...string) (output, string) {
+// testCloudCommand is `make test-cloud`'s program in p's environment.
+func testCloudCommand(p *project, args ...string) *exec.Cmd {
 	delete(p.env, asFnwatch) // the tests that it starts must run as tests
-	path := p.path("report.txt")
-	command := p.tool(p.t.Context(), "go", append([]string{"run", "./internal/cloudtest/run", "-report", path}, args...)...)
+	command := p.tool(p.t.Context(), "go", append([]string{"run", "./internal/cloudtest/run", "-report", p.path("report.txt")}, args...)...)
 	var err error
 	command.Dir, err = filepath.Abs("..")
 	check(p.t, err)
+	return command
+}
+
+// testCloud runs that, and returns what it printed and its report.
+func testCloud(p *project, answer string, args ...string) (output, string) {
+	command := testCloudCommand(p, args...)
 	command.Stdin = strings.NewReader(answer)
 	out := capture(p.t, command)
-	report, _ := os.ReadFile(path) // there is none unless the tests ran
+	report, _ := os.ReadFile(p.path("report.txt")) // there is none unless the tests ran
 	return out, string(report)
 }
 
@@ -50,6 +56,7 @@ func TestTestCloudAsksPassesAndLeavesOnlyWhatWasThere(t *testing.T) {
 		contains(t, report, "a custom endpoint", "pass TestConformanceOnARealCloud/", "pass TestTheFivePromisesOnARealCloud/no_surprises",
 			": only the local cloud can be made to do this")
 		lacks(t, report, "nothing here can run")
+		contains(t, out.stdout, `make test-cloud ARGS="`+strings.Join(args[:4], " ")+" -clean fnwatch-test-")
 	}
 	lacks(t, string(c.fetch("GET", c.URL()+"/storage/v1/b/run-sources-local-us-central1/o", "")), "fnwatch-test-")
 	left, err := c.lambda.ListFunctions(t.Context(), &lambda.ListFunctionsInput{})
@@ -58,6 +65,25 @@ func TestTestCloudAsksPassesAndLeavesOnlyWhatWasThere(t *testing.T) {
 	for _, generation := range []int{1, 2} {
 		lacks(t, string(c.fetch("GET", strings.TrimSuffix(c.googleURL(generation, ""), "/"), "")), "fnwatch-test-")
 	}
+}
+
+// Ctrl-C ends the tee in `make test-cloud | tee log` too.
+func TestTestCloudCleansUpWhenNobodyReadsItsOutput(t *testing.T) {
+	t.Parallel()
+	c := newCloud(t)
+	t.Cleanup(func() { clear(c.called) })
+	command := testCloudCommand(c.project(nil), "-yes", "-account", account, "-region", "us-east-1", "-role", role, "-skip", "Conformance")
+	stdout, err := command.StdoutPipe()
+	check(t, err)
+	check(t, command.Start())
+	for lines := bufio.NewScanner(stdout); lines.Scan() && !strings.HasPrefix(lines.Text(), "pass "); {
+		t.Log(lines.Text())
+	}
+	check(t, stdout.Close())
+	check(t, command.Wait())
+	left, err := c.lambda.ListFunctions(t.Context(), &lambda.ListFunctionsInput{})
+	check(t, err)
+	equal(t, "functions left", len(left.Functions), 0)
 }
 
 // beyondMoto matches the cases that need revision ids, or a function that really runs.

@@ -23,7 +23,8 @@ import (
 
 const usage = `name one cloud, in either of these ways:
   make test-cloud ARGS="-account 123456789012 -region eu-west-1 -role arn:aws:iam::123456789012:role/NAME"
-  make test-cloud ARGS="-project my-project -region europe-west1"`
+  make test-cloud ARGS="-project my-project -region europe-west1"
+To delete what a killed run has left, add -clean and its prefix.`
 
 const notice = `This will create up to 80 small functions in %s, region %s,
 all named %s*. It deploys to each a few times and calls some of them, which
@@ -32,7 +33,7 @@ the cloud may bill. Then it deletes every function with that prefix. It changes 
 
 const googleNotice = `As gcloud does, it creates the bucket run-sources-PROJECT-REGION and the repository
 cloud-run-source-deploy if they are missing. It deletes its zips from the bucket. The bucket, the
-repository, the images in it, the logs and whatever Cloud Build stored will remain.
+repository, the images in it, the logs, Google's own gcf-* buckets and whatever Cloud Build stored will remain.
 `
 
 type options struct {
@@ -68,7 +69,9 @@ func run(o options) error {
 		return clean(o.Target)
 	}
 	o.Prefix = prefixStart + strings.ToLower(rand.Text()[:prefixRandom]) + "-"
+	cloud := "-account " + o.Account
 	if onGoogle {
+		cloud = "-project " + o.Project
 		fmt.Printf(notice+googleNotice, "the Google project "+o.Project, o.Region, o.Prefix)
 	} else {
 		fmt.Printf(notice, "the AWS account "+o.Account, o.Region, o.Prefix)
@@ -84,12 +87,15 @@ func run(o options) error {
 		return fmt.Errorf("nothing was created: %w; name another file with -report", err)
 	}
 
+	fmt.Printf("If this is killed, delete what it leaves with:\n  make test-cloud ARGS=\"%s -region %s -clean %s\"\n", cloud, o.Region, o.Prefix)
+	// A closed pipe or terminal must not end the program before its clean-up.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE, syscall.SIGHUP)
 	interrupted, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	results, err := runTests(interrupted, o)
 	stop()
 	// The report comes first, as the clean-up can take minutes and may be cut short.
 	err = errors.Join(err, o.writeReport(results, err))
-	fmt.Printf("The report is in %s.\nDeleting the functions. If that is cut short, run this again with -clean %s\n", o.report, o.Prefix)
+	fmt.Printf("The report is in %s.\nDeleting the functions.\n", o.report)
 	if cleanErr := clean(o.Target); cleanErr != nil {
 		err = errors.Join(err, cleanErr)
 		return errors.Join(err, o.writeReport(results, err))
