@@ -24,7 +24,7 @@ import (
 const usage = `name one cloud, in either of these ways:
   make test-cloud ARGS="-account 123456789012 -region eu-west-1 -role arn:aws:iam::123456789012:role/NAME"
   make test-cloud ARGS="-project my-project -region europe-west1"
-To delete what a killed run has left, add -clean and its prefix.`
+to delete what a killed run has left, add -clean PREFIX`
 
 const notice = `This will create up to 80 small functions in %s, region %s,
 all named %s*. It deploys to each a few times and calls some of them, which
