@@ -88,6 +88,9 @@ func TestARequestAfterASaveGetsTheNewCodeOrItsError(t *testing.T) {
 			p.write("vars", "WHO=Bob")
 			p.write("api/index.ts", fmt.Sprintf(tc.code, "mended"))
 			contains(t, a.ask("GET /api", ""), "200 mended", "Bob")
+			// That answer came straight from the build, and Ctrl-C would cancel its upload.
+			a.await("the broken save", func(e event) bool { return e.Event == "result" && strings.Contains(e.Error, "index.ts:1") })
+			a.result(ui.Updated)
 			equal(t, "exit code", a.interrupt(), 130)
 
 			lacks(t, p.run(0, "invoke", "api", "--local", "--http", "GET /").String(), "newer")
