@@ -262,10 +262,20 @@ func (c *cloud) function(name string) *lambda.GetFunctionOutput {
 	return out
 }
 
-// code returns the files that a Lambda function holds.
+// code returns the files that a Lambda function holds. An upload ends the address of
+// the code before it, so one that comes between the two requests means asking again.
 func (c *cloud) code(name string) files {
 	c.t.Helper()
-	return unzip(c.t, c.fetch(http.MethodGet, *c.function(name).Code.Location, ""))
+	for {
+		function := c.function(name)
+		data, err := c.tryFetch(http.MethodGet, *function.Code.Location, "")
+		if err == nil {
+			return unzip(c.t, data)
+		}
+		if *c.function(name).Configuration.RevisionId == *function.Configuration.RevisionId {
+			c.t.Fatal(err)
+		}
+	}
 }
 
 // googleCode returns the files of a generation 1 or 2 function in the default region.
@@ -283,6 +293,14 @@ func (c *cloud) googleURL(generation int, name string) string {
 // fetch makes a request of the emulator. One that is not to a signed URL is Google's.
 func (c *cloud) fetch(method, url, body string) []byte {
 	c.t.Helper()
+	data, err := c.tryFetch(method, url, body)
+	check(c.t, err)
+	return data
+}
+
+// tryFetch is fetch, with the emulator's refusal as an error.
+func (c *cloud) tryFetch(method, url, body string) ([]byte, error) {
+	c.t.Helper()
 	if !strings.HasPrefix(url, c.URL()+"/") {
 		c.t.Fatalf("%s is not the emulator's", url)
 	}
@@ -299,9 +317,9 @@ func (c *cloud) fetch(method, url, body string) []byte {
 	data, err := io.ReadAll(response.Body)
 	check(c.t, err)
 	if response.StatusCode != http.StatusOK {
-		c.t.Fatalf("%s %s: %s\n%s", method, request.URL.Path, response.Status, data)
+		return nil, fmt.Errorf("%s %s: %s\n%s", method, request.URL.Path, response.Status, data)
 	}
-	return data
+	return data, nil
 }
 
 // aliases maps a Lambda function's aliases to their primary versions.
