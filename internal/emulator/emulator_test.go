@@ -87,6 +87,23 @@ func TestCodeDownloadsThroughASignedURLForTenMinutes(t *testing.T) {
 	equal(t, "status once expired", status, http.StatusForbidden)
 }
 
+func TestADownloadURLEndsWithTheLastUseOfItsCode(t *testing.T) {
+	c := start(t, emulator.Options{})
+	c.create()
+	must(c.publish())
+	published := *c.get("api").Code.Location
+	must(c.upload(code("second")))
+	unpublished := *c.get("api").Code.Location
+	must(c.upload(code("third")))
+	c.get("api") // ends the update, during which the code before it still runs
+
+	_, body := fetch(published)
+	equal(t, "the code that a version holds", body, string(code("first")))
+	status, body := fetch(unpublished)
+	equal(t, "status for code that nothing holds", status, http.StatusNotFound)
+	contains(t, "the error", body, "has been replaced")
+}
+
 func TestServersOverOneFolderAreOneCloud(t *testing.T) {
 	first := start(t, emulator.Options{})
 	second := start(t, emulator.Options{Dir: first.dir})
