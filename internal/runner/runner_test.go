@@ -94,10 +94,10 @@ func TestAnInstanceThatCrashesTimesOutOrDiesIdleIsReplaced(t *testing.T) {
 		"crash":   func(int) { ask(t, r, spec, order{Exit: true}) },
 		"timeout": func(int) { ask(t, r, brief, order{Hang: true}) },
 		"death": func(pid int) {
+			idle := must(r.acquire(t.Context(), spec))
+			idle.release()
 			must(0, syscall.Kill(pid, syscall.SIGKILL))
-			for syscall.Kill(pid, 0) == nil {
-				<-time.After(time.Millisecond)
-			}
+			<-idle.exited // A call that comes before the runner knows may have been taken, and so fails.
 		},
 	} {
 		before, _, _ := ask(t, r, spec, order{})
