@@ -129,7 +129,7 @@ func TestWhatCannotBeReadIsNamedAndNothingShipsWithoutIt(t *testing.T) {
 
 	dev := p.dev()
 	check(t, os.Chmod(p.path("api/lib/util.js"), 0o200))
-	p.write("api/lib/util.js", "B")
+	p.writeInPlace("api/lib/util.js", "B")
 	contains(t, dev.result(ui.Failed).Error, "util.js")
 	check(t, os.Chmod(p.path("api/lib/util.js"), 0o600))
 	dev.result(ui.Updated)

@@ -30,12 +30,12 @@ func TestASaveShipsAndATouchDoesNot(t *testing.T) {
 	for _, mode := range []string{"--plain", "--poll"} {
 		t.Run(mode, func(t *testing.T) {
 			c, p, s := watching(t, api(slowSaves), mode)
-			p.answer("B")
+			p.writeInPlace("api/index.js", handler("B"))
 			pushed := s.result(ui.Updated)
 			c.wrote("UpdateFunctionCode")
 			equal(t, "digest", pushed.Digest, p.expect(ui.Unchanged, "status").Digest) // and other commands work meanwhile
 
-			p.answer("B")
+			p.writeInPlace("api/index.js", handler("B"))
 			s.result(ui.Unchanged)
 			c.wrote()
 			equal(t, "exit code", s.interrupt(), 130)
@@ -86,7 +86,7 @@ func TestFoldersThatAppearAtOnceShipWhole(t *testing.T) {
 	want["moved/deep/one.js"], want["a/b/c/two.js"] = "1", "2"
 	equal(t, "code", c.code("api"), want)
 
-	p.write("api/moved/deep/one.js", "one")
+	p.writeInPlace("api/moved/deep/one.js", "one")
 	s.result(ui.Updated)
 	equal(t, "an edit in the moved folder", c.code("api")["moved/deep/one.js"], "one")
 }
@@ -96,7 +96,7 @@ func TestEditingALinkedLibraryPushes(t *testing.T) {
 	p.write("libs/shared/util.js", "1")
 	check(t, os.Symlink("../libs/shared", p.path("api/shared")))
 	s.result(ui.Updated)
-	p.write("libs/shared/util.js", "2")
+	p.writeInPlace("libs/shared/util.js", "2")
 	s.result(ui.Updated)
 	equal(t, "the library", c.code("api")["shared/util.js"], "2")
 }
@@ -110,7 +110,7 @@ func TestABranchSwitchIsOnePushOfTheFinalTree(t *testing.T) {
 	contains(t, s.await("the wait", func(e event) bool { return e.Problem != "" }).Problem, "git")
 	const changed = 20_000
 	for i := range changed {
-		p.write(fmt.Sprintf("api/d%d/%d.js", i%20, i), "")
+		p.writeInPlace(fmt.Sprintf("api/d%d/%d.js", i%20, i), "")
 	}
 	p.answer("B")
 	c.wrote()
@@ -168,7 +168,7 @@ func TestAnImportOutsideTheSourceIsWatched(t *testing.T) {
 	p.write("libs/word.js", `exports.word = "one";`)
 	p.write("api/index.js", `exports.handler = async () => require("../libs/word.js").word;`)
 	s.result(ui.Updated)
-	p.write("libs/word.js", `exports.word = "two";`)
+	p.writeInPlace("libs/word.js", `exports.word = "two";`)
 	s.result(ui.Updated)
 	contains(t, c.code("api")["index.js"], `"two"`)
 }

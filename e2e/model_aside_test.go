@@ -121,7 +121,7 @@ func (m *model) shareLayer() {
 	m.checkout.write("jobs/index.js", code["index.js"])
 	for range 3 {
 		layer := files{"db.js": pick(m.choices, "0", "1")}
-		m.replace("shared/db.js", layer["db.js"])
+		m.checkout.write("shared/db.js", layer["db.js"])
 		m.aside(layering, "jobs", serving{shipment: shipment{treeDigest(code), treeDigest(layer)}, timeout: lambdaTimeout})
 	}
 	m.with(func() {

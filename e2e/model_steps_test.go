@@ -104,9 +104,9 @@ func (m *model) save(tree files) {
 		switch path := "api/" + name; {
 		case tree[name] == m.tree[name]:
 		case m.choices.IntN(2) == 0:
-			m.replace(path, tree[name])
-		default: // as a tool that keeps modification times does
 			m.checkout.write(path, tree[name])
+		default: // as a tool that keeps modification times does
+			m.checkout.writeInPlace(path, tree[name])
 			check(m.t, os.Chtimes(m.checkout.path(path), time.Time{}, time.Unix(1e9, 0)))
 		}
 	}
@@ -119,13 +119,6 @@ func (m *model) saved(tree files) {
 		m.tree = tree
 		m.note("  the tree is %v", m.wanted())
 	})
-}
-
-// replace saves by renaming, as many editors do.
-func (m *model) replace(name, text string) {
-	m.checkout.write("draft", text)
-	check(m.t, os.MkdirAll(filepath.Dir(m.checkout.path(name)), 0o755))
-	check(m.t, os.Rename(m.checkout.path("draft"), m.checkout.path(name)))
 }
 
 func (m *model) reconfigure() {
@@ -142,7 +135,7 @@ func (m *model) reconfigure() {
 }
 
 func (m *model) saveConfig(next declared) {
-	m.replace("fnwatch.yaml", m.config(next))
+	m.checkout.write("fnwatch.yaml", m.config(next))
 	m.with(func() {
 		m.declared = next
 		m.note("  the config is %+v, and the tree %v", next, m.wanted())

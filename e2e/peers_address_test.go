@@ -80,7 +80,7 @@ func TestARequestAfterASaveGetsTheNewCodeOrItsError(t *testing.T) {
 			equal(t, "the instance that took the replay", a.ask("GET /api", ""), "200 second 2 Ann")
 
 			for _, edit := range []string{"third", "fourth", "first"} {
-				p.write("api/index.ts", fmt.Sprintf(tc.code, edit))
+				p.writeInPlace("api/index.ts", fmt.Sprintf(tc.code, edit))
 				contains(t, a.ask("GET /api", ""), "200 "+edit)
 			}
 			p.write("api/index.ts", "export const = ;")

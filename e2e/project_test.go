@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"bytes"
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"errors"
 	"maps"
@@ -61,7 +62,7 @@ func newProject(t testing.TB, env map[string]string, content files) *project {
 	maps.Copy(p.env, env)
 	check(t, errors.Join(os.Mkdir(p.dir, 0o755), os.Mkdir(p.env["HOME"], 0o755)))
 	for name, text := range content {
-		p.write(name, text)
+		p.writeInPlace(name, text)
 	}
 	return p
 }
@@ -79,7 +80,18 @@ func (p *project) clone() *project {
 
 func (p *project) path(name string) string { return filepath.Join(p.dir, filepath.FromSlash(name)) }
 
+// write saves a file in one step, by renaming, as many editors do. So dev never sees it
+// half written, however long a loaded machine holds the test up.
 func (p *project) write(name, text string) {
+	p.t.Helper()
+	draft := "../draft-" + rand.Text()
+	p.writeInPlace(draft, text)
+	check(p.t, os.MkdirAll(filepath.Dir(p.path(name)), 0o755))
+	check(p.t, os.Rename(p.path(draft), p.path(name)))
+}
+
+// writeInPlace keeps the file's identity, and leaves it empty for a moment.
+func (p *project) writeInPlace(name, text string) {
 	p.t.Helper()
 	check(p.t, os.MkdirAll(filepath.Dir(p.path(name)), 0o755))
 	check(p.t, os.WriteFile(p.path(name), []byte(text), 0o644))

@@ -49,7 +49,7 @@ func TestASameSizeEditWithItsTimePutBackShips(t *testing.T) {
 	p := c.project(api(lambdaConfig))
 	old := time.Now().Add(-time.Hour)
 	for _, answer := range []string{"A", "B"} {
-		p.answer(answer)
+		p.writeInPlace("api/index.js", handler(answer))
 		check(t, os.Chtimes(p.path("api/index.js"), old, old))
 		p.run(0, "push")
 		equal(t, "code", c.code("api"), source(answer))

@@ -64,7 +64,12 @@ func must(t *testing.T, err error) {
 
 func (c *checkout) handler() string { return filepath.Join(c.Config.Dir, "api", "index.js") }
 
-func (c *checkout) save(code string) { must(c.t, os.WriteFile(c.handler(), []byte(code), 0o644)) }
+// save renames a draft, so that dev never sees the handler half written.
+func (c *checkout) save(code string) {
+	draft := filepath.Join(c.t.TempDir(), "draft")
+	must(c.t, os.WriteFile(draft, []byte(code), 0o644))
+	must(c.t, os.Rename(draft, c.handler()))
+}
 
 func (c *checkout) watch() Actions {
 	ctx, stop := context.WithCancel(c.t.Context())
