@@ -45,20 +45,20 @@ func TestASaveShipsAndATouchDoesNot(t *testing.T) {
 
 func TestAnEditorsSaveIsOnePushAndItsGapNeverShips(t *testing.T) {
 	c, p, s := watching(t, api(slowSaves))
-	p.write("api/index.js.tmp123", handler("B"))
+	p.writeInPlace("api/index.js.tmp123", handler("B"))
 	check(t, os.Rename(p.path("api/index.js.tmp123"), p.path("api/index.js")))
 	s.result(ui.Updated)
 	c.wrote("UpdateFunctionCode")
 	equal(t, "code", c.code("api"), source("B"))
 
 	check(t, os.Rename(p.path("api/index.js"), p.path("index.js.bak")))
-	p.answer("C")
+	p.writeInPlace("api/index.js", handler("C"))
 	s.result(ui.Updated)
 	c.wrote("UpdateFunctionCode")
 	equal(t, "code", c.code("api"), source("C"))
 
 	check(t, os.Rename(p.path("fnwatch.yaml"), p.path("fnwatch.yaml~")))
-	p.write("fnwatch.yaml", slowSaves+"    memory: 512\n")
+	p.writeInPlace("fnwatch.yaml", slowSaves+"    memory: 512\n")
 	s.result(ui.Updated)
 	c.wrote("UpdateFunctionConfiguration")
 	lacks(t, s.output(), `"problem"`)
@@ -67,7 +67,7 @@ func TestAnEditorsSaveIsOnePushAndItsGapNeverShips(t *testing.T) {
 func TestScratchFilesAndBytecodeCauseNoPush(t *testing.T) {
 	c, p, s := watching(t, api(slowSaves))
 	for _, name := range []string{"4913", ".index.js.swp", "index.js~", "index.js___jb_tmp___", ".DS_Store", "__pycache__/app.cpython-312.pyc"} {
-		p.write("api/"+name, "scratch")
+		p.writeInPlace("api/"+name, "scratch")
 	}
 	p.answer("B")
 	s.result(ui.Updated)
@@ -80,7 +80,7 @@ func TestFoldersThatAppearAtOnceShipWhole(t *testing.T) {
 	c, p, s := watching(t, api(slowSaves))
 	p.write("outside/deep/one.js", "1")
 	check(t, os.Rename(p.path("outside"), p.path("api/moved")))
-	p.write("api/a/b/c/two.js", "2")
+	p.writeInPlace("api/a/b/c/two.js", "2")
 	s.result(ui.Updated)
 	want := source("A")
 	want["moved/deep/one.js"], want["a/b/c/two.js"] = "1", "2"
